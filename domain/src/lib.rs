@@ -1,0 +1,24 @@
+//! What clawmcp decides, as pure functions: no I/O, async, clock or randomness.
+//!
+//! This crate is internal. Programs use what the `clawmcp` crate re-exports.
+
+pub mod backoff;
+pub mod bridge;
+pub mod config;
+pub mod gateway;
+mod problem;
+mod secret;
+pub mod text;
+
+pub use problem::Problem;
+pub use secret::Secret;
+
+/// Milliseconds since the Unix epoch.
+pub type Millis = u64;
+
+/// Every property runs the same cases each time, so a failure repeats.
+#[cfg(test)]
+pub(crate) fn seeded() -> proptest::test_runner::Config {
+    use proptest::test_runner::{Config, RngSeed};
+    Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
+}
