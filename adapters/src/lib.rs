@@ -1,1 +1,21 @@
+//! The implementations of clawmcp's ports: every socket, file, process and vendor library.
+//!
+//! This crate is internal. Programs use what the `clawmcp` crate re-exports.
 
+pub mod config;
+pub mod demo;
+mod files;
+pub mod gateway;
+pub mod log;
+pub mod mcp_server;
+pub mod platform;
+pub mod secrets;
+pub mod system;
+mod tls;
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+/// Nothing here leaves its data half changed across a panic, so a poisoned lock is still good.
+fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

@@ -1,1 +1,3 @@
-fn main() {}
+fn main() -> std::process::ExitCode {
+    clawmcp::run(std::env::args_os())
+}

@@ -23,6 +23,11 @@ pub fn one_line(text: &str) -> String {
     text.replace(misleads, " ")
 }
 
+/// Keeps the lines of a text, and nothing else that a terminal would act on.
+pub fn for_terminal(text: &str) -> String {
+    text.split('\n').map(one_line).collect::<Vec<_>>().join("\n")
+}
+
 /// Keeps `most` characters. Both ends stay, since the end of a command matters as much as its start.
 pub fn shorten(text: &str, most: usize) -> String {
     let length = text.chars().count();

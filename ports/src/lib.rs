@@ -1,1 +1,8 @@
+//! The traits between clawmcp's use-cases and the outside. No vendor type appears here.
+//!
+//! This crate is internal. Programs use what the `clawmcp` crate re-exports.
 
+pub mod config_store;
+pub mod conversations;
+pub mod gateway;
+pub mod system;

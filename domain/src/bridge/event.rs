@@ -5,6 +5,9 @@ use serde_json::{Value, json, value::RawValue};
 
 use super::{ApprovalUpdate, MessageEvent, PermissionRequest, Session};
 
+/// The `sessionKey` of a gap that may concern any conversation.
+pub const ANY_CONVERSATION: &str = "*";
+
 #[derive(Debug)]
 pub(super) enum Event {
     Message(Box<QueuedMessage>),
@@ -69,11 +72,13 @@ impl Event {
         }))
     }
 
-    pub fn session_key(&self) -> Option<&str> {
+    pub fn concerns(&self, key: &str) -> bool {
         match self {
-            Self::Message(message) => Some(&message.session.key),
-            Self::ConversationGap { session_key, .. } => Some(session_key),
-            Self::Other(_) => None,
+            Self::Message(message) => message.session.key == key,
+            Self::ConversationGap { session_key, .. } => {
+                session_key == key || session_key == ANY_CONVERSATION
+            }
+            Self::Other(_) => false,
         }
     }
 
@@ -116,7 +121,8 @@ impl Event {
 }
 
 pub(super) fn gap_warning(session_key: &str, reason: &str) -> String {
-    format!("Messages of {session_key} may be missing: {reason}. Re-read it with messages_read.")
+    let name = if session_key == ANY_CONVERSATION { "any conversation" } else { session_key };
+    format!("Messages of {name} may be missing: {reason}. Re-read it with messages_read.")
 }
 
 /// An answer without the `raw` of its message events, which repeats them at ten times the size.

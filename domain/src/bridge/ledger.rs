@@ -22,6 +22,21 @@ pub struct Missed<'a> {
     pub is_complete: bool,
     /// A reset hides whatever came before it.
     pub crosses_reset: bool,
+    /// Some of this session's messages were delivered, so its transcript should hold one.
+    pub was_heard: bool,
+}
+
+impl Missed<'_> {
+    /// Why some messages may be beyond reach. `has_older` says that more of the transcript exists.
+    pub fn shortfall(&self, has_older: bool) -> Option<&'static str> {
+        if !self.is_complete && has_older {
+            Some("more were missed than catch-up reads")
+        } else if self.crosses_reset || (!self.is_complete && self.was_heard) {
+            Some("the session was reset while the Gateway was out of reach")
+        } else {
+            None
+        }
+    }
 }
 
 /// All times here are the Gateway's, so the two clocks need not agree.
@@ -111,6 +126,7 @@ impl Ledger {
         let after = transcript_end.iter().skip(settled.map_or(0, |index| index + 1));
         Missed {
             is_complete: settled.is_some(),
+            was_heard: self.recent_sessions.contains_key(session_key),
             crosses_reset: after.clone().any(Message::is_reset),
             messages: after.filter(|message| message.is_announced() && !is_old(message)).collect(),
         }
@@ -147,8 +163,12 @@ mod tests {
             Message(json!({"role": "toolResult", "timestamp": 12})),
             event("m", "x", 13, false).message,
         ];
-        let expected =
-            Missed { messages: vec![&transcript[2]], is_complete: false, crosses_reset: true };
+        let expected = Missed {
+            messages: vec![&transcript[2]],
+            is_complete: false,
+            crosses_reset: true,
+            was_heard: false,
+        };
         assert_eq!(Ledger::default().missed(KEY, &transcript, 10), expected);
     }
 

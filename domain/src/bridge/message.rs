@@ -5,6 +5,7 @@ use serde_json::{Value, json, value::RawValue};
 use super::{Route, Session, session::SessionFields};
 use crate::{
     Millis,
+    config::merge,
     text::{identifier, non_blank},
 };
 
@@ -62,6 +63,14 @@ impl Message {
         let mut texts = self.blocks().map(|block| &block["text"]).chain([&self.0["content"]]);
         self.meta("truncated") == true
             || texts.any(|v| v.as_str().is_some_and(|t| t.ends_with(CUT_MARK)))
+    }
+
+    /// Replaces a cut text. Who wrote it, and when, stays as first announced.
+    pub fn take_content_of(&mut self, whole: Self) {
+        let is_cut = whole.meta("truncated") == true;
+        let patch = json!({"content": null, "__openclaw": {"truncated": is_cut}});
+        merge(&mut self.0, patch);
+        merge(&mut self.0, json!({"content": whole.0["content"]}));
     }
 
     /// Marks a reset, before which the Gateway shows no history.

@@ -67,9 +67,8 @@ impl EventQueue {
         let oldest = self.evicted + 1;
         let start = after.clamp(self.evicted, self.newest_cursor());
         let unread = self.held.range((start - self.evicted) as usize..).zip(start + 1..);
-        let matching = unread.filter(|((event, _), _)| {
-            session_key.is_none_or(|key| event.session_key() == Some(key))
-        });
+        let matching =
+            unread.filter(|((event, _), _)| session_key.is_none_or(|key| event.concerns(key)));
         let mut next_cursor = after.max(self.evicted);
         let events = matching.take(limit).map(|((event, _), cursor)| {
             next_cursor = cursor;

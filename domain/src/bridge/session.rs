@@ -130,6 +130,15 @@ impl Session {
         Some(fields.into())
     }
 
+    /// Who gets a message sent here.
+    pub fn recipient(&self) -> Option<Value> {
+        let titles = self.titles.iter().filter(|(name, _)| ["label", "displayName"].contains(name));
+        let mut fields = self.route.as_ref()?.to_json();
+        fields.insert("sessionKey".into(), json!(self.key));
+        fields.extend(titles.map(|(name, text)| ((*name).into(), json!(text))));
+        Some(fields.into())
+    }
+
     pub fn is_on_channel(&self, channel: Option<&str>) -> bool {
         let wanted = channel.map(str::to_lowercase);
         self.route.as_ref().is_some_and(|route| wanted.is_none_or(|name| name == route.channel))

@@ -85,12 +85,12 @@ impl BridgeState {
     }
 
     /// Tells the client to re-read a conversation whose catch-up could not be complete.
-    pub fn report_gap(&mut self, session: &Session, reason: &str) {
-        if self.claude_channel && session.route.is_some() {
-            self.outbox.push(Push::conversation_gap(&session.key, reason));
+    pub fn report_gap(&mut self, session_key: &str, reason: &str) {
+        if self.claude_channel {
+            self.outbox.push(Push::conversation_gap(session_key, reason));
         }
         self.queue.push(Event::ConversationGap {
-            session_key: session.key.clone(),
+            session_key: session_key.into(),
             reason: reason.into(),
         });
     }

@@ -90,7 +90,9 @@ fn from_reference(
         provider if provider["source"] == source => provider,
         _ if name == default_name && matches!(source, "env" | "store") => &Value::Null,
         _ => {
-            return Err(invalid(format!("secrets.providers has no {source} provider named {name}")));
+            return Err(invalid(format!(
+                "secrets.providers has no {source} provider named {name}"
+            )));
         }
     };
     let expand = |text: &str| variables.expand(text).text;

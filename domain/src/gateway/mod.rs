@@ -16,8 +16,6 @@ pub const SCOPES: [&str; 3] = ["operator.read", "operator.write", "operator.appr
 /// What a Gateway says of itself when it accepts a connection.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Greeting {
-    /// Safe to show: it holds no user info or query.
-    pub address: String,
     pub protocol: u64,
     pub version: String,
     pub scopes: Vec<String>,
@@ -30,6 +28,14 @@ pub struct Greeting {
 impl Greeting {
     pub fn marks_owner(&self) -> bool {
         self.protocol >= 4
+    }
+
+    pub fn may_see_approvals(&self) -> bool {
+        self.scopes.is_empty() || self.scopes.iter().any(|scope| scope == "operator.approvals")
+    }
+
+    pub fn has_session_approvals(&self) -> bool {
+        self.protocol >= 4 && self.may_see_approvals()
     }
 
     /// A restart forgets idempotency keys, so a repeated send would be delivered again.

@@ -39,10 +39,6 @@ impl Refusal {
             .any(|sign| message.contains(sign))
     }
 
-    pub fn is_not_found(&self) -> bool {
-        self.detail("reason").ends_with("NOT_FOUND")
-    }
-
     pub fn retry_after_ms(&self) -> Option<u64> {
         self.0["retryAfterMs"].as_u64()
     }
@@ -56,6 +52,7 @@ impl Refusal {
                 .into(),
             "PROTOCOL_MISMATCH" => "Update clawmcp or OpenClaw: clawmcp speaks protocols 3 and 4.".into(),
             "MISSING_SCOPE" => "Look at this device's scopes with `openclaw devices list`.".into(),
+            _ if self.detail("reason") == "APPROVAL_NOT_FOUND" => "See permissions_list_open for those still open.".into(),
             _ if self.0["retryable"] == true => "Try again in a moment.".into(),
             _ => "`openclaw logs` on the Gateway's host may say more.".into(),
         };

@@ -93,6 +93,11 @@ impl Kind {
 }
 
 impl Tool {
+    /// Whether its answer is a list that can run to megabytes.
+    pub fn may_answer_at_length(&self) -> bool {
+        self.params.iter().any(|param| param.0 == "limit")
+    }
+
     /// The tool as `tools/list` gives it.
     pub fn definition(&self) -> Value {
         let properties = self.params.iter().map(|Param(name, kind, description)| {

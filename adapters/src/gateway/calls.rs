@@ -1,0 +1,275 @@
+//! The Gateway's methods, with the differences between its versions hidden.
+
+use std::time::Duration;
+
+use async_trait::async_trait;
+use clawmcp_domain::{
+    Problem,
+    bridge::{Approval, ApprovalKind, ApprovalUpdate, Decision, Message, Outgoing, Session},
+    text::non_blank,
+};
+use clawmcp_ports::gateway::{
+    Gateway, GatewayError, Page, PendingApprovals, Position, SessionQuery,
+};
+use serde::{Deserialize, de::DeserializeOwned};
+use serde_json::{Value, json, value::RawValue};
+
+use super::connection::Connection;
+
+const READ_LIMIT: Duration = Duration::from_secs(30);
+/// A send waits for the chat service, which may be slow or limit its rate.
+const SEND_LIMIT: Duration = Duration::from_secs(120);
+const MAX_HISTORY_WINDOW: usize = 1_000;
+const MAX_SEARCH_WINDOW: usize = 100_000;
+
+pub struct Calls {
+    pub connection: Connection,
+    pub methods: Vec<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Listing<T> {
+    #[serde(alias = "sessions", default = "Vec::new")]
+    messages: Vec<T>,
+    has_more: Option<bool>,
+    next_offset: Option<usize>,
+}
+
+impl<T> Listing<T> {
+    fn next(&self, asked: &Window) -> Option<Position> {
+        let (has_more, count) = (self.has_more, self.messages.len());
+        match self.next_offset {
+            _ if has_more == Some(false) => None,
+            Some(skip) => {
+                (skip > asked.offset.unwrap_or(0)).then_some(Position { skip, is_offset: true })
+            }
+            None if asked.offset.is_some() || count <= asked.repeated => None,
+            None => (has_more == Some(true) || count >= asked.limit)
+                .then_some(Position { skip: count, is_offset: false }),
+        }
+    }
+}
+
+/// What to ask for, and how many of the answer's items were seen before.
+struct Window {
+    offset: Option<usize>,
+    limit: usize,
+    repeated: usize,
+}
+
+impl Window {
+    fn new(from: Position, limit: usize) -> Self {
+        if from.is_offset {
+            return Self { offset: Some(from.skip), limit, repeated: 0 };
+        }
+        // Doubling keeps the repeated work in proportion to the list.
+        Self { offset: None, limit: from.skip + limit.max(from.skip), repeated: from.skip }
+    }
+}
+
+/// The Gateway refuses a null, and older ones any key that they do not know.
+fn without_nulls(mut params: Value) -> Value {
+    if let Some(fields) = params.as_object_mut() {
+        fields.retain(|_, value| !value.is_null());
+    }
+    params
+}
+
+impl Calls {
+    fn offers(&self, method: &str) -> bool {
+        self.methods.iter().any(|offered| offered == method)
+    }
+
+    pub async fn read<T: DeserializeOwned>(
+        &self,
+        method: &str,
+        params: Value,
+    ) -> Result<T, GatewayError> {
+        self.call(method, params, READ_LIMIT).await
+    }
+
+    async fn call<T: DeserializeOwned>(
+        &self,
+        method: &str,
+        params: Value,
+        limit: Duration,
+    ) -> Result<T, GatewayError> {
+        let answer = self.connection.request(method, without_nulls(params), limit).await?;
+        let payload = answer.map_err(|refusal| self.connection.explain(method, &refusal))?;
+        serde_json::from_str(payload.get()).map_err(|_| {
+            let cause =
+                format!("the Gateway's answer to {method} has a shape that clawmcp does not know");
+            GatewayError::Refused(Problem::new(cause, "Update clawmcp."))
+        })
+    }
+
+    async fn search_transcript(
+        &self,
+        key: &str,
+        id: &str,
+        mut window: usize,
+    ) -> Result<Option<Message>, GatewayError> {
+        loop {
+            let messages = self.latest_messages(key, window).await?;
+            let is_all = messages.len() < window || window >= MAX_SEARCH_WINDOW;
+            let found = messages.into_iter().find(|message| message.id() == Some(id));
+            if found.is_some() || is_all {
+                return Ok(found);
+            }
+            window = (window * 4).min(MAX_SEARCH_WINDOW);
+        }
+    }
+}
+
+#[async_trait]
+impl Gateway for Calls {
+    async fn sessions(
+        &self,
+        query: &SessionQuery,
+        from: Position,
+        limit: usize,
+    ) -> Result<Page<Session>, GatewayError> {
+        let window = Window::new(from, limit);
+        let params = json!({
+            "limit": window.limit,
+            "offset": window.offset,
+            "search": query.search,
+            "includeDerivedTitles": query.derived_titles,
+            "includeLastMessage": query.last_message,
+        });
+        let listing: Listing<Box<RawValue>> = self.read("sessions.list", params).await?;
+        let rows = listing.messages.iter().skip(window.repeated);
+        Ok(Page {
+            items: rows.filter_map(|row| Session::from_row(row.get())).collect(),
+            next: listing.next(&window),
+        })
+    }
+
+    async fn session(&self, key: &str) -> Result<Option<Session>, GatewayError> {
+        #[derive(Deserialize)]
+        struct Described {
+            session: Option<Box<RawValue>>,
+        }
+        let params = json!({"key": key, "includeDerivedTitles": true, "includeLastMessage": true});
+        let described: Described = self.read("sessions.describe", params).await?;
+        Ok(described.session.and_then(|row| Session::from_row(row.get())))
+    }
+
+    async fn latest_messages(&self, key: &str, limit: usize) -> Result<Vec<Message>, GatewayError> {
+        let listing: Listing<Value> =
+            self.read("sessions.get", json!({"key": key, "limit": limit})).await?;
+        Ok(listing.messages.into_iter().map(Message).collect())
+    }
+
+    async fn history(
+        &self,
+        key: &str,
+        from: Position,
+        limit: usize,
+    ) -> Result<Page<Message>, GatewayError> {
+        let window = Window::new(from, limit);
+        let params = json!({"sessionKey": key, "limit": window.limit.min(MAX_HISTORY_WINDOW), "offset": window.offset});
+        let listing: Listing<Value> = self.read("chat.history", params).await?;
+        let fresh = listing.messages.len().saturating_sub(window.repeated);
+        let window = Window { limit: window.limit.min(MAX_HISTORY_WINDOW), ..window };
+        Ok(Page {
+            next: listing.next(&window),
+            items: listing.messages.into_iter().take(fresh).map(Message).collect(),
+        })
+    }
+
+    async fn message(
+        &self,
+        key: &str,
+        id: &str,
+        window: usize,
+    ) -> Result<Option<Message>, GatewayError> {
+        match self
+            .read::<Value>("chat.message.get", json!({"sessionKey": key, "messageId": id}))
+            .await
+        {
+            Ok(mut answer) if answer["message"].is_object() => {
+                Ok(Some(Message(answer["message"].take())))
+            }
+            Ok(answer) if answer["unavailableReason"] != "oversized" => Ok(None),
+            Ok(_) | Err(GatewayError::Unsupported(_)) => {
+                self.search_transcript(key, id, window).await
+            }
+            Err(error) => Err(error),
+        }
+    }
+
+    async fn send(&self, message: &Outgoing) -> Result<Value, GatewayError> {
+        let params = json!({
+            "channel": message.route.channel,
+            "to": message.route.to,
+            "accountId": message.route.account,
+            "threadId": message.route.thread_text(),
+            "message": message.text,
+            "sessionKey": message.session_key,
+            "idempotencyKey": message.idempotency_key,
+        });
+        self.call("send", params, SEND_LIMIT).await
+    }
+
+    async fn watch_approvals(&self, key: &str) -> Result<PendingApprovals, GatewayError> {
+        let answer: Value = self
+            .read("sessions.messages.subscribe", json!({"key": key, "includeApprovals": true}))
+            .await?;
+        let replay = &answer["approvalReplay"];
+        let approvals =
+            replay["approvals"].as_array().into_iter().flatten().filter_map(|snapshot| {
+                match ApprovalUpdate::from_snapshot(
+                    snapshot,
+                    non_blank(&snapshot["sourceSessionKey"]).or(Some(key)),
+                )? {
+                    ApprovalUpdate::Requested(approval) => Some(approval),
+                    ApprovalUpdate::Resolved(_) => None,
+                }
+            });
+        Ok(PendingApprovals {
+            approvals: approvals.collect(),
+            is_complete: replay["truncated"] != true,
+        })
+    }
+
+    async fn broadcast_approvals(&self) -> Result<Vec<Approval>, GatewayError> {
+        let mut approvals = Vec::new();
+        for kind in ApprovalKind::ALL {
+            let listed = match self
+                .read::<Value>(&format!("{}.approval.list", kind.name()), json!({}))
+                .await
+            {
+                Err(GatewayError::Unsupported(_)) => continue,
+                listed => listed?,
+            };
+            let entries = listed.as_array().into_iter().flatten();
+            approvals.extend(entries.filter_map(|entry| Approval::from_broadcast(kind, entry)));
+        }
+        Ok(approvals)
+    }
+
+    async fn approval(&self, id: &str) -> Result<Option<ApprovalUpdate>, GatewayError> {
+        let answer: Value = self.read("approval.get", json!({"id": id})).await?;
+        Ok(ApprovalUpdate::from_snapshot(&answer["approval"], None))
+    }
+
+    async fn resolve(
+        &self,
+        kind: ApprovalKind,
+        id: &str,
+        decision: Decision,
+    ) -> Result<Value, GatewayError> {
+        if self.offers("approval.resolve") {
+            return self
+                .read("approval.resolve", json!({"id": id, "kind": kind, "decision": decision}))
+                .await;
+        }
+        self.read(
+            &format!("{}.approval.resolve", kind.name()),
+            json!({"id": id, "decision": decision}),
+        )
+        .await
+    }
+}

@@ -1,0 +1,195 @@
+//! The task that owns an open socket, and the handle that sends requests through it.
+
+use std::{
+    collections::HashMap,
+    sync::{
+        Arc, Mutex,
+        atomic::{AtomicU64, Ordering},
+    },
+    time::Duration,
+};
+
+use clawmcp_domain::{Problem, gateway::Refusal};
+use clawmcp_ports::gateway::GatewayError;
+use futures_util::{SinkExt, StreamExt, stream::SplitStream};
+use serde_json::{Value, value::RawValue};
+use tokio::{
+    sync::{Semaphore, mpsc, oneshot},
+    time::{Instant, sleep_until, timeout},
+};
+
+use super::{
+    frame::{self, Frame, mend_surrogates},
+    handshake::{Credentials, Hello},
+    inbox::{self, Feeder, Inbox},
+    socket::{self, Socket},
+};
+use crate::locked;
+
+const MAX_IN_FLIGHT: usize = 64;
+
+pub type Answer = Result<Box<RawValue>, Refusal>;
+
+/// Those who wait for an answer. It is gone once the socket has ended.
+type Waiters = Arc<Mutex<Option<HashMap<u64, oneshot::Sender<Answer>>>>>;
+
+pub struct Connection {
+    address: String,
+    credentials: Credentials,
+    max_payload: usize,
+    requests: mpsc::Sender<String>,
+    waiters: Waiters,
+    in_flight: Semaphore,
+    next_id: AtomicU64,
+}
+
+impl Connection {
+    pub fn start(
+        socket: Socket,
+        address: String,
+        hello: &Hello,
+        credentials: Credentials,
+    ) -> (Self, Inbox) {
+        let (requests, mut unsent) = mpsc::channel::<String>(MAX_IN_FLIGHT);
+        let waiters = Arc::new(Mutex::new(Some(HashMap::new())));
+        let (mut sink, stream) = socket.split();
+        let (silence_limit, ending) = (hello.tick * 2, EndsWaits(waiters.clone()));
+        let (lost, secrets) = (format!("lost the Gateway at {address}"), credentials.clone());
+        let inbox = inbox::fed_by(|feeder| async move {
+            let write = async {
+                while let Some(request) = unsent.recv().await {
+                    sink.send(request.into()).await?;
+                }
+                std::future::pending::<Result<std::convert::Infallible, _>>().await
+            };
+            let problem = tokio::select! {
+                problem = read(stream, feeder, &ending.0, silence_limit) => problem,
+                Err(error) = write => socket::explain(error),
+            };
+            drop(ending);
+            secrets.scrub(&problem).context(lost)
+        });
+        let connection = Self {
+            address,
+            credentials,
+            max_payload: hello.max_payload,
+            requests,
+            waiters,
+            in_flight: Semaphore::new(MAX_IN_FLIGHT),
+            next_id: AtomicU64::new(1),
+        };
+        (connection, inbox)
+    }
+
+    pub async fn request(
+        &self,
+        method: &str,
+        params: Value,
+        limit: Duration,
+    ) -> Result<Answer, GatewayError> {
+        let id = self.next_id.fetch_add(1, Ordering::Relaxed);
+        let request = frame::request(id, method, params);
+        if request.len() > self.max_payload {
+            // The Gateway would close the connection over it.
+            let cause =
+                format!("the request is larger than the Gateway's {} bytes", self.max_payload);
+            return Err(GatewayError::Refused(Problem::new(cause, "Send less at once.")));
+        }
+        let exchange = async {
+            let _turn = self.in_flight.acquire().await.ok()?;
+            let (sender, answer) = oneshot::channel();
+            locked(&self.waiters).as_mut()?.insert(id, sender);
+            let _waiting = Waiting(&self.waiters, id);
+            self.requests.send(request).await.ok()?;
+            answer.await.ok()
+        };
+        let problem = |what: String| {
+            Problem::new(format!("the Gateway at {} {what}", self.address), socket::CHECK_GATEWAY)
+        };
+        timeout(limit, exchange)
+            .await
+            .map_err(|_| {
+                GatewayError::Unanswered(problem(format!(
+                    "did not answer {method} in {} s",
+                    limit.as_secs()
+                )))
+            })?
+            .ok_or_else(|| GatewayError::Lost(problem(format!("was lost during {method}"))))
+    }
+
+    pub fn explain(&self, method: &str, refusal: &Refusal) -> GatewayError {
+        if refusal.is_unsupported() {
+            let cause = format!("this Gateway does not support {method} as clawmcp uses it");
+            return GatewayError::Unsupported(Problem::new(cause, "Update OpenClaw."));
+        }
+        let problem = self.credentials.scrub(&refusal.problem());
+        GatewayError::Refused(problem.context(format!("the Gateway refused {method}")))
+    }
+}
+
+struct Waiting<'a>(&'a Waiters, u64);
+
+impl Drop for Waiting<'_> {
+    fn drop(&mut self) {
+        locked(self.0).as_mut().map(|waiters| waiters.remove(&self.1));
+    }
+}
+
+struct EndsWaits(Waiters);
+
+impl Drop for EndsWaits {
+    fn drop(&mut self) {
+        locked(&self.0).take();
+    }
+}
+
+async fn read(
+    mut stream: SplitStream<Socket>,
+    mut feeder: Feeder,
+    waiters: &Waiters,
+    silence_limit: Duration,
+) -> Problem {
+    let mut last_heard = Instant::now();
+    let mut last_seq = None;
+    // The timer moves only when it fires, not for each frame.
+    let mut silence = std::pin::pin!(sleep_until(last_heard + silence_limit));
+    loop {
+        let text = tokio::select! {
+            biased;
+            text = socket::next_text(&mut stream) => match text {
+                Ok(text) => text,
+                Err(problem) => return problem,
+            },
+            () = &mut silence => {
+                if last_heard.elapsed() >= silence_limit {
+                    let cause = format!("it was silent for {:.0} s", silence_limit.as_secs_f32());
+                    return Problem::new(cause, socket::CHECK_GATEWAY);
+                }
+                silence.as_mut().reset(last_heard + silence_limit);
+                continue;
+            }
+        };
+        last_heard = Instant::now();
+        let text = mend_surrogates(&text);
+        let Some(frame) = Frame::parse(&text) else {
+            tracing::debug!("passed over a frame that is not a JSON object");
+            continue;
+        };
+        if let Some(id) = frame.answers() {
+            if let Some(waiter) = locked(waiters).as_mut().and_then(|waiters| waiters.remove(&id)) {
+                let _ = waiter.send(frame.into_answer());
+            }
+            continue;
+        }
+        if let Some(seq) = frame.seq.as_u64() {
+            // The Gateway drops events for a reader that is slow, and only the numbers show it.
+            if last_seq.is_some_and(|last| seq.saturating_sub(last) > 1) {
+                feeder.skip();
+            }
+            last_seq = last_seq.max(Some(seq));
+        }
+        if let Some(event) = frame.to_event() {
+            feeder.feed(event, text.len()).await;
+        }
+    }
+}

@@ -1,0 +1,142 @@
+//! Frames from the Gateway. Reading is lenient: what is unknown is passed over.
+
+use std::borrow::Cow;
+
+use clawmcp_domain::{
+    bridge::{Approval, ApprovalKind, ApprovalUpdate, MessageEvent, Resolution},
+    gateway::Refusal,
+    text::non_blank,
+};
+use clawmcp_ports::gateway::GatewayEvent;
+use serde::Deserialize;
+use serde_json::{Value, json, value::RawValue};
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Frame<'a> {
+    #[serde(rename = "type")]
+    pub kind: Value,
+    pub id: Value,
+    pub event: Value,
+    pub seq: Value,
+    ok: Value,
+    error: Value,
+    #[serde(borrow)]
+    payload: Option<&'a RawValue>,
+}
+
+pub fn request(id: u64, method: &str, params: Value) -> String {
+    json!({"type": "req", "id": id.to_string(), "method": method, "params": params}).to_string()
+}
+
+impl<'a> Frame<'a> {
+    pub fn parse(text: &'a str) -> Option<Self> {
+        serde_json::from_str(text).ok()
+    }
+
+    fn raw_payload(&self) -> &RawValue {
+        self.payload.unwrap_or(RawValue::NULL)
+    }
+
+    pub fn payload(&self) -> Value {
+        serde_json::from_str(self.raw_payload().get()).unwrap_or_default()
+    }
+
+    pub fn answers(&self) -> Option<u64> {
+        self.id.as_str().filter(|_| self.kind == "res")?.parse().ok()
+    }
+
+    pub fn into_answer(self) -> Result<Box<RawValue>, Refusal> {
+        if self.ok == true {
+            Ok(self.raw_payload().to_owned())
+        } else {
+            Err(Refusal::new(self.error))
+        }
+    }
+
+    pub fn to_event(&self) -> Option<GatewayEvent> {
+        match self.event.as_str()? {
+            "session.message" => Some(match MessageEvent::from_payload(self.raw_payload()) {
+                Some(event) => GatewayEvent::Message(Box::new(event)),
+                None => GatewayEvent::Skipped,
+            }),
+            "sessions.changed" => {
+                #[derive(Deserialize)]
+                #[serde(rename_all = "camelCase")]
+                struct Changed {
+                    session_key: String,
+                }
+                let changed: Changed = serde_json::from_str(self.raw_payload().get()).ok()?;
+                Some(GatewayEvent::SessionChanged { key: changed.session_key })
+            }
+            "session.approval" => {
+                let payload = self.payload();
+                let key =
+                    non_blank(&payload["sourceSessionKey"]).or(non_blank(&payload["sessionKey"]));
+                ApprovalUpdate::from_snapshot(&payload["approval"], key).map(GatewayEvent::Approval)
+            }
+            "tick" => Some(GatewayEvent::Tick { gateway_time: self.payload()["ts"].as_u64()? }),
+            name => self.broadcast_approval(name).map(GatewayEvent::Approval),
+        }
+    }
+
+    fn broadcast_approval(&self, name: &str) -> Option<ApprovalUpdate> {
+        let (kind, phase) = name.split_once(".approval.")?;
+        let kind = ApprovalKind::ALL.into_iter().find(|known| known.name() == kind)?;
+        match phase {
+            "requested" => {
+                Approval::from_broadcast(kind, &self.payload()).map(ApprovalUpdate::Requested)
+            }
+            "resolved" => {
+                Resolution::from_broadcast(kind, self.payload()).map(ApprovalUpdate::Resolved)
+            }
+            _ => None,
+        }
+    }
+}
+
+/// JavaScript can cut a string inside an emoji and send the half as an escape, which Rust cannot
+/// hold. Each such half becomes U+FFFD.
+pub fn mend_surrogates(json: &str) -> Cow<'_, str> {
+    if !json.contains("\\u") {
+        return Cow::Borrowed(json);
+    }
+    let unit = |at: usize| u16::from_str_radix(json.get(at..at + 6)?.strip_prefix("\\u")?, 16).ok();
+    let mut mended = Cow::Borrowed(json);
+    let mut resume = 0;
+    for (at, _) in json.match_indices('\\') {
+        if at < resume {
+            continue;
+        }
+        resume = at + 2;
+        match (unit(at), unit(at + 6)) {
+            (Some(0xd800..=0xdbff), Some(0xdc00..=0xdfff)) => resume = at + 12,
+            (Some(0xd800..=0xdfff), _) => mended.to_mut().replace_range(at..at + 6, "\\ufffd"),
+            _ => {}
+        }
+    }
+    mended
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::{prelude::*, test_runner::RngSeed};
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+        #[test]
+        fn any_javascript_string_reads_as_its_lossy_decoding(
+            units in proptest::collection::vec(proptest::sample::select(vec![0xd83d, 0xdc4b, 0x5c, 0x75, 0x64, 0x38, 0xe9]), 0..14),
+        ) {
+            let escaped: String = units.iter().map(|unit: &u16| match char::from_u32((*unit).into()) {
+                Some('\\') => "\\\\".to_owned(),
+                Some(plain) => plain.to_string(),
+                None => format!("\\u{unit:04x}"),
+            }).collect();
+            let read: String = serde_json::from_str(&mend_surrogates(&format!("\"{escaped}\\\\ud83d\""))).unwrap();
+            prop_assert_eq!(read, String::from_utf16_lossy(&units) + "\\ud83d");
+        }
+    }
+}

@@ -1,0 +1,12 @@
+//! The Gateway's WebSocket protocol, versions 3 and 4.
+
+mod calls;
+mod connection;
+mod dialer;
+mod frame;
+mod handshake;
+mod identity;
+mod inbox;
+mod socket;
+
+pub use dialer::WebSocketDialer;

@@ -1,0 +1,89 @@
+//! The one writer of stdout.
+
+use std::{
+    any::Any,
+    io,
+    pin::Pin,
+    sync::Arc,
+    task::{Context, Poll},
+};
+
+use tokio::{
+    io::{AsyncWrite, AsyncWriteExt},
+    sync::{Semaphore, mpsc, oneshot},
+};
+
+use crate::platform::Output;
+
+/// Refusals and protocol errors that may wait unread. Later ones are dropped.
+const MAX_UNREAD_ERRORS: usize = 10_000;
+
+/// Whole lines, with whatever is to be released once they are written.
+type Entry = (Vec<u8>, Box<dyn Any + Send>);
+
+/// The channel has no bound of its own: each entry holds a permit or has a sender who waits for it.
+#[derive(Clone)]
+pub struct Outlet {
+    entries: mpsc::UnboundedSender<Entry>,
+    error_room: Arc<Semaphore>,
+}
+
+impl Outlet {
+    /// The future writes until `output` fails.
+    pub fn new(mut output: Output) -> (Self, impl Future<Output = ()>) {
+        let (entries, mut waiting) = mpsc::unbounded_channel::<Entry>();
+        let writer = async move {
+            while let Some((lines, _held)) = waiting.recv().await {
+                if output.write_all(&lines).await.is_err() || output.flush().await.is_err() {
+                    return;
+                }
+            }
+        };
+        (Self { entries, error_room: Arc::new(Semaphore::new(MAX_UNREAD_ERRORS)) }, writer)
+    }
+
+    pub fn write_then_release(&self, lines: Vec<u8>, held: impl Any + Send) {
+        let _ = self.entries.send((lines, Box::new(held)));
+    }
+
+    /// Queues the lines now. The future resolves when they are written.
+    pub fn write(&self, lines: Vec<u8>) -> impl Future<Output = ()> + Send + use<> {
+        let (held, released) = oneshot::channel::<()>();
+        self.write_then_release(lines, held);
+        async { drop(released.await) }
+    }
+
+    pub fn write_error(&self, line: Vec<u8>) {
+        if let Ok(permit) = self.error_room.clone().try_acquire_owned() {
+            self.write_then_release(line, permit);
+        }
+    }
+}
+
+/// For rmcp's reader, which writes an error for each malformed line.
+impl AsyncWrite for Outlet {
+    fn poll_write(
+        self: Pin<&mut Self>,
+        _: &mut Context<'_>,
+        lines: &[u8],
+    ) -> Poll<io::Result<usize>> {
+        self.write_error(lines.to_vec());
+        Poll::Ready(Ok(lines.len()))
+    }
+
+    fn poll_flush(self: Pin<&mut Self>, _: &mut Context<'_>) -> Poll<io::Result<()>> {
+        Poll::Ready(Ok(()))
+    }
+
+    fn poll_shutdown(self: Pin<&mut Self>, _: &mut Context<'_>) -> Poll<io::Result<()>> {
+        Poll::Ready(Ok(()))
+    }
+}
+
+pub fn append_line(lines: &mut Vec<u8>, message: &impl serde::Serialize) {
+    let start = lines.len();
+    match serde_json::to_writer(&mut *lines, message) {
+        Ok(()) => lines.push(b'\n'),
+        Err(_) => lines.truncate(start),
+    }
+}

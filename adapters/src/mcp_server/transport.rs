@@ -1,0 +1,142 @@
+//! rmcp's stdio transport, with a cap on what a client can leave outstanding.
+
+use std::{
+    collections::HashMap,
+    io,
+    sync::{Arc, OnceLock},
+};
+
+use rmcp::{
+    ErrorData, RoleServer,
+    model::{
+        ClientJsonRpcMessage, ClientNotification, GetExtensions, JsonRpcMessage, RequestId,
+        ServerJsonRpcMessage,
+    },
+    transport::{Transport, async_rw::AsyncRwTransport},
+};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use tokio_util::sync::CancellationToken;
+
+use super::outlet::{Outlet, append_line};
+use crate::platform::Input;
+
+/// Requests that are running, or whose reply is not written yet.
+const MAX_OUTSTANDING: usize = 1_024;
+/// Those among them that may hold a large reply.
+const MAX_LARGE_REPLIES: usize = 16;
+
+/// A request's place among the outstanding ones, from its arrival until its reply is written.
+pub struct Place {
+    _outstanding: OwnedSemaphorePermit,
+    large_replies: Arc<Semaphore>,
+    large: OnceLock<OwnedSemaphorePermit>,
+}
+
+impl Place {
+    /// Waits until the client has read enough for one more large reply to be made.
+    pub async fn reserve_large_reply(&self) {
+        if let Ok(permit) = self.large_replies.clone().acquire_owned().await {
+            let _ = self.large.set(permit);
+        }
+    }
+}
+
+pub struct CappedTransport {
+    reader: AsyncRwTransport<RoleServer, Input, Outlet>,
+    outlet: Outlet,
+    outstanding: Arc<Semaphore>,
+    large_replies: Arc<Semaphore>,
+    places: HashMap<RequestId, Arc<Place>>,
+    input_ended: CancellationToken,
+}
+
+impl CappedTransport {
+    pub fn new(input: Input, outlet: Outlet, input_ended: CancellationToken) -> Self {
+        Self {
+            reader: AsyncRwTransport::new(input, outlet.clone()),
+            outlet,
+            outstanding: Arc::new(Semaphore::new(MAX_OUTSTANDING)),
+            large_replies: Arc::new(Semaphore::new(MAX_LARGE_REPLIES)),
+            places: HashMap::new(),
+            input_ended,
+        }
+    }
+
+    /// Reading goes on while requests are refused, or the end of the input would go unseen.
+    fn admit(&mut self, message: &mut ClientJsonRpcMessage) -> bool {
+        match message {
+            JsonRpcMessage::Request(request) => {
+                let Ok(permit) = self.outstanding.clone().try_acquire_owned() else {
+                    let text = format!(
+                        "{MAX_OUTSTANDING} requests are outstanding. Read their replies, then try again."
+                    );
+                    let refusal = ServerJsonRpcMessage::error(
+                        ErrorData::internal_error(text, None),
+                        Some(request.id.clone()),
+                    );
+                    self.outlet.write_error(line(&refusal));
+                    return false;
+                };
+                let large_replies = self.large_replies.clone();
+                let place =
+                    Arc::new(Place { _outstanding: permit, large_replies, large: OnceLock::new() });
+                request.request.extensions_mut().insert(place.clone());
+                self.places.insert(request.id.clone(), place);
+            }
+            JsonRpcMessage::Notification(message) => {
+                if let ClientNotification::CancelledNotification(cancelled) = &message.notification
+                {
+                    cancelled.params.request_id.as_ref().map(|id| self.places.remove(id));
+                }
+            }
+            _ => {}
+        }
+        true
+    }
+}
+
+fn line(message: &ServerJsonRpcMessage) -> Vec<u8> {
+    let mut line = Vec::new();
+    append_line(&mut line, message);
+    line
+}
+
+impl Transport<RoleServer> for CappedTransport {
+    type Error = io::Error;
+
+    fn send(
+        &mut self,
+        message: ServerJsonRpcMessage,
+    ) -> impl Future<Output = io::Result<()>> + Send + 'static {
+        let answered = match &message {
+            JsonRpcMessage::Response(response) => Some(&response.id),
+            JsonRpcMessage::Error(error) => error.id.as_ref(),
+            _ => None,
+        };
+        let written = match answered {
+            Some(id) => {
+                self.outlet.write_then_release(line(&message), self.places.remove(id));
+                None
+            }
+            None => Some(self.outlet.write(line(&message))),
+        };
+        async {
+            futures_util::future::OptionFuture::from(written).await;
+            Ok(())
+        }
+    }
+
+    async fn receive(&mut self) -> Option<ClientJsonRpcMessage> {
+        while let Some(mut message) = self.reader.receive().await {
+            if self.admit(&mut message) {
+                return Some(message);
+            }
+        }
+        self.input_ended.cancel();
+        None
+    }
+
+    async fn close(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}

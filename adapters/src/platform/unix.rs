@@ -1,0 +1,92 @@
+use std::{
+    fs::{DirBuilder, File},
+    io,
+    os::{
+        fd::{AsFd, BorrowedFd, OwnedFd},
+        unix::fs::{DirBuilderExt, FileTypeExt, MetadataExt},
+    },
+    path::Path,
+    time::Duration,
+};
+
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use tokio::{
+    net::{UnixStream, unix::pipe},
+    signal::unix::{SignalKind, signal},
+};
+
+use super::{Input, Output};
+
+const ABANDONMENT_CHECK: Duration = Duration::from_millis(200);
+
+pub fn create_private_dir(path: &Path) -> io::Result<()> {
+    DirBuilder::new().recursive(true).mode(0o700).create(path)
+}
+
+/// Whether another account could have changed this file.
+pub fn others_can_write(path: &Path) -> io::Result<bool> {
+    let metadata = path.metadata()?;
+    let is_ours = [0, rustix::process::geteuid().as_raw()].contains(&metadata.uid());
+    Ok(!is_ours || metadata.mode() & 0o022 != 0)
+}
+
+/// Stdin and stdout on the event loop. Tokio's own use a thread each, at twice the cost per message.
+pub fn stdio() -> (Input, Output) {
+    let input: io::Result<Input> = match pollable(io::stdin().as_fd()) {
+        Ok(Pollable::Socket(socket)) => Ok(Box::new(socket)),
+        Ok(Pollable::Pipe(fd)) => pipe::Receiver::from_owned_fd(fd).map(|pipe| Box::new(pipe) as _),
+        Err(error) => Err(error),
+    };
+    let output: io::Result<Output> = match pollable(io::stdout().as_fd()) {
+        Ok(Pollable::Socket(socket)) => Ok(Box::new(socket)),
+        Ok(Pollable::Pipe(fd)) => pipe::Sender::from_owned_fd(fd).map(|pipe| Box::new(pipe) as _),
+        Err(error) => Err(error),
+    };
+    (
+        input.unwrap_or_else(|_| Box::new(tokio::io::stdin())),
+        output.unwrap_or_else(|_| Box::new(tokio::io::stdout())),
+    )
+}
+
+enum Pollable {
+    /// Node gives its children socket pairs.
+    Socket(UnixStream),
+    Pipe(OwnedFd),
+}
+
+fn pollable(fd: BorrowedFd<'_>) -> io::Result<Pollable> {
+    let file = File::from(fd.try_clone_to_owned()?);
+    if !file.metadata()?.file_type().is_socket() {
+        return Ok(Pollable::Pipe(file.into()));
+    }
+    let socket = std::os::unix::net::UnixStream::from(OwnedFd::from(file));
+    socket.set_nonblocking(true)?;
+    UnixStream::from_std(socket).map(Pollable::Socket)
+}
+
+/// Resolves on Ctrl-C, SIGTERM or SIGHUP, from the moment of this call.
+pub fn asked_to_stop() -> impl Future<Output = ()> {
+    let kinds = [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup()];
+    let mut signals: Vec<_> = kinds.into_iter().filter_map(|kind| signal(kind).ok()).collect();
+    std::future::poll_fn(move |context| {
+        let any = signals.iter_mut().any(|signal| signal.poll_recv(context).is_ready());
+        if any { std::task::Poll::Ready(()) } else { std::task::Poll::Pending }
+    })
+}
+
+/// Resolves when the parent has died or no one can read stdout any more.
+pub fn abandoned() -> impl Future<Output = ()> {
+    let parent = rustix::process::getppid();
+    async move {
+        while rustix::process::getppid() == parent && !stdout_is_closed() {
+            tokio::time::sleep(ABANDONMENT_CHECK).await;
+        }
+    }
+}
+
+fn stdout_is_closed() -> bool {
+    let stdout = io::stdout();
+    let mut watched = [PollFd::new(&stdout, PollFlags::empty())];
+    poll(&mut watched, Some(&Timespec::default())).is_ok()
+        && watched.iter().any(|fd| fd.revents().intersects(PollFlags::ERR | PollFlags::HUP))
+}

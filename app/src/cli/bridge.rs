@@ -1,0 +1,131 @@
+//! `serve` and `bridge`.
+
+use std::{path::PathBuf, process::ExitCode, sync::Arc};
+
+use clap::{Args, ValueEnum, builder::PossibleValuesParser};
+use clawmcp_domain::{
+    Problem, Secret,
+    bridge::{BridgeOptions, tools},
+    config::SecretSource,
+    gateway::ConnectionFlags,
+};
+use clawmcp_ports::conversations::Conversations;
+use serde_json::Map;
+
+use super::{bridge_text, output};
+use crate::{
+    usecase::bridge::Bridge,
+    wiring::{self, Wiring, log},
+};
+
+#[derive(Args)]
+pub struct ServeArgs {
+    /// The Gateway's ws:// or wss:// URL. Secrets from the config or environment are not sent to it
+    #[arg(long)]
+    url: Option<String>,
+    /// The Gateway's token. Other users can see it; prefer --token-file
+    #[arg(long, conflicts_with = "token_file", allow_hyphen_values = true)]
+    token: Option<String>,
+    /// A file that holds the Gateway's token
+    #[arg(long, value_name = "FILE")]
+    token_file: Option<PathBuf>,
+    /// The Gateway's password. Other users can see it; prefer --password-file
+    #[arg(long, conflicts_with = "password_file", allow_hyphen_values = true)]
+    password: Option<String>,
+    /// A file that holds the Gateway's password
+    #[arg(long, value_name = "FILE")]
+    password_file: Option<PathBuf>,
+    /// Push messages to Claude Code and relay its permission prompts
+    #[arg(long, value_name = "MODE", default_value = "auto", ignore_case = true)]
+    claude_channel_mode: ChannelMode,
+    /// Send permission prompts to this direct chat, not to where the owner last wrote from
+    #[arg(long, value_name = "SESSION_KEY")]
+    permission_chat: Option<String>,
+    /// Use sample conversations in memory, with no OpenClaw
+    #[arg(long, conflicts_with_all = ["url", "token", "token_file", "password", "password_file"])]
+    demo: bool,
+    /// Log each step to stderr
+    #[arg(short, long)]
+    verbose: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum ChannelMode {
+    Auto,
+    On,
+    Off,
+}
+
+#[derive(Args)]
+pub struct CallArgs {
+    /// The tool to run
+    #[arg(value_parser = PossibleValuesParser::new(tools::TOOLS.iter().map(|tool| tool.name)))]
+    tool: String,
+    /// Its arguments, as a JSON object
+    #[arg(value_name = "JSON")]
+    arguments: Option<String>,
+    /// Print the tool's structuredContent
+    #[arg(long)]
+    pub json: bool,
+    #[command(flatten)]
+    connection: ServeArgs,
+}
+
+impl ServeArgs {
+    fn start(self, wiring: &Wiring) -> Result<Arc<Bridge>, Problem> {
+        let options = BridgeOptions {
+            claude_channel: self.claude_channel_mode != ChannelMode::Off,
+            permission_chat: self.permission_chat,
+        };
+        if self.demo {
+            return Ok(wiring.demo_bridge(options));
+        }
+        let secret =
+            |name: &str, inline: Option<String>, file: Option<PathBuf>| match (inline, file) {
+                (_, Some(path)) => wiring
+                    .secret_file(&path)
+                    .map(Some)
+                    .map_err(|problem| problem.context(format!("--{name}-file"))),
+                (Some(value), _) if !value.trim().is_empty() => {
+                    tracing::warn!(
+                        "other users can see --{name} in the process list; prefer --{name}-file"
+                    );
+                    Ok(Some(SecretSource::Known(Secret::new(value.trim()))))
+                }
+                _ => Ok(None),
+            };
+        let flags = ConnectionFlags {
+            url: self.url,
+            token: secret("token", self.token, self.token_file)?,
+            password: secret("password", self.password, self.password_file)?,
+        };
+        wiring.bridge(flags, options)
+    }
+}
+
+pub async fn serve(args: ServeArgs, wiring: &Wiring) -> Result<ExitCode, Problem> {
+    log::start(args.verbose);
+    wiring::serve_bridge_on_stdio(args.start(wiring)?).await?;
+    Ok(ExitCode::SUCCESS)
+}
+
+pub async fn call(args: CallArgs, wiring: &Wiring) -> Result<ExitCode, Problem> {
+    // The answer says all that the warnings would.
+    if args.connection.verbose {
+        log::start(true);
+    }
+    let arguments = match &args.arguments {
+        None => Map::new(),
+        Some(text) => serde_json::from_str(text).map_err(|error| {
+            let remedy = r#"Write them in single quotes, as in '{"limit": 5}'."#;
+            Problem::new(format!("the arguments are not a JSON object: {error}"), remedy)
+        })?,
+    };
+    let answer = args.connection.start(wiring)?.call(&args.tool, arguments).await?;
+    if args.json {
+        output::print_json(&answer)
+    } else {
+        output::print(&bridge_text::render(&answer))
+    }?;
+    Ok(ExitCode::SUCCESS)
+}
