@@ -69,15 +69,16 @@ impl Bridge {
                 Some((*latest, event))
             }));
         }
-        for (key, reason) in gaps {
-            self.update(|state, _| state.report_gap(&key, &reason));
-        }
         missed.sort_by_key(|(time, _)| *time);
         tracing::debug!("catching up on {} messages", missed.len());
         for (_, event) in missed {
             self.deliver(live, event).await?;
             // Lets the client read along, so that a long catch-up does not overflow its pushes.
             tokio::task::yield_now().await;
+        }
+        // Last, so that the messages themselves cannot evict these.
+        for (key, reason) in gaps {
+            self.update(|state, _| state.report_gap(&key, &reason));
         }
         Ok(())
     }

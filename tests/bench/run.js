@@ -1,0 +1,9 @@
+// Runs the named parts of the benchmark, or all of them.
+import os from "node:os";
+import { bridge } from "./bridge.js";
+
+const parts = { bridge };
+const names = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(parts);
+console.log(`${os.availableParallelism()} cores of ${os.cpus()[0].model}, Node ${process.version}`);
+for (const name of names) await parts[name]();
+process.exit();

@@ -1,0 +1,64 @@
+//! `clawmcp bridge`, and the demo.
+
+use serde_json::json;
+
+use crate::support::{Client, FakeGateway, Home, OWNER, assert_has, chat_of};
+
+#[tokio::test]
+async fn the_demo_says_what_it_is_and_touches_no_file() {
+    let home = Home::new();
+    let listed = home.run(&["bridge", "conversations_list", "--demo"]).await.success();
+    assert_has(listed, &["SESSION KEY", &chat_of(OWNER), "This is a demo"]);
+    assert_eq!(home.path("").read_dir().unwrap().count(), 0);
+}
+
+#[tokio::test]
+async fn the_demo_answers_and_raises_an_approval() {
+    let home = Home::new();
+    let mut client = Client::start(&home, &["serve", "--demo"]).await;
+    let open = client.call("permissions_list_open", json!({})).await["approvals"][0].take();
+    client
+        .call(
+            "permissions_respond",
+            json!({"kind": open["kind"], "id": open["id"], "decision": "deny"}),
+        )
+        .await;
+    client.call("messages_send", json!({"session_key": chat_of(OWNER), "text": "ping"})).await;
+    assert_has(
+        &client.notification("notifications/claude/channel").await["content"],
+        &["(demo)", "ping"],
+    );
+    assert_has(
+        json!(client.events(5, "/type").await),
+        &["exec_approval_requested", "exec_approval_resolved"],
+    );
+}
+
+#[tokio::test]
+async fn chat_text_is_whole_in_json_and_harmless_on_a_terminal() {
+    let gateway = FakeGateway::start().await;
+    gateway.say(OWNER, "a\u{1b}[2Jb");
+    let (home, arguments) = (gateway.home(), json!({"session_key": chat_of(OWNER)}).to_string());
+    assert_eq!(
+        home.run(&["bridge", "messages_read", &arguments]).await.success(),
+        "Owner (m1)\n  a [2Jb\n"
+    );
+    assert_eq!(
+        home.run(&["bridge", "messages_read", &arguments, "--json"]).await.json()["messages"][0]["content"],
+        "a\u{1b}[2Jb"
+    );
+}
+
+#[tokio::test]
+async fn mistakes_exit_1_with_their_remedy() {
+    for (args, words) in [
+        (&["messages_read"][..], "session_key is missing"),
+        (&["messages_read", "{key"][..], "not a JSON object"),
+        (&["message_read"][..], "similar value"),
+    ] {
+        assert_has(
+            Home::new().run(&[&["bridge", "--demo"], args].concat()).await.failure(),
+            &[words],
+        );
+    }
+}

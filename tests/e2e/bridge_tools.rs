@@ -1,0 +1,101 @@
+//! The tools that read and send.
+
+use serde_json::{Value, json};
+
+use crate::support::{FakeGateway, GUEST, OWNER, assert_has, chat_of, pluck};
+
+#[tokio::test]
+async fn listing_pages_until_enough_routed_conversations_match() {
+    for protocol in [3, 4] {
+        let gateway = FakeGateway::speaking(protocol).await;
+        for user in [1, 2, 3] {
+            gateway.say_with(user, "hi", json!({"deliveryContext": {"channel": "Slack"}}));
+        }
+        gateway.say(OWNER, "hi");
+        gateway
+            .world()
+            .rows
+            .splice(..0, (0..700).map(|n| json!({"key": format!("cron:{n}"), "updatedAt": 1})));
+        let (_home, mut client) = gateway.bridge(&[]).await;
+        let listed =
+            client.call("conversations_list", json!({"limit": 2, "channel": "SLACK"})).await;
+        assert_eq!(pluck(&listed["conversations"], "/sessionKey"), [chat_of(3), chat_of(2)]);
+        assert_eq!(
+            pluck(&client.call("conversations_list", json!({})).await["conversations"], "/to")
+                .len(),
+            4
+        );
+    }
+}
+
+#[tokio::test]
+async fn an_unknown_key_is_an_error_except_as_a_filter() {
+    let gateway = FakeGateway::start().await;
+    let (_home, mut client) = gateway.bridge(&[]).await;
+    let arguments = json!({"session_key": "nope", "message_id": "m", "text": "t"});
+    for tool in ["conversation_get", "messages_read", "attachments_fetch", "messages_send"] {
+        assert_has(
+            client.failure(tool, arguments.clone()).await,
+            &["not found: nope", "conversations_list"],
+        );
+    }
+    assert_eq!(
+        client.call("events_poll", json!({"session_key": "nope"})).await,
+        json!({"events": [], "next_cursor": 0})
+    );
+}
+
+#[tokio::test]
+async fn an_attachment_of_any_age_is_found() {
+    for protocol in [3, 4] {
+        let gateway = FakeGateway::speaking(protocol).await;
+        let media = json!({"contentType": "image/png"});
+        let old =
+            gateway.say_with(OWNER, "look", json!({"message": {"__openclaw": {"media": [media]}}}));
+        (0..250).for_each(|_| drop(gateway.say(OWNER, "later")));
+        let (_home, mut client) = gateway.bridge(&[]).await;
+        let found = client
+            .call(
+                "attachments_fetch",
+                json!({"session_key": chat_of(OWNER), "message_id": old["messageId"]}),
+            )
+            .await;
+        assert_eq!(
+            found,
+            json!({"attachments": [{"type": "openclaw_media", "media": media}], "message": old["message"]})
+        );
+    }
+}
+
+#[tokio::test]
+async fn the_text_of_a_result_holds_the_whole_answer() {
+    let gateway = FakeGateway::start().await;
+    gateway.say(OWNER, "héllo 👋");
+    let (_home, mut client) = gateway.bridge(&[]).await;
+    let result =
+        client.attempt("messages_read", json!({"session_key": chat_of(OWNER), "extra": 1})).await;
+    let text: Value = serde_json::from_str(result["content"][0]["text"].as_str().unwrap()).unwrap();
+    assert_eq!(text, result["structuredContent"]);
+    assert_has(text, &["héllo 👋", "extra was ignored"]);
+}
+
+#[tokio::test]
+async fn a_send_takes_the_stored_route_and_one_key_across_a_cut() {
+    let gateway = FakeGateway::start().await;
+    gateway.say_with(GUEST, "hi", json!({"deliveryContext": {"accountId": "work", "threadId": 7}}));
+    let (_home, mut client) = gateway.bridge(&[]).await;
+    gateway.world().cut_at = Some("send");
+    let sent = client
+        .call(
+            "messages_send",
+            json!({"session_key": chat_of(GUEST), "text": "yo", "to": "telegram:9"}),
+        )
+        .await;
+    assert_eq!(sent["sent_to"]["to"], "telegram:1002");
+    let asked = gateway.asked("send");
+    let expected = json!({
+        "channel": "telegram", "to": "telegram:1002", "accountId": "work", "threadId": "7", "message": "yo",
+        "sessionKey": chat_of(GUEST), "idempotencyKey": asked[0]["idempotencyKey"],
+    });
+    assert_eq!(asked, json!([expected, expected]));
+}

@@ -1,0 +1,108 @@
+//! A scratch home, and commands that run in it with nothing of the real environment.
+
+use std::{fs, os::unix::fs::PermissionsExt, path::PathBuf, process::Stdio};
+
+use serde_json::Value;
+use tokio::process::Command;
+
+use super::PATIENCE;
+
+pub struct Home {
+    dir: tempfile::TempDir,
+    pub env: Vec<(String, String)>,
+}
+
+#[derive(Debug)]
+pub struct Output {
+    pub code: Option<i32>,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Home {
+    pub fn new() -> Self {
+        Self { dir: tempfile::tempdir().unwrap(), env: Vec::new() }
+    }
+
+    pub fn with_config(config: impl ToString) -> Self {
+        let home = Self::new();
+        home.write_config(config);
+        home
+    }
+
+    pub fn set(&mut self, name: &str, value: impl ToString) {
+        self.env.push((name.into(), value.to_string()));
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.dir.path().join(name)
+    }
+
+    /// Gives the file's path.
+    pub fn write(&self, name: &str, bytes: impl AsRef<[u8]>) -> String {
+        let path = self.path(name);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(&path, bytes).unwrap();
+        path.display().to_string()
+    }
+
+    pub fn write_config(&self, config: impl ToString) {
+        self.write(".openclaw/openclaw.json", config.to_string());
+    }
+
+    pub fn mode(&self, name: &str) -> u32 {
+        self.path(name).metadata().unwrap().permissions().mode() & 0o777
+    }
+
+    pub fn program(&self, program: &str, args: &[&str]) -> Command {
+        let mut command = Command::new(program);
+        command
+            .args(args)
+            .env_clear()
+            .env("HOME", self.dir.path())
+            .env("PATH", std::env::var_os("PATH").unwrap());
+        command.envs(self.env.clone()).current_dir(self.dir.path()).kill_on_drop(true);
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command
+    }
+
+    pub fn command(&self, args: &[&str]) -> Command {
+        self.program(env!("CARGO_BIN_EXE_clawmcp"), args)
+    }
+
+    pub async fn run(&self, args: &[&str]) -> Output {
+        Output::of(self.command(args).spawn().unwrap()).await
+    }
+}
+
+impl Output {
+    pub async fn of(child: tokio::process::Child) -> Self {
+        let output = tokio::time::timeout(PATIENCE, child.wait_with_output())
+            .await
+            .expect("it never ended")
+            .unwrap();
+        let text = |bytes| String::from_utf8(bytes).unwrap();
+        Self {
+            code: output.status.code(),
+            stdout: text(output.stdout),
+            stderr: text(output.stderr),
+        }
+    }
+
+    #[track_caller]
+    pub fn success(self) -> String {
+        assert_eq!(self.code, Some(0), "{self:?}");
+        self.stdout
+    }
+
+    #[track_caller]
+    pub fn failure(self) -> String {
+        assert_eq!(self.code, Some(1), "{self:?}");
+        self.stderr
+    }
+
+    #[track_caller]
+    pub fn json(&self) -> Value {
+        serde_json::from_str(&self.stdout).unwrap_or_else(|_| panic!("{self:?}"))
+    }
+}

@@ -1,0 +1,40 @@
+mod client;
+mod gateway;
+mod gateway_methods;
+mod home;
+
+use std::time::Duration;
+
+pub use client::Client;
+pub use gateway::{FakeGateway, GUEST, OWNER, TOKEN, chat_of};
+pub use home::{Home, Output};
+use serde_json::Value;
+
+/// Only a failing test waits this long.
+pub const PATIENCE: Duration = Duration::from_secs(30);
+
+pub async fn eventually<T>(mut look: impl AsyncFnMut() -> Option<T>) -> T {
+    let poll = async {
+        loop {
+            match look().await {
+                Some(found) => return found,
+                None => tokio::time::sleep(Duration::from_millis(20)).await,
+            }
+        }
+    };
+    tokio::time::timeout(PATIENCE, poll).await.expect("it never happened")
+}
+
+/// One field of each item of a list.
+pub fn pluck(items: &Value, pointer: &str) -> Vec<Value> {
+    let items = items.as_array().unwrap_or_else(|| panic!("not a list: {items}"));
+    items.iter().map(|item| item.pointer(pointer).cloned().unwrap_or_default()).collect()
+}
+
+#[track_caller]
+pub fn assert_has(text: impl ToString, words: &[&str]) {
+    let text = text.to_string();
+    for word in words {
+        assert!(text.contains(word), "{word:?} is not in: {text}");
+    }
+}

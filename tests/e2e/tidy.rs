@@ -1,0 +1,109 @@
+//! The architecture's invariants.
+
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
+
+fn root() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+}
+
+fn sources(dir: &Path) -> Vec<PathBuf> {
+    let entries = fs::read_dir(dir).unwrap().map(|entry| entry.unwrap().path());
+    let files = entries.flat_map(|path| if path.is_dir() { sources(&path) } else { vec![path] });
+    files.filter(|path| path.extension().is_some_and(|extension| extension == "rs")).collect()
+}
+
+/// `io::` is in `std::io::Read`, and not in `tokio::time`.
+fn has_word(line: &str, word: &str) -> bool {
+    let continues_a_name = |at| line.split_at(at).0.ends_with(char::is_alphanumeric);
+    line.match_indices(word).any(|(at, _)| word.starts_with('.') || !continues_a_name(at))
+}
+
+/// Each line of code under `dir` that holds one of `words`.
+fn uses(dir: &str, words: &[&str]) -> Vec<String> {
+    let files = sources(&root().join(dir));
+    assert!(!files.is_empty());
+    let found = files.iter().flat_map(|path| {
+        let text = fs::read_to_string(path).unwrap();
+        let code = text.lines().map(str::trim).filter(|line| !line.starts_with("//"));
+        let lines = code.filter(|line| words.iter().any(|word| has_word(line, word)));
+        lines.map(|line| format!("{}: {line}", path.display())).collect::<Vec<_>>()
+    });
+    found.collect()
+}
+
+fn dependencies(manifest: &str) -> Vec<String> {
+    let manifest: toml::Table = fs::read_to_string(root().join(manifest)).unwrap().parse().unwrap();
+    let targets = manifest
+        .get("target")
+        .and_then(toml::Value::as_table)
+        .into_iter()
+        .flat_map(|all| all.values());
+    let tables =
+        targets.filter_map(|target| target.get("dependencies")).chain(manifest.get("dependencies"));
+    tables.flat_map(|table| table.as_table().unwrap().keys().cloned()).collect()
+}
+
+#[test]
+fn dependencies_point_inwards() {
+    let beyond = |manifest, allowed: &[&str]| -> Vec<_> {
+        dependencies(manifest)
+            .into_iter()
+            .filter(|name| !allowed.contains(&name.as_str()))
+            .collect()
+    };
+    assert_eq!(beyond("domain/Cargo.toml", &["serde", "serde_json", "thiserror", "url"]), [""; 0]);
+    let for_ports = ["clawmcp-domain", "async-trait", "mockall", "serde_json", "thiserror"];
+    assert_eq!(beyond("ports/Cargo.toml", &for_ports), [""; 0]);
+    assert!(!dependencies("adapters/Cargo.toml").contains(&"clawmcp".to_owned()));
+    for vendor in ["rmcp", "reqwest", "axum", "keyring", "rusqlite", "tokio-tungstenite"] {
+        assert!(
+            !dependencies("Cargo.toml").contains(&vendor.to_owned()),
+            "{vendor} belongs in adapters"
+        );
+    }
+}
+
+const IO: [&str; 14] = [
+    "fs::",
+    "io::",
+    "env::",
+    "process::",
+    "thread::",
+    "TcpStream",
+    "TcpListener",
+    "UdpSocket",
+    "SystemTime",
+    ".exists()",
+    ".is_file()",
+    ".is_dir()",
+    ".canonicalize()",
+    ".metadata()",
+];
+
+#[test]
+fn the_domain_has_no_io_async_or_clock() {
+    assert_eq!(uses("domain/src", &[&IO[..], &["async ", ".await", "Instant"]].concat()), [""; 0]);
+}
+
+#[test]
+fn use_cases_reach_the_outside_through_ports_alone() {
+    assert_eq!(
+        uses("app/src/usecase", &[&IO[..], &["crate::wiring", "crate::cli"]].concat()),
+        [""; 0]
+    );
+    let mut importers = uses("app/src", &["clawmcp_adapters"]);
+    importers.retain(|line| !line.contains("app/src/wiring"));
+    assert_eq!(importers, [""; 0]);
+}
+
+#[test]
+fn every_test_file_is_listed() {
+    let main = fs::read_to_string(root().join("tests/e2e/main.rs")).unwrap();
+    for entry in fs::read_dir(root().join("tests/e2e")).unwrap() {
+        let name = entry.unwrap().path().file_stem().unwrap().to_str().unwrap().to_owned();
+        assert!(name == "main" || main.contains(&format!("mod {name};")), "{name} never runs");
+    }
+}
