@@ -8,13 +8,22 @@ pub mod config;
 pub mod gateway;
 mod problem;
 mod secret;
+pub mod server;
 pub mod text;
+pub mod tool;
 
 pub use problem::Problem;
 pub use secret::Secret;
 
 /// Milliseconds since the Unix epoch.
 pub type Millis = u64;
+
+/// Removes an object's null fields, which OpenClaw's JSON leaves out.
+pub fn drop_nulls(object: &mut serde_json::Value) {
+    if let Some(fields) = object.as_object_mut() {
+        fields.retain(|_, value| !value.is_null());
+    }
+}
 
 /// Every property runs the same cases each time, so a failure repeats.
 #[cfg(test)]

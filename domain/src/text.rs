@@ -40,6 +40,47 @@ pub fn shorten(text: &str, most: usize) -> String {
     format!("{head} … {} characters left out … {tail}", length - most)
 }
 
+/// Sorts as OpenClaw does, with JavaScript's `localeCompare`: `9 odd`, `empty`, `Ev`.
+pub fn sort_by_locale<T>(items: &mut [T], name: impl Fn(&T) -> &str) {
+    match icu_collator::Collator::try_new(Default::default(), Default::default()) {
+        Ok(collator) => items.sort_by(|a, b| collator.compare(name(a), name(b))),
+        Err(_) => items.sort_by(|a, b| name(a).cmp(name(b))),
+    }
+}
+
+/// The known name that was probably meant.
+pub fn nearest<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let typed = typed.to_lowercase();
+    let distances =
+        known.into_iter().map(|name| (strsim::osa_distance(&typed, &name.to_lowercase()), name));
+    distances
+        .filter(|(distance, _)| *distance <= 1 + typed.chars().count() / 3)
+        .min()
+        .map(|(_, name)| name)
+}
+
+/// One word of a command that someone will paste into a POSIX shell.
+pub fn shell_word(text: &str) -> String {
+    let is_plain = !text.is_empty()
+        && text.chars().all(|c| c.is_ascii_alphanumeric() || "_-./:=@,+".contains(c));
+    if is_plain { text.to_owned() } else { format!("'{}'", text.replace('\'', r"'\''")) }
+}
+
+/// `clawmcp VERB NAME REST`, which works whatever the server's name.
+pub fn command_for(verb: &str, name: &str, rest: &str) -> String {
+    let name = shell_word(name);
+    let words = if name.trim_start_matches('\'').starts_with('-') {
+        if rest.starts_with('-') {
+            ["clawmcp", verb, rest, "--", &name]
+        } else {
+            ["clawmcp", verb, "--", &name, rest]
+        }
+    } else {
+        ["clawmcp", verb, &name, rest, ""]
+    };
+    words.into_iter().filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ")
+}
+
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
@@ -50,6 +91,20 @@ mod tests {
     fn shortening_keeps_both_ends_and_counts_the_rest() {
         assert_eq!(shorten("ab👋defghij", 6), "ab👋d … 4 characters left out … ij");
         assert_eq!(shorten("short", 5), "short");
+    }
+
+    #[test]
+    fn names_sort_by_locale_and_a_typo_finds_its_name() {
+        let mut names = ["miss", "Ev", "école", "empty", "9 odd.name"];
+        sort_by_locale(&mut names, |name| name);
+        assert_eq!(names, ["9 odd.name", "école", "empty", "Ev", "miss"]);
+        assert_eq!((nearest("emtpy", names), nearest("other", names)), (Some("empty"), None));
+    }
+
+    #[test]
+    fn a_command_quotes_any_name() {
+        assert_eq!(command_for("login", "it's $x", ""), r"clawmcp login 'it'\''s $x'");
+        assert_eq!(command_for("configure", "-a", "--enable"), "clawmcp configure --enable -- -a");
     }
 
     proptest! {

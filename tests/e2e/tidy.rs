@@ -54,7 +54,13 @@ fn dependencies_point_inwards() {
             .filter(|name| !allowed.contains(&name.as_str()))
             .collect()
     };
-    assert_eq!(beyond("domain/Cargo.toml", &["serde", "serde_json", "thiserror", "url"]), [""; 0]);
+    assert_eq!(
+        beyond(
+            "domain/Cargo.toml",
+            &["icu_collator", "serde", "serde_json", "strsim", "thiserror", "url"]
+        ),
+        [""; 0]
+    );
     let for_ports = ["clawmcp-domain", "async-trait", "mockall", "serde_json", "thiserror"];
     assert_eq!(beyond("ports/Cargo.toml", &for_ports), [""; 0]);
     assert!(!dependencies("adapters/Cargo.toml").contains(&"clawmcp".to_owned()));

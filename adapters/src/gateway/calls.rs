@@ -68,14 +68,6 @@ impl Window {
     }
 }
 
-/// The Gateway refuses a null, and older ones any key that they do not know.
-fn without_nulls(mut params: Value) -> Value {
-    if let Some(fields) = params.as_object_mut() {
-        fields.retain(|_, value| !value.is_null());
-    }
-    params
-}
-
 impl Calls {
     fn offers(&self, method: &str) -> bool {
         self.methods.iter().any(|offered| offered == method)
@@ -92,10 +84,12 @@ impl Calls {
     async fn call<T: DeserializeOwned>(
         &self,
         method: &str,
-        params: Value,
+        mut params: Value,
         limit: Duration,
     ) -> Result<T, GatewayError> {
-        let answer = self.connection.request(method, without_nulls(params), limit).await?;
+        // The Gateway refuses a null, and an older one any key that it does not know.
+        clawmcp_domain::drop_nulls(&mut params);
+        let answer = self.connection.request(method, params, limit).await?;
         let payload = answer.map_err(|refusal| self.connection.explain(method, &refusal))?;
         serde_json::from_str(payload.get()).map_err(|_| {
             let cause =

@@ -113,9 +113,7 @@ impl Event {
             })),
             Self::Other(fields) => add(fields.clone()),
         }
-        if let Some(fields) = event.as_object_mut() {
-            fields.retain(|_, value| !value.is_null());
-        }
+        crate::drop_nulls(&mut event);
         event
     }
 }

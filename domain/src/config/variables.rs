@@ -75,6 +75,32 @@ impl Variables {
         out
     }
 
+    /// Expands every string in a value, and adds the names that have no value to `unset`.
+    pub fn expand_all(&self, value: &Value, unset: &mut Vec<String>) -> Value {
+        match value {
+            Value::String(text) => {
+                let expanded = self.expand(text);
+                unset.extend(expanded.unset);
+                expanded.text.into()
+            }
+            Value::Array(items) => items.iter().map(|item| self.expand_all(item, unset)).collect(),
+            Value::Object(fields) => fields
+                .iter()
+                .map(|(key, item)| (key.clone(), self.expand_all(item, unset)))
+                .collect(),
+            other => other.clone(),
+        }
+    }
+
+    /// The names that a value refers to.
+    pub fn referenced_in(value: &Value) -> Vec<String> {
+        let mut names = Vec::new();
+        Self::default().expand_all(value, &mut names);
+        names.sort();
+        names.dedup();
+        names
+    }
+
     /// Expands text that is useless while a reference in it has no value.
     pub fn require(&self, text: &str) -> Result<String, Problem> {
         let expanded = self.expand(text);
@@ -99,6 +125,7 @@ fn redirects(name: &str) -> bool {
     prefixes.iter().any(|prefix| name.starts_with(prefix))
         || suffixes.iter().any(|suffix| name.ends_with(suffix))
         || ["HOME", "USERPROFILE", "PATH"].contains(&name.as_str())
+        || crate::server::is_blocked_variable(&name)
 }
 
 impl<K: Into<String>, V: Into<String>> FromIterator<(K, V)> for Variables {

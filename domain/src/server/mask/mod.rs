@@ -1,0 +1,203 @@
+//! Hides the secrets of a server's entry, and puts them back when the masked entry is saved.
+
+mod restore;
+mod signs;
+#[cfg(test)]
+mod tests;
+
+pub use restore::restore;
+use serde_json::Value;
+
+use self::signs::{is_only_references, is_opaque, is_secret_flag, is_secret_name, is_token};
+use crate::{Secret, config::Variables};
+
+pub const MASK: &str = "***";
+/// Hiding a shorter piece wherever it occurs would garble the text around it.
+const LEAST_SCRUBBED: usize = 4;
+
+/// Remembers what it has hidden, so that it can hide the same in a server's own words.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Masker {
+    hidden: Vec<Secret>,
+    variables: Vec<Secret>,
+}
+
+/// An entry as it may be shown. References stay as written.
+pub fn masked(entry: &Value) -> Value {
+    Masker::default().entry(entry)
+}
+
+impl Masker {
+    /// Starts with the values of the entry's variables that look like secrets.
+    pub fn for_variables(entry: &Value, variables: &Variables) -> Self {
+        let names = Variables::referenced_in(entry);
+        let values = names.iter().filter_map(|name| {
+            variables.get(name).filter(|value| is_secret_name(name) || is_opaque(value))
+        });
+        Self { hidden: Vec::new(), variables: values.map(Secret::new).collect() }
+    }
+
+    pub fn scrub(&self, text: &str) -> String {
+        scrub(text, self.hidden.iter().chain(&self.variables))
+    }
+
+    pub fn scrub_variables(&self, text: &str) -> String {
+        scrub(text, self.variables.iter())
+    }
+
+    pub fn entry(&mut self, entry: &Value) -> Value {
+        let Some(fields) = entry.as_object() else { return self.field("", entry, false) };
+        let each = fields.iter().map(|(key, value)| {
+            let shown = match key.as_str() {
+                "env" | "headers" => self.field(key, value, true),
+                "auth" if value == "oauth" => value.clone(),
+                "clientKey" | "client_key" | "oauth" => self.field("", value, false),
+                "toolFilter" | "codex" => value.clone(),
+                _ => self.field(key, value, false),
+            };
+            (key.clone(), shown)
+        });
+        each.collect()
+    }
+
+    /// `is_wary` is for env and headers, where a secret may sit under any name.
+    fn field(&mut self, name: &str, value: &Value, is_wary: bool) -> Value {
+        match value {
+            Value::Object(fields) => fields
+                .iter()
+                .map(|(key, item)| (key.clone(), self.field(key, item, is_wary)))
+                .collect(),
+            Value::Array(items) => {
+                let flags = [None].into_iter().chain(items.iter().map(Value::as_str));
+                let each = items.iter().zip(flags).map(|(item, before)| {
+                    self.field(
+                        if before.is_some_and(is_secret_flag) { "secret" } else { name },
+                        item,
+                        is_wary,
+                    )
+                });
+                each.collect()
+            }
+            Value::String(text) if is_secret_name(name) || (is_wary && is_opaque(text)) => {
+                self.hide(text).into()
+            }
+            Value::String(text) => self.phrase(text).into(),
+            Value::Number(number) if is_secret_name(name) => self.hide(&number.to_string()).into(),
+            other => other.clone(),
+        }
+    }
+
+    fn hide(&mut self, text: &str) -> String {
+        if is_only_references(text) {
+            return text.to_owned();
+        }
+        // A server may repeat the token without its "Bearer", or decoded.
+        let decoded =
+            url::form_urlencoded::parse(text.as_bytes()).map(|(key, _)| key.into_owned()).next();
+        let last_word = text.split_whitespace().next_back().map(str::to_owned);
+        self.hidden.extend(
+            [Some(text.to_owned()), last_word, decoded].into_iter().flatten().map(Secret::new),
+        );
+        MASK.to_owned()
+    }
+
+    /// An argument, which may be a header or a whole shell command.
+    fn phrase(&mut self, text: &str) -> String {
+        if let Some((name, value)) = text.split_once(':')
+            && !value.starts_with("//")
+            && name.chars().all(|c| c.is_ascii_alphanumeric() || "-_=".contains(c))
+            && is_secret_name(name)
+        {
+            let gap = if value.starts_with(' ') { " " } else { "" };
+            return format!("{name}:{gap}{}", self.hide(value.trim_start()));
+        }
+        let mut before = "";
+        let words = text.split(' ').map(|word| {
+            let follows_sign = is_secret_flag(before)
+                || before.trim_start_matches(['"', '\'']).eq_ignore_ascii_case("bearer");
+            before = if word.is_empty() { before } else { word };
+            if follows_sign { self.hide(word) } else { self.word(word) }
+        });
+        words.collect::<Vec<_>>().join(" ")
+    }
+
+    fn word(&mut self, word: &str) -> String {
+        if word.starts_with('{')
+            && let Ok(json) = serde_json::from_str::<Value>(word)
+        {
+            let shown = self.field("", &json, false);
+            return if shown == json { word.to_owned() } else { shown.to_string() };
+        }
+        match word.split_once('=').filter(|(name, _)| !name.contains(['/', '?'])) {
+            Some((name, value))
+                if is_secret_flag(name) || (!name.starts_with('-') && is_secret_name(name)) =>
+            {
+                format!("{name}={}", self.hide(value))
+            }
+            Some((name, value)) => format!("{name}={}", self.value(value)),
+            None => self.value(word),
+        }
+    }
+
+    fn value(&mut self, text: &str) -> String {
+        match text.contains("://") || text.contains('?') {
+            true => self.url(text),
+            false if is_token(text) => self.hide(text),
+            false => text.to_owned(),
+        }
+    }
+
+    /// Works on the text, since a URL that holds references does not parse.
+    fn url(&mut self, url: &str) -> String {
+        let (base, query) = url.split_at(url.find(['?', '#']).unwrap_or(url.len()));
+        let (scheme, rest) = base.split_at(base.find("://").map_or(0, |at| at + 3));
+        let (authority, path) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
+        let mut shown = scheme.to_owned();
+        match authority.rsplit_once('@') {
+            Some((user_info, host)) => {
+                let parts: Vec<_> = user_info.splitn(2, ':').map(|part| self.hide(part)).collect();
+                shown.extend([&parts.join(":"), "@", host]);
+            }
+            None => shown.push_str(authority),
+        }
+        let segments = path
+            .split('/')
+            .map(|part| if is_token(part) { self.hide(part) } else { part.to_owned() });
+        shown.push_str(&segments.collect::<Vec<_>>().join("/"));
+        for piece in query.split_inclusive(['?', '#', '&']) {
+            let (pair, end) = piece.split_at(piece.trim_end_matches(['?', '#', '&']).len());
+            match pair.split_once('=') {
+                Some((name, value))
+                    if is_secret_name(name)
+                        || name.eq_ignore_ascii_case("code")
+                        || is_token(value) =>
+                {
+                    shown.extend([name, "=", &self.hide(value), end]);
+                }
+                _ => shown.push_str(piece),
+            }
+        }
+        shown
+    }
+}
+
+fn scrub<'a>(text: &str, secrets: impl Iterator<Item = &'a Secret>) -> String {
+    let mut secrets: Vec<_> =
+        secrets.filter(|secret| secret.expose().len() >= LEAST_SCRUBBED).collect();
+    secrets.sort_by_key(|secret| std::cmp::Reverse(secret.expose().len()));
+    secrets.into_iter().fold(text.to_owned(), |text, secret| secret.scrub(&text))
+}
+
+/// The `env` and `headers` keys that hold a secret in the file itself.
+pub fn literal_secrets(entry: &Value) -> Vec<String> {
+    let each = ["headers", "env"].into_iter().flat_map(|section| {
+        let fields = entry[section].as_object().into_iter().flatten();
+        let literal = fields.filter(|(name, value)| {
+            value.as_str().is_some_and(|text| {
+                (signs::names_a_credential(name) || is_token(text)) && !is_only_references(text)
+            })
+        });
+        literal.map(move |(name, _)| format!("{section}.{name}"))
+    });
+    each.collect()
+}

@@ -1,0 +1,105 @@
+//! How a secret is recognised.
+
+use crate::config::Variables;
+
+/// A name that ends in one of these holds a secret, however it is joined: `githubToken`.
+const CREDENTIAL_ENDINGS: [&str; 10] = [
+    "token",
+    "secret",
+    "password",
+    "passwd",
+    "passphrase",
+    "apikey",
+    "authorization",
+    "bearer",
+    "credential",
+    "credentials",
+];
+/// These count only as a word of their own: `x-auth`, and not `oauth`.
+const SECRET_WORDS: [&str; 15] = [
+    "key",
+    "pass",
+    "pwd",
+    "auth",
+    "jwt",
+    "session",
+    "signature",
+    "sig",
+    "pin",
+    "pat",
+    "cookie",
+    "webhook",
+    "cred",
+    "creds",
+    "dsn",
+];
+const TOKEN_PREFIXES: [&str; 14] = [
+    "sk-",
+    "sk_",
+    "pk_",
+    "ghp_",
+    "gho_",
+    "ghs_",
+    "github_pat_",
+    "glpat-",
+    "xox",
+    "xapp-",
+    "AKIA",
+    "AIza",
+    "eyJ",
+    "npm_",
+];
+
+pub fn names_a_credential(name: &str) -> bool {
+    let joined = name.trim().to_ascii_lowercase().replace(['-', '_'], "");
+    CREDENTIAL_ENDINGS.iter().any(|ending| joined.ends_with(ending))
+}
+
+pub fn is_secret_name(name: &str) -> bool {
+    let lower = name.to_ascii_lowercase();
+    let last_word = lower.rsplit(['-', '_', '.', '=']).next().unwrap_or_default();
+    names_a_credential(name) || SECRET_WORDS.contains(&last_word) || name.ends_with("Key")
+}
+
+pub fn is_secret_flag(word: &str) -> bool {
+    word.starts_with("--")
+        && !word.contains(['=', ' '])
+        && !word.starts_with("--no-")
+        && (is_secret_name(word) || word == "--provider-env")
+}
+
+fn is_unbroken(text: &str) -> bool {
+    text.chars().all(|c| c.is_ascii_alphanumeric() || "-_.=+~".contains(c))
+}
+
+/// A known kind of token, or a long run of letters and digits with no words in it.
+pub fn is_token(text: &str) -> bool {
+    let is_random = |run: &str| {
+        run.len() >= 24
+            && run.contains(|c: char| c.is_ascii_digit())
+            && run.contains(char::is_alphabetic)
+    };
+    is_unbroken(text)
+        && ((text.len() >= 12 && TOKEN_PREFIXES.iter().any(|prefix| text.starts_with(prefix)))
+            || text.split(['-', '_', '.']).any(is_random))
+}
+
+/// Long enough to be a secret, and not plainly a path, a URL or a media type.
+pub fn is_opaque(text: &str) -> bool {
+    let is_place =
+        text.starts_with(['/', '~', '.']) || text.contains("://") || text.contains(":\\");
+    text.len() >= 12
+        && !is_place
+        && !text.starts_with("application/")
+        && Variables::referenced_in(&text.into()).is_empty()
+}
+
+/// Nothing in it is secret: it is blank, or references with at most a scheme such as `Bearer`.
+pub fn is_only_references(text: &str) -> bool {
+    let names = Variables::referenced_in(&text.into());
+    let rest =
+        names.iter().fold(text.to_owned(), |rest, name| rest.replace(&format!("${{{name}}}"), ""));
+    let rest = rest.trim_matches([' ', ':', '"', '\'']).to_ascii_lowercase();
+    text.trim().is_empty()
+        || (!names.is_empty() && ["", "bearer", "basic", "token"].contains(&rest.as_str()))
+}

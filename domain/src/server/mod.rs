@@ -1,0 +1,21 @@
+//! Saved MCP servers: their spellings, their schema, their secrets and their launch.
+
+mod changes;
+mod child_env;
+pub mod doctor;
+mod launch;
+pub mod mask;
+mod registry;
+pub mod schema;
+mod spelling;
+mod status;
+mod tool_policy;
+
+pub use changes::Changes;
+pub use child_env::{INHERITED_VARIABLES, is_blocked as is_blocked_variable};
+pub use launch::{
+    HttpKind, HttpLaunch, OAuthSettings, Server, StdioLaunch, TlsSettings, Transport,
+};
+pub use registry::{Edit, Registry};
+pub use spelling::modernize;
+pub use status::status_entry;

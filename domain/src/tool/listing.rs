@@ -1,0 +1,249 @@
+//! What one server offers, after its filter.
+
+use std::collections::HashMap;
+
+use serde_json::{Value, json};
+
+use super::{ToolFilter, ToolNamer};
+use crate::{
+    Problem,
+    server::modernize,
+    text::{non_blank, one_line, sort_by_locale},
+};
+
+pub const NO_ANNOTATIONS_HINT: &str =
+    "no tool has safety annotations, so Codex asks before each call";
+
+/// What a server says of itself in the handshake.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct ServerInfo {
+    pub capabilities: Value,
+    pub instructions: Option<String>,
+}
+
+impl ServerInfo {
+    pub fn has(&self, capability: &str) -> bool {
+        self.capabilities[capability].is_object()
+    }
+}
+
+/// A tool made up for clients that can only call tools.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Utility {
+    pub name: &'static str,
+    pub method: &'static str,
+    capability: &'static str,
+    description: &'static str,
+    required: Option<&'static str>,
+}
+
+const UTILITIES: [Utility; 4] = [
+    Utility {
+        name: "resources_list",
+        method: "resources/list",
+        capability: "resources",
+        description: "List this server's resources.",
+        required: None,
+    },
+    Utility {
+        name: "resources_read",
+        method: "resources/read",
+        capability: "resources",
+        description: "Read one of this server's resources.",
+        required: Some("uri"),
+    },
+    Utility {
+        name: "prompts_list",
+        method: "prompts/list",
+        capability: "prompts",
+        description: "List this server's prompts.",
+        required: None,
+    },
+    Utility {
+        name: "prompts_get",
+        method: "prompts/get",
+        capability: "prompts",
+        description: "Get one of this server's prompts.",
+        required: Some("name"),
+    },
+];
+
+impl Utility {
+    fn definition(self) -> Value {
+        let mut properties: Value =
+            self.required.iter().map(|name| (*name, json!({"type": "string"}))).collect();
+        if self.name == "prompts_get" {
+            properties["arguments"] =
+                json!({"type": "object", "additionalProperties": {"type": "string"}});
+        }
+        json!({
+            "name": self.name,
+            "description": self.description,
+            "inputSchema": {"type": "object", "properties": properties, "required": Vec::from_iter(self.required)},
+            "annotations": {"readOnlyHint": true},
+        })
+    }
+}
+
+/// One tool that passed the filter.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Offer {
+    pub name: String,
+    /// As the server gave it.
+    pub definition: Value,
+    pub utility: Option<Utility>,
+}
+
+impl Offer {
+    fn is_visible_to(&self, audience: &str) -> bool {
+        self.definition["_meta"]["ui"]["visibility"]
+            .as_array()
+            .is_none_or(|list| list.iter().any(|item| item == audience))
+    }
+
+    pub fn is_for_models(&self) -> bool {
+        self.is_visible_to("model")
+    }
+
+    pub fn is_for_apps(&self) -> bool {
+        self.utility.is_none() && self.is_visible_to("app")
+    }
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Listing {
+    pub info: ServerInfo,
+    /// The server's own tools in locale order, and then the utilities.
+    pub offers: Vec<Offer>,
+    /// Hidden by the filter, or for a repeated name, or for needing tasks.
+    pub filtered: usize,
+    pub all_names: Vec<String>,
+    pub malformed: Vec<Problem>,
+}
+
+/// A server's `codex.defaultToolsApprovalMode`.
+pub fn approval_mode(saved: &Value) -> String {
+    non_blank(&modernize(saved).0["codex"]["defaultToolsApprovalMode"]).unwrap_or("auto").to_owned()
+}
+
+impl Listing {
+    pub fn new(info: ServerInfo, tools: Vec<Value>, filter: &ToolFilter) -> Self {
+        let mut listing = Self { info, ..Self::default() };
+        let mut counts = HashMap::<String, usize>::new();
+        for definition in tools {
+            match (
+                non_blank(&definition["name"]).map(str::to_owned),
+                definition["inputSchema"].is_object(),
+            ) {
+                (Some(name), true) => {
+                    *counts.entry(name.clone()).or_default() += 1;
+                    listing.all_names.push(name.clone());
+                    listing.offers.push(Offer { name, definition, utility: None });
+                }
+                (name, _) => listing.malformed.push(Problem::new(
+                    name.map_or("a tool has no name".into(), |name| {
+                        format!("the tool {} has no inputSchema", one_line(&name))
+                    }),
+                    "It is left out. Report that to the server's makers.",
+                )),
+            }
+        }
+        listing.offers.retain(|offer| {
+            let needs_tasks = offer.definition["execution"]["taskSupport"] == "required";
+            filter.allows(&offer.name) && !needs_tasks && counts.get(&offer.name) == Some(&1)
+        });
+        listing.filtered = listing.all_names.len() - listing.offers.len();
+        sort_by_locale(&mut listing.offers, |offer| &offer.name);
+        for utility in UTILITIES.into_iter().filter(|utility| listing.info.has(utility.capability))
+        {
+            listing.all_names.push(utility.name.into());
+            let offer = Offer {
+                name: utility.name.into(),
+                definition: utility.definition(),
+                utility: Some(utility),
+            };
+            listing.offers.extend(filter.allows(utility.name).then_some(offer));
+        }
+        listing
+    }
+
+    pub fn own_tools(&self) -> impl Iterator<Item = &Offer> {
+        self.offers.iter().filter(|offer| offer.utility.is_none())
+    }
+
+    /// The tools for a model, each with its `server__tool` name.
+    pub fn named(&self, prefix: &str, namer: &mut ToolNamer) -> Vec<(String, &Offer)> {
+        self.offers
+            .iter()
+            .filter(|offer| offer.is_for_models())
+            .map(|offer| (namer.name(prefix, &offer.name), offer))
+            .collect()
+    }
+
+    pub fn needs_approval_hint(&self, saved: &Value) -> bool {
+        let hints = ["readOnlyHint", "destructiveHint", "idempotentHint", "openWorldHint"];
+        let is_annotated = |offer: &Offer| {
+            hints.iter().any(|hint| offer.definition["annotations"][hint].is_boolean())
+        };
+        approval_mode(saved) == "auto"
+            && self.own_tools().next().is_some()
+            && !self.own_tools().any(is_annotated)
+    }
+
+    /// One server of `probe --json`.
+    pub fn summary(&self, server: &crate::server::Server, saved: &Value) -> Value {
+        let changes = ["tools", "resources", "prompts"]
+            .map(|kind| (kind, self.info.capabilities[kind]["listChanged"] == true));
+        let flag = |is_set: bool| is_set.then_some(true);
+        let mut summary = json!({
+            "launch": server.summary,
+            "tools": self.own_tools().count(),
+            "codexApprovalMode": approval_mode(saved),
+            "approvalHint": self.needs_approval_hint(saved).then_some(NO_ANNOTATIONS_HINT),
+            "requestTimeoutMs": server.request_timeout.as_millis() as u64,
+            "supportsParallelToolCalls": flag(server.allows_parallel_calls),
+            "filteredTools": (self.filtered > 0).then_some(self.filtered),
+            "resources": flag(self.info.has("resources")),
+            "prompts": flag(self.info.has("prompts")),
+            "listChanged": changes.iter().any(|(_, changes)| *changes).then(|| Value::from_iter(changes)),
+        });
+        crate::drop_nulls(&mut summary);
+        summary
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn hidden_tools_are_counted_and_utilities_lose_collisions() {
+        let tool = |name: &str, extra: Value| {
+            let mut tool = json!({"name": name, "inputSchema": {}});
+            crate::config::merge(&mut tool, extra);
+            tool
+        };
+        let mut tools: Vec<_> = ["twice", "twice", "secret", "prompts_list", "B", "a"]
+            .map(|name| tool(name, json!({})))
+            .into();
+        tools.push(tool("task", json!({"execution": {"taskSupport": "required"}})));
+        tools.push(tool("button", json!({"_meta": {"ui": {"visibility": ["app"]}}})));
+        tools.push(json!({"name": "broken"}));
+        let info = ServerInfo { capabilities: json!({"prompts": {}}), instructions: None };
+        let listing = Listing::new(
+            info,
+            tools,
+            &ToolFilter::from_json(&json!({"exclude": ["secret", "*_get"]})),
+        );
+        let names: Vec<_> = listing
+            .named("s", &mut ToolNamer::default())
+            .into_iter()
+            .map(|(name, _)| name)
+            .collect();
+        assert_eq!(names, ["s__a", "s__B", "s__prompts_list", "s__prompts_list-2"]);
+        assert_eq!(
+            (listing.own_tools().count(), listing.filtered, listing.malformed.len()),
+            (4, 4, 1)
+        );
+    }
+}
