@@ -4,12 +4,17 @@ use std::{
     fs::File,
     io::{self, Read, Write},
     path::Path,
+    time::Duration,
 };
 
 use clawmcp_domain::Problem;
 use tempfile::NamedTempFile;
 
 use crate::platform;
+
+const STAGING_PREFIX: &str = ".clawmcp-";
+/// No write takes this long, so an older staged file was left by a process that was killed.
+const STAGING_LIFETIME: Duration = Duration::from_secs(600);
 
 pub fn read_text(path: &Path, max_bytes: u64) -> Result<String, Problem> {
     let mut bytes = Vec::new();
@@ -38,19 +43,68 @@ pub fn failed(verb: &str, path: &Path, error: &io::Error) -> Problem {
 
 /// An owner-only file beside `path` that holds `bytes` on disk, ready to take its name.
 fn staged(path: &Path, bytes: &[u8]) -> io::Result<NamedTempFile> {
-    let folder =
-        path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-    platform::create_private_dir(folder)?;
-    let mut file = tempfile::Builder::new().prefix(".clawmcp-").tempfile_in(folder)?;
-    file.write_all(bytes)?;
+    let file = staged_in_cache(path, bytes)?;
     file.as_file().sync_all()?;
+    Ok(file)
+}
+
+pub fn staged_in_cache(path: &Path, bytes: &[u8]) -> io::Result<NamedTempFile> {
+    let folder = folder_of(path);
+    platform::create_private_dir(folder)?;
+    let mut file = tempfile::Builder::new().prefix(STAGING_PREFIX).tempfile_in(folder)?;
+    file.write_all(bytes)?;
     Ok(file)
 }
 
 /// Creates an owner-only file, whole. Of two processes that race, the first wins and both succeed.
 pub fn create_unless_present(path: &Path, bytes: &[u8]) -> Result<(), Problem> {
+    if path.exists() {
+        return Ok(());
+    }
     match staged(path, bytes).and_then(|file| Ok(file.persist_noclobber(path)?)) {
         Err(error) if !path.exists() => Err(failed("write", path, &error)),
         _ => Ok(()),
     }
+}
+
+/// Leaves the old file or the new one, whenever it is stopped. The mode and owner stay.
+pub fn replace(path: &Path, bytes: &[u8]) -> Result<(), Problem> {
+    let write = || {
+        let file = staged(path, bytes)?;
+        if let Ok(old) = path.metadata() {
+            platform::copy_ownership(&old, file.as_file());
+            file.as_file().set_permissions(old.permissions())?;
+        }
+        file.persist(path)?;
+        Ok(())
+    };
+    write().map_err(|error| failed("write", path, &error))?;
+    // Not every system can sync a folder, and the rename has been made either way.
+    let _ = File::open(folder_of(path)).and_then(|folder| folder.sync_all());
+    let siblings = folder_of(path).read_dir().into_iter().flatten().flatten();
+    for left in
+        siblings.filter(|entry| entry.file_name().to_string_lossy().starts_with(STAGING_PREFIX))
+    {
+        if is_older_than(&left.path(), STAGING_LIFETIME) {
+            let _ = std::fs::remove_file(left.path());
+        }
+    }
+    Ok(())
+}
+
+fn folder_of(path: &Path) -> &Path {
+    path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}
+
+pub fn is_older_than(path: &Path, age: Duration) -> bool {
+    path.metadata()
+        .and_then(|metadata| metadata.modified())
+        .is_ok_and(|time| time.elapsed().is_ok_and(|elapsed| elapsed > age))
+}
+
+/// `path` with `suffix` added to its name.
+pub fn beside(path: &Path, suffix: &str) -> std::path::PathBuf {
+    let mut name = path.as_os_str().to_owned();
+    name.push(suffix);
+    name.into()
 }

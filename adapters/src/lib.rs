@@ -3,15 +3,19 @@
 //! This crate is internal. Programs use what the `clawmcp` crate re-exports.
 
 pub mod config;
+pub mod credentials;
 pub mod demo;
 mod files;
 pub mod gateway;
+mod http;
 pub mod log;
 pub mod mcp_server;
+pub mod oauth;
 pub mod platform;
 pub mod secrets;
 pub mod system;
 mod tls;
+pub mod upstream;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 

@@ -33,7 +33,7 @@ pub fn from_flag_file(path: &Path) -> Result<SecretSource, Problem> {
     Ok(if path.is_file() { SecretSource::File(path.into()) } else { SecretSource::Known(secret) })
 }
 
-fn read_file(path: &Path) -> Result<Secret, Problem> {
+pub fn read_file(path: &Path) -> Result<Secret, Problem> {
     Secret::from_file_text(&files::read_text(path, MAX_SECRET_BYTES)?)
         .map_err(|problem| problem.context(path.display()))
 }

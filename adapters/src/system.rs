@@ -1,12 +1,16 @@
 //! This machine's clock, randomness and environment.
 
-use std::time::{SystemTime, UNIX_EPOCH};
+use std::{
+    path::{Path, PathBuf},
+    time::{SystemTime, UNIX_EPOCH},
+};
 
 use clawmcp_domain::{
     Millis, Problem,
     config::{Locations, Profile, Variables},
+    server::{Server, StdioLaunch, Transport},
 };
-use clawmcp_ports::system::System;
+use clawmcp_ports::{host::Host, system::System};
 
 use crate::files;
 
@@ -53,9 +57,61 @@ impl Environment {
         Ok(Self { process, locations })
     }
 
-    /// Every layer of variables, with the `.env` files as they are now.
-    pub fn variables(&self, config_env: &serde_json::Value) -> Variables {
-        let read = |path: &std::path::Path| {
+    /// Opens a web address if there is a browser to do it with.
+    pub fn open_browser(&self, url: &str) {
+        let program = self
+            .process
+            .get("BROWSER")
+            .or(crate::platform::browser(|name| self.process.get(name).is_some()));
+        if let Some(program) = program {
+            let quiet = std::process::Stdio::null;
+            let _ = tokio::process::Command::new(program)
+                .arg(url)
+                .stdin(quiet())
+                .stdout(quiet())
+                .stderr(quiet())
+                .spawn();
+        }
+    }
+
+    /// The program that a launch names, looked for on the PATH that the child will have.
+    pub(crate) fn find_program(&self, launch: &StdioLaunch) -> Result<PathBuf, Problem> {
+        let cwd = std::path::absolute(launch.cwd.as_deref().unwrap_or(".")).unwrap_or_default();
+        let own_path =
+            launch.env.iter().find(|(name, _)| name == "PATH").map(|(_, value)| value.expose());
+        which::which_in(&launch.command, own_path.or(self.process.get("PATH")), cwd).map_err(|_| {
+            let remedy = match launch.command.contains(' ') {
+                true => "Put only the program in command, and the rest in args.",
+                false => "Install it, or give its full path.",
+            };
+            Problem::new(
+                format!("the command {} was not found, or is not executable", launch.command),
+                remedy,
+            )
+        })
+    }
+}
+
+impl Host for Environment {
+    fn launch_faults(&self, server: &Server) -> Vec<Problem> {
+        let missing = |what: &str, path: &Option<String>, is_there: fn(&Path) -> bool| {
+            let path = path.as_ref().filter(|path| !is_there(path.as_ref()))?;
+            Some(Problem::new(format!("its {what} {path} does not exist"), "Correct the path."))
+        };
+        let faults = match &server.transport {
+            Transport::Stdio(launch) => {
+                [missing("cwd", &launch.cwd, Path::is_dir), self.find_program(launch).err()]
+            }
+            Transport::Http(http) => [
+                missing("clientCert", &http.tls.client_cert, Path::is_file),
+                missing("clientKey", &http.tls.client_key, Path::is_file),
+            ],
+        };
+        faults.iter().flatten().map(|problem| server.scrub(problem)).collect()
+    }
+
+    fn variables(&self, config_env: &serde_json::Value) -> Variables {
+        let read = |path: &Path| {
             // A folder named .env is usually a Python environment.
             let text = path.is_file().then(|| files::read_text(path, MAX_DOTENV_BYTES))?;
             text.inspect_err(|problem| tracing::warn!("{problem}")).ok()

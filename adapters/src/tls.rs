@@ -1,76 +1,134 @@
-//! TLS client settings: the system's roots, or one pinned certificate.
+//! TLS client settings: the system's roots, one pinned certificate, or no check at all.
 
-use std::{path::Path, sync::Arc};
-
-use clawmcp_domain::{Problem, gateway::Trust};
-use rustls::{
-    ClientConfig, DigitallySignedStruct, SignatureScheme,
-    client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier},
-    crypto::{self, CryptoProvider},
-    pki_types::{CertificateDer, ServerName, UnixTime, pem::PemObject},
+use std::{
+    path::Path,
+    sync::{Arc, LazyLock},
 };
+
+use clawmcp_domain::{Problem, gateway::Trust, server::TlsSettings};
+use rustls::{
+    ClientConfig, ConfigBuilder, DigitallySignedStruct, SignatureScheme,
+    client::{
+        WantsClientCert,
+        danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier},
+    },
+    crypto::{self, CryptoProvider},
+    pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime, pem::PemObject},
+};
+use rustls_platform_verifier::Verifier;
 
 use crate::files;
 
-const MAX_PEM_BYTES: u64 = 1 << 20;
+const MAX_PEM_BYTES: u64 = 2 << 20;
+
+static PROVIDER: LazyLock<Arc<CryptoProvider>> =
+    LazyLock::new(|| Arc::new(crypto::aws_lc_rs::default_provider()));
+
+/// Loaded at the first handshake, so that plain HTTP needs no certificates and pays nothing.
+static ROOTS: LazyLock<Result<Verifier, rustls::Error>> = LazyLock::new(|| {
+    let extra = std::env::var_os("NODE_EXTRA_CA_CERTS").filter(|path| !path.is_empty());
+    let extra = extra.map(|path| read_certificates(path.as_ref())).transpose();
+    let extra = extra.map_err(|problem| {
+        rustls::Error::General(format!("NODE_EXTRA_CA_CERTS: {}", problem.cause()))
+    })?;
+    Verifier::new_with_extra_roots(extra.unwrap_or_default(), PROVIDER.clone())
+});
+
+#[derive(Debug)]
+enum Accepts {
+    TrustedIssuers,
+    /// One certificate by its SHA-256, whatever its name or issuer.
+    Pinned(String),
+    Anything,
+}
+
+fn builder(accepts: Accepts) -> Result<ConfigBuilder<ClientConfig, WantsClientCert>, Problem> {
+    let builder =
+        ClientConfig::builder_with_provider(PROVIDER.clone()).with_safe_default_protocol_versions();
+    let builder = builder.map_err(|error| {
+        Problem::new(format!("TLS cannot be set up: {error}"), "Rebuild clawmcp.")
+    })?;
+    Ok(builder.dangerous().with_custom_certificate_verifier(Arc::new(accepts)))
+}
 
 pub fn gateway_config(trust: &Trust) -> Result<ClientConfig, Problem> {
-    let provider = Arc::new(crypto::aws_lc_rs::default_provider());
-    let pinned = |fingerprint| Arc::new(Pinned { fingerprint, provider: provider.clone() });
-    let verifier: Arc<dyn ServerCertVerifier> = match trust {
-        Trust::Pinned(fingerprint) => pinned(fingerprint.hex().to_owned()),
-        Trust::CertificateFile(path) => pinned(sha256_hex(&read_certificate(path)?)),
-        Trust::SystemRoots => {
-            Arc::new(rustls_platform_verifier::Verifier::new(provider.clone()).map_err(unusable)?)
-        }
+    let accepts = match trust {
+        Trust::Pinned(fingerprint) => Accepts::Pinned(fingerprint.hex().to_owned()),
+        Trust::CertificateFile(path) => Accepts::Pinned(
+            read_certificates(path)?.iter().take(1).map(|c| sha256_hex(c)).collect(),
+        ),
+        Trust::SystemRoots => Accepts::TrustedIssuers,
     };
+    Ok(builder(accepts)?.with_no_client_auth())
+}
+
+pub fn server_config(settings: &TlsSettings) -> Result<ClientConfig, Problem> {
     let builder =
-        ClientConfig::builder_with_provider(provider).with_safe_default_protocol_versions();
-    Ok(builder
-        .map_err(unusable)?
-        .dangerous()
-        .with_custom_certificate_verifier(verifier)
-        .with_no_client_auth())
+        builder(if settings.verify { Accepts::TrustedIssuers } else { Accepts::Anything })?;
+    let (certificate, key) = match (&settings.client_cert, &settings.client_key) {
+        (None, None) => return Ok(builder.with_no_client_auth()),
+        (None, Some(_)) => {
+            return Err(Problem::new("clientKey is set without clientCert", "Set both."));
+        }
+        // One file may hold both.
+        (Some(certificate), key) => (certificate, key.as_ref().unwrap_or(certificate)),
+    };
+    let key = PrivateKeyDer::from_pem_slice(read_pem(key.as_ref())?.as_bytes()).map_err(|_| {
+        Problem::new(
+            format!("{key} holds no private key"),
+            "Set clientKey to a PEM key with no passphrase.",
+        )
+    })?;
+    builder.with_client_auth_cert(read_certificates(certificate.as_ref())?, key).map_err(|error| {
+        Problem::new(
+            format!("the client certificate cannot be used: {error}"),
+            "Check that clientCert and clientKey belong together.",
+        )
+    })
 }
 
-fn unusable(error: rustls::Error) -> Problem {
-    Problem::new(
-        format!("TLS cannot be set up: {error}"),
-        "Install the system's CA certificates, or set SSL_CERT_FILE.",
-    )
+fn read_pem(path: &Path) -> Result<String, Problem> {
+    Ok(clawmcp_domain::text::without_bom(&files::read_text(path, MAX_PEM_BYTES)?).to_owned())
 }
 
-fn read_certificate(path: &Path) -> Result<CertificateDer<'static>, Problem> {
-    CertificateDer::from_pem_slice(files::read_text(path, MAX_PEM_BYTES)?.as_bytes()).map_err(
-        |_| Problem::new(format!("{} holds no certificate", path.display()), "Give a PEM file."),
-    )
+fn read_certificates(path: &Path) -> Result<Vec<CertificateDer<'static>>, Problem> {
+    let certificates: Result<Vec<_>, _> =
+        CertificateDer::pem_slice_iter(read_pem(path)?.as_bytes()).collect();
+    let found = certificates.ok().filter(|certificates| !certificates.is_empty());
+    found.ok_or_else(|| {
+        Problem::new(format!("{} holds no certificate", path.display()), "Give a PEM file.")
+    })
 }
 
 pub fn sha256_hex(bytes: &[u8]) -> String {
     hex::encode(aws_lc_rs::digest::digest(&aws_lc_rs::digest::SHA256, bytes))
 }
 
-/// Accepts one certificate, whatever its name or issuer, from a server that holds its key.
-#[derive(Debug)]
-struct Pinned {
-    fingerprint: String,
-    provider: Arc<CryptoProvider>,
-}
-
-impl ServerCertVerifier for Pinned {
+/// Whatever the certificate, the server must prove that it holds its key.
+impl ServerCertVerifier for Accepts {
     fn verify_server_cert(
         &self,
         certificate: &CertificateDer<'_>,
-        _: &[CertificateDer<'_>],
-        _: &ServerName<'_>,
-        _: &[u8],
-        _: UnixTime,
+        chain: &[CertificateDer<'_>],
+        name: &ServerName<'_>,
+        ocsp: &[u8],
+        now: UnixTime,
     ) -> Result<ServerCertVerified, rustls::Error> {
-        match sha256_hex(certificate) {
-            seen if seen == self.fingerprint => Ok(ServerCertVerified::assertion()),
-            seen => Err(rustls::Error::General(format!(
-                "the certificate's fingerprint {seen} is not the pinned one"
-            ))),
+        match self {
+            Self::TrustedIssuers => ROOTS.as_ref().map_err(Clone::clone)?.verify_server_cert(
+                certificate,
+                chain,
+                name,
+                ocsp,
+                now,
+            ),
+            Self::Pinned(pin) if *pin != sha256_hex(certificate) => {
+                Err(rustls::Error::General(format!(
+                    "the certificate's fingerprint {} is not the pinned one",
+                    sha256_hex(certificate)
+                )))
+            }
+            Self::Pinned(_) | Self::Anything => Ok(ServerCertVerified::assertion()),
         }
     }
 
@@ -84,7 +142,7 @@ impl ServerCertVerifier for Pinned {
             message,
             certificate,
             signature,
-            &self.provider.signature_verification_algorithms,
+            &PROVIDER.signature_verification_algorithms,
         )
     }
 
@@ -98,11 +156,11 @@ impl ServerCertVerifier for Pinned {
             message,
             certificate,
             signature,
-            &self.provider.signature_verification_algorithms,
+            &PROVIDER.signature_verification_algorithms,
         )
     }
 
     fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
-        self.provider.signature_verification_algorithms.supported_schemes()
+        PROVIDER.signature_verification_algorithms.supported_schemes()
     }
 }

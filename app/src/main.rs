@@ -1,3 +1,3 @@
 fn main() -> std::process::ExitCode {
-    clawmcp::run(std::env::args_os())
+    clawmcp::run(std::env::args_os(), clawmcp::Backends::default())
 }

@@ -1,37 +1,56 @@
 //! Joins use-cases to adapters. No other module of this crate imports an adapter.
 
-use std::{path::Path, sync::Arc};
+use std::sync::Arc;
 
 use clawmcp_adapters::{
     config::ConfigFile,
+    credentials::{FileStore, KeyringStore, OpenClawStore},
     demo::{DEMO_NOTICE, DemoDialer},
     gateway::WebSocketDialer,
-    secrets,
+    oauth::HttpAuthorizer,
     system::{Environment, LocalSystem},
+    upstream::McpConnector,
 };
-pub use clawmcp_adapters::{log, mcp_server::serve_bridge_on_stdio};
-use clawmcp_domain::{
-    Problem,
-    bridge::BridgeOptions,
-    config::{Profile, SecretSource},
-    gateway::ConnectionFlags,
+pub use clawmcp_adapters::{
+    config::parse_json5,
+    log,
+    mcp_server::serve_bridge_on_stdio,
+    oauth::{Callback, Visit},
+    platform::asked_to_stop,
+    secrets,
 };
+use clawmcp_domain::{Problem, bridge::BridgeOptions, config::Profile, gateway::ConnectionFlags};
+use clawmcp_ports::{config_store::ConfigStore, credential_store::CredentialStore};
 
-use crate::usecase::bridge::Bridge;
+use crate::{
+    Backends,
+    usecase::{
+        bridge::Bridge,
+        logins::{Logins, Vault},
+        servers::Servers,
+    },
+};
 
 pub struct Wiring {
-    pub profile: Option<Profile>,
+    pub environment: Environment,
+    config: Arc<dyn ConfigStore>,
+    credentials: Option<Arc<dyn CredentialStore>>,
 }
 
 impl Wiring {
+    pub fn new(profile: Option<&Profile>, backends: Backends) -> Result<Self, Problem> {
+        let environment = Environment::of_this_process(profile)?;
+        let config =
+            backends.config.unwrap_or_else(|| Arc::new(ConfigFile::new(environment.clone())));
+        Ok(Self { environment, config, credentials: backends.credentials })
+    }
+
     pub fn bridge(
         &self,
         flags: ConnectionFlags,
         options: BridgeOptions,
     ) -> Result<Arc<Bridge>, Problem> {
-        let environment = Environment::of_this_process(self.profile.as_ref())?;
-        let config = Arc::new(ConfigFile::new(environment.clone()));
-        let dialer = WebSocketDialer::new(flags, environment, config)?;
+        let dialer = WebSocketDialer::new(flags, self.environment.clone(), self.config.clone())?;
         Ok(Bridge::start(Arc::new(dialer), Arc::new(LocalSystem), options, None))
     }
 
@@ -39,7 +58,35 @@ impl Wiring {
         Bridge::start(Arc::new(DemoDialer), Arc::new(LocalSystem), options, Some(DEMO_NOTICE))
     }
 
-    pub fn secret_file(&self, path: &Path) -> Result<SecretSource, Problem> {
-        secrets::from_flag_file(path)
+    pub fn servers(&self) -> Servers {
+        self.servers_for(false)
+    }
+
+    fn servers_for(&self, is_for_hub: bool) -> Servers {
+        let logins = Logins {
+            vault: self.vault(),
+            authorizer: Arc::new(HttpAuthorizer),
+            accounts: Arc::new(OpenClawStore(self.environment.locations.clone())),
+            system: Arc::new(LocalSystem),
+        };
+        Servers {
+            config: self.config.clone(),
+            host: Arc::new(self.environment.clone()),
+            connector: Arc::new(McpConnector { environment: self.environment.clone(), is_for_hub }),
+            logins: Arc::new(logins),
+        }
+    }
+
+    fn vault(&self) -> Vault {
+        if let Some(store) = &self.credentials {
+            return Vault { index: store.clone(), own: vec![store.clone()], openclaw: None };
+        }
+        let locations = &self.environment.locations;
+        let files = Arc::new(FileStore(locations.own_dir().join("logins")));
+        Vault {
+            index: files.clone(),
+            own: vec![Arc::new(KeyringStore::new(locations.own_dir())), files],
+            openclaw: Some(Arc::new(OpenClawStore(locations.clone()))),
+        }
     }
 }

@@ -6,6 +6,7 @@ pub mod backoff;
 pub mod bridge;
 pub mod config;
 pub mod gateway;
+pub mod oauth;
 mod problem;
 mod secret;
 pub mod server;

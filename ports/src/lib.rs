@@ -3,6 +3,11 @@
 //! This crate is internal. Programs use what the `clawmcp` crate re-exports.
 
 pub mod config_store;
+pub mod contract;
 pub mod conversations;
+pub mod credential_store;
 pub mod gateway;
+pub mod host;
+pub mod oauth;
 pub mod system;
+pub mod upstream;

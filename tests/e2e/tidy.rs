@@ -57,11 +57,19 @@ fn dependencies_point_inwards() {
     assert_eq!(
         beyond(
             "domain/Cargo.toml",
-            &["icu_collator", "serde", "serde_json", "strsim", "thiserror", "url"]
+            &["icu_collator", "serde", "serde_json", "sha2", "strsim", "thiserror", "url"]
         ),
         [""; 0]
     );
-    let for_ports = ["clawmcp-domain", "async-trait", "mockall", "serde_json", "thiserror"];
+    let for_ports = [
+        "clawmcp-domain",
+        "async-trait",
+        "futures-util",
+        "mockall",
+        "serde_json",
+        "thiserror",
+        "tokio",
+    ];
     assert_eq!(beyond("ports/Cargo.toml", &for_ports), [""; 0]);
     assert!(!dependencies("adapters/Cargo.toml").contains(&"clawmcp".to_owned()));
     for vendor in ["rmcp", "reqwest", "axum", "keyring", "rusqlite", "tokio-tungstenite"] {

@@ -1,9 +1,13 @@
 //! Resolves `$include`, within the folders that OpenClaw allows.
 
-use std::path::{Path, PathBuf};
+use std::{
+    collections::HashMap,
+    path::{Path, PathBuf},
+};
 
 use clawmcp_domain::{Problem, config::merge};
-use serde_json::{Map, Value, json};
+use clawmcp_ports::host::Host;
+use serde_json::{Map, Value};
 
 use super::source;
 use crate::{files, system::Environment};
@@ -18,18 +22,51 @@ pub struct Reader<'a> {
     /// The files being read, from the config file down.
     chain: Vec<PathBuf>,
     files_read: usize,
+    /// Each file is read once, so that an edit is made to the very text that was compared.
+    sources: HashMap<PathBuf, (String, Value)>,
 }
 
 impl<'a> Reader<'a> {
     pub fn new(environment: &'a Environment) -> Self {
-        Self { environment, chain: Vec::new(), files_read: 0 }
+        Self { environment, chain: Vec::new(), files_read: 0, sources: HashMap::new() }
+    }
+
+    pub fn config_file(&self) -> &'a Path {
+        &self.environment.locations.config_file
+    }
+
+    /// A file's text and its own value. A config file that does not exist is empty.
+    pub fn source(&mut self, path: &Path) -> Result<&(String, Value), Problem> {
+        if !self.sources.contains_key(path) {
+            let exists = path.try_exists().map_err(|error| files::failed("read", path, &error))?;
+            let text = if exists {
+                files::read_text(path, source::MAX_FILE_BYTES)?
+            } else {
+                String::new()
+            };
+            self.pretend(path, &text)?;
+        }
+        Ok(self.sources.entry(path.to_owned()).or_default())
+    }
+
+    /// From now on, reads `path` as if it held `text`.
+    pub fn pretend(&mut self, path: &Path, text: &str) -> Result<(), Problem> {
+        if text.len() as u64 > source::MAX_FILE_BYTES {
+            let cause =
+                format!("{} would grow past {} MiB", path.display(), source::MAX_FILE_BYTES >> 20);
+            return Err(Problem::new(
+                cause,
+                "Nothing was saved. Move some of it to an $include file.",
+            ));
+        }
+        let value = source::parse(text).map_err(|problem| problem.context(path.display()))?;
+        self.sources.insert(path.to_owned(), (text.to_owned(), value));
+        Ok(())
     }
 
     pub fn sections(&mut self, sections: &[&str]) -> Result<Value, Problem> {
-        let path = &self.environment.locations.config_file;
-        if !path.try_exists().map_err(|error| files::failed("read", path, &error))? {
-            return Ok(json!({}));
-        }
+        let path = self.config_file();
+        self.files_read = 0;
         let document = self.file(path, Some(sections))?;
         if !document.is_object() {
             let cause = format!("{} does not hold an object", path.display());
@@ -46,7 +83,7 @@ impl<'a> Reader<'a> {
             );
             return Err(Problem::new(cause, "Merge some of the files.").context(path.display()));
         }
-        let value = source::read(path)?;
+        let value = self.source(path)?.1.clone();
         self.chain.push(path.to_owned());
         let resolved = self.resolve(value, path, sections);
         self.chain.pop();

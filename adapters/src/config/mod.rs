@@ -1,14 +1,26 @@
-//! `openclaw.json`: JSON5, with `$include`.
+//! `openclaw.json`: JSON5, with `$include`, edited in place under OpenClaw's lock.
 
 mod includes;
+mod json5_edit;
+mod lock;
+mod ownership;
 mod source;
+
+use std::{fs, path::Path};
 
 use async_trait::async_trait;
 use clawmcp_domain::Problem;
-use clawmcp_ports::config_store::ConfigStore;
+use clawmcp_ports::{
+    config_store::{Commit, ConfigStore},
+    host::Host,
+};
 use serde_json::Value;
+pub use source::parse as parse_json5;
 
-use crate::system::Environment;
+use self::{includes::Reader, lock::ConfigLock};
+use crate::{files, system::Environment};
+
+const BACKUPS: [&str; 5] = [".bak", ".bak.1", ".bak.2", ".bak.3", ".bak.4"];
 
 pub struct ConfigFile {
     environment: Environment,
@@ -18,11 +30,62 @@ impl ConfigFile {
     pub fn new(environment: Environment) -> Self {
         Self { environment }
     }
+
+    fn check_writable(&self) -> Result<(), Problem> {
+        let variables = self.environment.variables(&Value::Null);
+        match ["OPENCLAW_CONFIG_READONLY", "OPENCLAW_NIX_MODE"]
+            .into_iter()
+            .find(|name| variables.get(name) == Some("1"))
+        {
+            Some(name) => Err(Problem::new(
+                format!("{} is read-only, since {name}=1", self.location()),
+                "Change it where it is generated, or unset that variable.",
+            )),
+            None => Ok(()),
+        }
+    }
 }
 
 #[async_trait]
 impl ConfigStore for ConfigFile {
-    async fn load(&self, sections: &[&str]) -> Result<Value, Problem> {
-        includes::Reader::new(&self.environment).sections(sections)
+    fn location(&self) -> String {
+        self.environment.locations.config_file.display().to_string()
     }
+
+    async fn load<'a>(&self, sections: &[&'a str]) -> Result<Value, Problem> {
+        Reader::new(&self.environment).sections(sections)
+    }
+
+    async fn commit(&self, expected: &Value, new: &Value) -> Result<Commit, Problem> {
+        self.check_writable()?;
+        let _lock = ConfigLock::take(&self.environment.locations.config_file).await?;
+        let mut reader = Reader::new(&self.environment);
+        if reader.sections(&["mcp"])?["mcp"] != *expected {
+            return Ok(Commit::Conflict);
+        }
+        for change in ownership::plan(&mut reader, expected, new)? {
+            write(&change.path, &change.before, &change.after)?;
+        }
+        Ok(Commit::Saved)
+    }
+}
+
+fn write(path: &Path, before: &str, after: &str) -> Result<(), Problem> {
+    if path.exists() {
+        back_up(path, before).map_err(|error| files::failed("back up", path, &error))?;
+    }
+    // A link whose target does not exist yet is still followed.
+    let target =
+        path.canonicalize().or_else(|_| path.read_link().map(|target| path.with_file_name(target)));
+    files::replace(target.as_deref().unwrap_or(path), after.as_bytes())
+}
+
+fn back_up(path: &Path, text: &str) -> std::io::Result<()> {
+    let newest = files::staged_in_cache(path, text.as_bytes())?;
+    let names = BACKUPS.map(|suffix| files::beside(path, suffix));
+    for (newer, older) in names.iter().zip(&names[1..]).rev().filter(|(newer, _)| newer.exists()) {
+        fs::rename(newer, older)?;
+    }
+    newest.persist(&names[0])?;
+    Ok(())
 }

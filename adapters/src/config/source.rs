@@ -1,6 +1,6 @@
 //! One JSON5 file.
 
-use std::{fmt, path::Path};
+use std::fmt;
 
 use clawmcp_domain::{Problem, text::without_bom};
 use serde::{
@@ -9,15 +9,8 @@ use serde::{
 };
 use serde_json::{Map, Value, json};
 
-use crate::files;
-
 pub const MAX_FILE_BYTES: u64 = 2 << 20;
 const MAX_NESTING: usize = 64;
-
-pub fn read(path: &Path) -> Result<Value, Problem> {
-    parse(&files::read_text(path, MAX_FILE_BYTES)?)
-        .map_err(|problem| problem.context(path.display()))
-}
 
 /// The error gives a position and never quotes the text, which may hold secrets.
 pub fn parse(text: &str) -> Result<Value, Problem> {

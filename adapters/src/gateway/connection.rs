@@ -10,7 +10,7 @@ use std::{
 };
 
 use clawmcp_domain::{Problem, gateway::Refusal};
-use clawmcp_ports::gateway::GatewayError;
+use clawmcp_ports::gateway::{GatewayError, GatewayEvent};
 use futures_util::{SinkExt, StreamExt, stream::SplitStream};
 use serde_json::{Value, value::RawValue};
 use tokio::{
@@ -171,25 +171,32 @@ async fn read(
         };
         last_heard = Instant::now();
         let text = mend_surrogates(&text);
-        let Some(frame) = Frame::parse(&text) else {
-            tracing::debug!("passed over a frame that is not a JSON object");
-            continue;
+        let (event, seq) = match frame::usual_message(&text) {
+            Some((event, seq)) => (Some(event), seq),
+            None => other_frame(&text, waiters),
         };
-        if let Some(id) = frame.answers() {
-            if let Some(waiter) = locked(waiters).as_mut().and_then(|waiters| waiters.remove(&id)) {
-                let _ = waiter.send(frame.into_answer());
-            }
-            continue;
-        }
-        if let Some(seq) = frame.seq.as_u64() {
+        if let Some(seq) = seq {
             // The Gateway drops events for a reader that is slow, and only the numbers show it.
             if last_seq.is_some_and(|last| seq.saturating_sub(last) > 1) {
                 feeder.skip();
             }
             last_seq = last_seq.max(Some(seq));
         }
-        if let Some(event) = frame.to_event() {
+        if let Some(event) = event {
             feeder.feed(event, text.len()).await;
         }
     }
+}
+
+/// Hands an answer to whoever waits for it, or gives the frame's event and number.
+fn other_frame(text: &str, waiters: &Waiters) -> (Option<GatewayEvent>, Option<u64>) {
+    let Some(frame) = Frame::parse(text) else {
+        tracing::debug!("passed over a frame that is not a JSON object");
+        return (None, None);
+    };
+    let Some(id) = frame.answers() else { return (frame.to_event(), frame.seq.as_u64()) };
+    if let Some(waiter) = locked(waiters).as_mut().and_then(|waiters| waiters.remove(&id)) {
+        let _ = waiter.send(frame.into_answer());
+    }
+    (None, None)
 }

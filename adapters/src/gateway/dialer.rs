@@ -15,6 +15,7 @@ use clawmcp_domain::{
 use clawmcp_ports::{
     config_store::ConfigStore,
     gateway::{Dialer, Link},
+    host::Host,
 };
 use serde::de::IgnoredAny;
 use tokio::time::{Instant, timeout};

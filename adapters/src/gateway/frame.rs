@@ -29,6 +29,18 @@ pub fn request(id: u64, method: &str, params: Value) -> String {
     json!({"type": "req", "id": id.to_string(), "method": method, "params": params}).to_string()
 }
 
+/// Reads a message event and its `seq` in one pass, where the frame's keys come in the Gateway's
+/// usual order. `Frame` takes any order, at the cost of going over the payload twice.
+pub fn usual_message(text: &str) -> Option<(GatewayEvent, Option<u64>)> {
+    let payload = text.strip_prefix(r#"{"type":"event","event":"session.message","payload":"#)?;
+    let event = MessageEvent::from_payload(payload)?;
+    let seq = match payload.get(event.raw.len()..)?.strip_suffix('}')? {
+        "" => None,
+        rest => Some(rest.strip_prefix(r#","seq":"#)?.parse().ok()?),
+    };
+    Some((GatewayEvent::Message(Box::new(event)), seq))
+}
+
 impl<'a> Frame<'a> {
     pub fn parse(text: &'a str) -> Option<Self> {
         serde_json::from_str(text).ok()
@@ -56,7 +68,7 @@ impl<'a> Frame<'a> {
 
     pub fn to_event(&self) -> Option<GatewayEvent> {
         match self.event.as_str()? {
-            "session.message" => Some(match MessageEvent::from_payload(self.raw_payload()) {
+            "session.message" => Some(match MessageEvent::from_payload(self.raw_payload().get()) {
                 Some(event) => GatewayEvent::Message(Box::new(event)),
                 None => GatewayEvent::Skipped,
             }),

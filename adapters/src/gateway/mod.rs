@@ -10,3 +10,4 @@ mod inbox;
 mod socket;
 
 pub use dialer::WebSocketDialer;
+pub(crate) use frame::mend_surrogates;

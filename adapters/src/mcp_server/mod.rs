@@ -6,3 +6,4 @@ mod stdio;
 mod transport;
 
 pub use bridge::serve_bridge_on_stdio;
+pub(crate) use outlet::append_line;

@@ -2,14 +2,16 @@
 
 #[cfg(unix)]
 mod unix;
+#[cfg(unix)]
+mod unix_processes;
 #[cfg(windows)]
 mod windows;
 
 use tokio::io::{AsyncRead, AsyncWrite};
-#[cfg(unix)]
-pub use unix::*;
 #[cfg(windows)]
 pub use windows::*;
+#[cfg(unix)]
+pub use {unix::*, unix_processes::*};
 
 pub type Input = Box<dyn AsyncRead + Send + Unpin>;
 pub type Output = Box<dyn AsyncWrite + Send + Unpin>;

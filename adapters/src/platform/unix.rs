@@ -23,6 +23,11 @@ pub fn create_private_dir(path: &Path) -> io::Result<()> {
     DirBuilder::new().recursive(true).mode(0o700).create(path)
 }
 
+/// Only root can give a file away, and only root needs to.
+pub fn copy_ownership(old: &std::fs::Metadata, new: &File) {
+    let _ = std::os::unix::fs::fchown(new, Some(old.uid()), Some(old.gid()));
+}
+
 /// Whether another account could have changed this file.
 pub fn others_can_write(path: &Path) -> io::Result<bool> {
     let metadata = path.metadata()?;
@@ -89,4 +94,12 @@ fn stdout_is_closed() -> bool {
     let mut watched = [PollFd::new(&stdout, PollFlags::empty())];
     poll(&mut watched, Some(&Timespec::default())).is_ok()
         && watched.iter().any(|fd| fd.revents().intersects(PollFlags::ERR | PollFlags::HUP))
+}
+
+/// The program that opens a URL, where there is a desktop.
+pub fn browser(has_variable: impl Fn(&str) -> bool) -> Option<&'static str> {
+    if cfg!(target_os = "macos") {
+        return (!has_variable("SSH_CONNECTION")).then_some("open");
+    }
+    (has_variable("DISPLAY") || has_variable("WAYLAND_DISPLAY")).then_some("xdg-open")
 }

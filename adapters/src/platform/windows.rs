@@ -26,3 +26,49 @@ pub async fn asked_to_stop() {
 pub async fn abandoned() {
     std::future::pending().await
 }
+
+pub fn copy_ownership(_: &std::fs::Metadata, _: &std::fs::File) {}
+
+pub fn is_running(pid: u32) -> bool {
+    let listed = std::process::Command::new("tasklist")
+        .args(["/NH", "/FI", &format!("PID eq {pid}")])
+        .output();
+    listed.map_or(true, |output| String::from_utf8_lossy(&output.stdout).contains(&pid.to_string()))
+}
+
+pub fn start_time(_: u32) -> Option<u64> {
+    None
+}
+
+/// A child and its descendants. They end when this is dropped, but not if clawmcp is killed.
+pub struct ProcessTree(Option<u32>);
+
+impl ProcessTree {
+    pub fn spawn(
+        command: &mut tokio::process::Command,
+    ) -> io::Result<(tokio::process::Child, Self)> {
+        let child = command.kill_on_drop(true).spawn()?;
+        let tree = Self(child.id());
+        Ok((child, tree))
+    }
+
+    pub fn note_descendants(&mut self) {}
+
+    pub fn ask_to_stop(&self) {
+        if let Some(pid) = self.0 {
+            let _ = std::process::Command::new("taskkill")
+                .args(["/T", "/F", "/PID", &pid.to_string()])
+                .output();
+        }
+    }
+}
+
+impl Drop for ProcessTree {
+    fn drop(&mut self) {
+        self.ask_to_stop();
+    }
+}
+
+pub fn browser(has_variable: impl Fn(&str) -> bool) -> Option<&'static str> {
+    (!has_variable("SSH_CONNECTION")).then_some("explorer")
+}

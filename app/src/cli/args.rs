@@ -5,9 +5,9 @@ use std::ffi::OsString;
 use clap::{Parser, Subcommand};
 use clawmcp_domain::config::Profile;
 
-use super::bridge;
+use super::{bridge, call, check, edit_args, inspect, login};
 
-/// Bridge OpenClaw's chats to any MCP client.
+/// Bridge OpenClaw's chats to any MCP client, and manage the MCP servers in openclaw.json.
 #[derive(Parser)]
 #[command(name = "clawmcp", version, max_term_width = 100)]
 pub struct Cli {
@@ -33,11 +33,61 @@ pub enum Command {
     Serve(bridge::ServeArgs),
     /// Run one of the bridge's tools from a shell
     Bridge(bridge::CallArgs),
+    /// List the saved servers
+    List(inspect::ListArgs),
+    /// Show a saved definition, with its secrets masked
+    Show(inspect::ShowArgs),
+    /// Show each server's transport and login, without connecting
+    Status(inspect::StatusArgs),
+    /// Find what is wrong with saved servers, and say what to do
+    Doctor(check::DoctorArgs),
+    /// Connect to saved servers and count their tools
+    Probe(check::ProbeArgs),
+    /// Save a new server, after checking that it works
+    Add(Box<edit_args::AddArgs>),
+    /// Save or replace a whole definition
+    Set {
+        /// The server
+        name: String,
+        /// Its definition, as JSON or JSON5
+        #[arg(value_name = "JSON")]
+        definition: String,
+    },
+    /// Change some settings of a server
+    Configure(Box<edit_args::ConfigureArgs>),
+    /// Choose which of a server's tools are offered
+    Tools(edit_args::ToolsArgs),
+    /// Remove a server and its login
+    Unset {
+        /// The server
+        name: String,
+    },
+    /// Log in to a server that uses OAuth
+    Login(login::LoginArgs),
+    /// Revoke and forget a server's login
+    Logout {
+        /// The server
+        name: String,
+    },
+    /// Call one tool of a saved server, or list its tools
+    Call(call::CallArgs),
 }
 
 impl Command {
     pub fn wants_json(&self) -> bool {
-        matches!(self, Self::Bridge(args) if args.json)
+        match self {
+            Self::Bridge(args) => args.json,
+            Self::List(args) | Self::Show(inspect::ShowArgs { form: args, .. }) => args.json,
+            Self::Status(args) => args.json,
+            Self::Probe(args) | Self::Doctor(check::DoctorArgs { target: args, .. }) => args.json,
+            Self::Call(args) => args.json,
+            _ => false,
+        }
+    }
+
+    /// A server takes a signal as its normal end. Any other command is interrupted by one.
+    pub fn is_server(&self) -> bool {
+        matches!(self, Self::Serve(_))
     }
 }
 

@@ -1,6 +1,6 @@
 //! `serve` and `bridge`.
 
-use std::{path::PathBuf, process::ExitCode, sync::Arc};
+use std::{path::PathBuf, sync::Arc};
 
 use clap::{Args, ValueEnum, builder::PossibleValuesParser};
 use clawmcp_domain::{
@@ -82,8 +82,7 @@ impl ServeArgs {
         }
         let secret =
             |name: &str, inline: Option<String>, file: Option<PathBuf>| match (inline, file) {
-                (_, Some(path)) => wiring
-                    .secret_file(&path)
+                (_, Some(path)) => wiring::secrets::from_flag_file(&path)
                     .map(Some)
                     .map_err(|problem| problem.context(format!("--{name}-file"))),
                 (Some(value), _) if !value.trim().is_empty() => {
@@ -103,13 +102,13 @@ impl ServeArgs {
     }
 }
 
-pub async fn serve(args: ServeArgs, wiring: &Wiring) -> Result<ExitCode, Problem> {
+pub async fn serve(args: ServeArgs, wiring: &Wiring) -> Result<(), Problem> {
     log::start(args.verbose);
     wiring::serve_bridge_on_stdio(args.start(wiring)?).await?;
-    Ok(ExitCode::SUCCESS)
+    Ok(())
 }
 
-pub async fn call(args: CallArgs, wiring: &Wiring) -> Result<ExitCode, Problem> {
+pub async fn call(args: CallArgs, wiring: &Wiring) -> Result<(), Problem> {
     // The answer says all that the warnings would.
     if args.connection.verbose {
         log::start(true);
@@ -127,5 +126,5 @@ pub async fn call(args: CallArgs, wiring: &Wiring) -> Result<ExitCode, Problem> 
     } else {
         output::print(&bridge_text::render(&answer))
     }?;
-    Ok(ExitCode::SUCCESS)
+    Ok(())
 }

@@ -3,17 +3,39 @@
 mod args;
 mod bridge;
 mod bridge_text;
+mod call;
+mod check;
+mod edit;
+mod edit_args;
+mod inspect;
+mod login;
 mod output;
 
 use std::{ffi::OsString, process::ExitCode};
 
 use clap::{CommandFactory, Parser};
-use clawmcp_domain::Problem;
+use clawmcp_domain::{Problem, server::Edit};
 
 use self::args::{Cli, Command};
-use crate::wiring::{Wiring, log};
+use crate::{
+    Backends,
+    wiring::{Wiring, asked_to_stop, log},
+};
 
-pub fn run(args: Vec<OsString>) -> ExitCode {
+enum Failure {
+    Problem(Problem),
+    /// The command has printed its whole answer, so `--json` must not print another.
+    AfterOutput(Problem),
+    Interrupted,
+}
+
+impl From<Problem> for Failure {
+    fn from(problem: Problem) -> Self {
+        Self::Problem(problem)
+    }
+}
+
+pub fn run(args: Vec<OsString>, backends: Backends) -> ExitCode {
     let cli = match Cli::try_parse_from(args::without_leading_mcp(args)) {
         Ok(cli) => cli,
         Err(error) => {
@@ -22,28 +44,58 @@ pub fn run(args: Vec<OsString>) -> ExitCode {
             return ExitCode::from(u8::from(error.use_stderr()));
         }
     };
-    let wiring = Wiring { profile: cli.profile() };
+    let profile = cli.profile();
     let Some(command) = cli.command else {
         let _ = Cli::command().print_help();
         return ExitCode::SUCCESS;
     };
     let wants_json = command.wants_json();
-    let outcome = in_runtime(dispatch(command, wiring));
+    let outcome = in_runtime(async {
+        let wiring = Wiring::new(profile.as_ref(), backends)?;
+        if command.is_server() {
+            return dispatch(command, &wiring).await;
+        }
+        // Dropping the command ends the processes that it started.
+        tokio::select! {
+            () = asked_to_stop() => Err(Failure::Interrupted),
+            outcome = dispatch(command, &wiring) => outcome,
+        }
+    });
     log::flush();
-    outcome.unwrap_or_else(|problem| {
-        output::report(&problem, wants_json);
-        ExitCode::FAILURE
-    })
-}
-
-async fn dispatch(command: Command, wiring: Wiring) -> Result<ExitCode, Problem> {
-    match command {
-        Command::Serve(args) => bridge::serve(args, &wiring).await,
-        Command::Bridge(args) => bridge::call(args, &wiring).await,
+    match outcome {
+        Ok(()) => return ExitCode::SUCCESS,
+        Err(Failure::Interrupted) => return ExitCode::from(130),
+        Err(Failure::Problem(problem)) => output::report(&problem, wants_json),
+        Err(Failure::AfterOutput(problem)) => output::report(&problem, false),
     }
+    ExitCode::FAILURE
 }
 
-fn in_runtime<T>(work: impl Future<Output = Result<T, Problem>>) -> Result<T, Problem> {
+async fn dispatch(command: Command, wiring: &Wiring) -> Result<(), Failure> {
+    let servers = &wiring.servers();
+    match command {
+        Command::Serve(args) => bridge::serve(args, wiring).await?,
+        Command::Bridge(args) => bridge::call(args, wiring).await?,
+        Command::List(args) => inspect::list(args, servers).await?,
+        Command::Show(args) => inspect::show(args, servers).await?,
+        Command::Status(args) => inspect::status(args, servers).await?,
+        Command::Doctor(args) => check::doctor(args, servers).await?,
+        Command::Probe(args) => check::probe(args, servers).await?,
+        Command::Add(args) => edit::add(*args, servers).await?,
+        Command::Set { name, definition } => edit::set(&name, &definition, servers).await?,
+        Command::Configure(args) => edit::configure(*args, servers).await?,
+        Command::Tools(args) => {
+            edit::save(servers, &args.name, &Edit::Change(args.changes())).await?
+        }
+        Command::Unset { name } => edit::save(servers, &name, &Edit::Remove).await?,
+        Command::Login(args) => login::login(args, wiring).await?,
+        Command::Logout { name } => login::logout(&name, wiring).await?,
+        Command::Call(args) => call::call(args, servers).await?,
+    }
+    Ok(())
+}
+
+fn in_runtime(work: impl Future<Output = Result<(), Failure>>) -> Result<(), Failure> {
     let runtime =
         tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(|error| {
             Problem::new(format!("cannot start: {error}"), "Check the limit on open files.")

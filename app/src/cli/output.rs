@@ -1,13 +1,29 @@
 //! Stdout and stderr for commands that people run.
 
-use std::io::{self, Write};
+use std::{
+    cell::Cell,
+    io::{self, IsTerminal, Write},
+};
 
-use clawmcp_domain::{Problem, text::for_terminal};
+use anstyle::{AnsiColor, Style};
+use clawmcp_domain::{
+    Problem,
+    text::{for_terminal, one_line},
+};
 use serde_json::{Value, json};
 
+pub const GOOD: Style = AnsiColor::Green.on_default();
+pub const WARY: Style = AnsiColor::Yellow.on_default();
+pub const BAD: Style = AnsiColor::Red.on_default().bold();
+pub const DIM: Style = Style::new().dimmed();
+
+pub fn paint(style: Style, text: &str) -> String {
+    format!("{style}{}{style:#}", one_line(text))
+}
+
 /// A reader that has gone away, as `head` does, is no error.
-pub fn print(text: &str) -> Result<(), Problem> {
-    match writeln!(io::stdout(), "{text}") {
+fn write_line(mut stdout: impl Write, text: &str) -> Result<(), Problem> {
+    match stdout.write_all(format!("{text}\n").as_bytes()) {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(Problem::new(
             format!("cannot write the output: {error}"),
             "Check where it is redirected.",
@@ -16,12 +32,62 @@ pub fn print(text: &str) -> Result<(), Problem> {
     }
 }
 
+/// Colours stay only on a terminal, and not with `NO_COLOR`.
+pub fn print(text: &str) -> Result<(), Problem> {
+    write_line(anstream::stdout(), text)
+}
+
+/// Someone else's text: exact in a pipe, and harmless on a terminal.
+pub fn print_data(text: &str) -> Result<(), Problem> {
+    if io::stdout().is_terminal() {
+        print(&for_terminal(text))
+    } else {
+        write_line(io::stdout(), text)
+    }
+}
+
 pub fn print_json(value: &Value) -> Result<(), Problem> {
-    print(&format!("{value:#}"))
+    print_data(&format!("{value:#}"))
 }
 
 pub fn note(text: &str) {
     let _ = writeln!(io::stderr(), "{}", for_terminal(text));
+}
+
+pub fn warn(text: &str) {
+    note(&format!("warning: {text}"));
+}
+
+/// A count of probed servers, on a terminal's stderr, that is wiped when dropped.
+pub struct Progress {
+    total: usize,
+    done: Cell<usize>,
+}
+
+impl Progress {
+    pub fn new(total: usize) -> Self {
+        let progress =
+            Self { total: if io::stderr().is_terminal() { total } else { 0 }, done: Cell::new(0) };
+        progress.show(&format!("Probing: 0 of {total}"));
+        progress
+    }
+
+    pub fn step(&self) {
+        self.done.set(self.done.get() + 1);
+        self.show(&format!("Probing: {} of {}", self.done.get(), self.total));
+    }
+
+    fn show(&self, text: &str) {
+        if self.total > 0 {
+            let _ = write!(io::stderr(), "\r{text:30}\r");
+        }
+    }
+}
+
+impl Drop for Progress {
+    fn drop(&mut self) {
+        self.show("");
+    }
 }
 
 pub fn report(problem: &Problem, as_json: bool) {
@@ -35,13 +101,18 @@ pub fn report(problem: &Problem, as_json: bool) {
 
 /// Rows with their columns aligned.
 pub fn table(rows: &[Vec<String>]) -> String {
-    let width = |column: usize| {
-        rows.iter().filter_map(|row| row.get(column)).map(|cell| cell.chars().count()).max()
+    let seen = |cell: &String| {
+        anstream::adapter::strip_str(cell).map(|part| part.chars().count()).sum::<usize>()
     };
-    let widths: Vec<_> = (0..).map_while(width).collect();
+    let widths: Vec<_> = (0..)
+        .map_while(|column| rows.iter().filter_map(|row| row.get(column)).map(seen).max())
+        .collect();
     let lines = rows.iter().map(|row| {
-        let cells: Vec<_> =
-            row.iter().zip(&widths).map(|(cell, width)| format!("{cell:width$}")).collect();
+        let cells: Vec<_> = row
+            .iter()
+            .zip(&widths)
+            .map(|(cell, width)| format!("{cell}{}", " ".repeat(width - seen(cell))))
+            .collect();
         cells.join("  ").trim_end().to_owned()
     });
     lines.collect::<Vec<_>>().join("\n")

@@ -1,7 +1,7 @@
 //! The events that clients poll, and their JSON.
 
 use serde::Serialize;
-use serde_json::{Value, json, value::RawValue};
+use serde_json::{Value, json};
 
 use super::{ApprovalUpdate, MessageEvent, PermissionRequest, Session};
 
@@ -25,7 +25,7 @@ pub(super) struct QueuedMessage {
     #[serde(skip)]
     session: Session,
     #[serde(skip)]
-    raw: Box<RawValue>,
+    raw: Box<str>,
     message_id: Option<String>,
     message_seq: Option<u64>,
     role: Option<String>,
@@ -85,7 +85,7 @@ impl Event {
     pub fn size(&self) -> usize {
         match self {
             Self::Message(message) => {
-                message.raw.get().len() + message.text.as_ref().map_or(0, String::len)
+                message.raw.len() + message.text.as_ref().map_or(0, String::len)
             }
             Self::ConversationGap { session_key, reason } => session_key.len() + reason.len(),
             Self::Other(fields) => fields.to_string().len(),
@@ -103,7 +103,7 @@ impl Event {
                 );
                 add(json!(message));
                 // A payload nested too deeply to parse is still passed on, as text.
-                let raw = message.raw.get();
+                let raw = &message.raw;
                 event["raw"] = serde_json::from_str(raw).unwrap_or_else(|_| json!(raw));
             }
             Self::ConversationGap { session_key, reason } => add(json!({

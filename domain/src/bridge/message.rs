@@ -1,6 +1,6 @@
 //! One entry of a transcript, and the event that announces it.
 
-use serde_json::{Value, json, value::RawValue};
+use serde_json::{Value, json};
 
 use super::{Route, Session, session::SessionFields};
 use crate::{
@@ -111,13 +111,14 @@ pub struct MessageEvent {
     /// The Gateway marked the sender as the owner. No mark means no.
     pub from_owner: bool,
     /// The Gateway's payload, kept as text: parsed, a full queue would take ten times the memory.
-    pub raw: Box<RawValue>,
+    pub raw: Box<str>,
 }
 
 impl MessageEvent {
-    /// Reads the payload of a `session.message` event.
-    pub fn from_payload(raw: &RawValue) -> Option<Self> {
-        let fields: SessionFields = serde_json::from_str(raw.get()).ok()?;
+    /// Reads the payload of a `session.message` event from the start of `text`.
+    pub fn from_payload(text: &str) -> Option<Self> {
+        let mut values = serde_json::Deserializer::from_str(text).into_iter::<SessionFields>();
+        let fields = values.next()?.ok()?;
         let session = fields.session()?;
         let message = Message(fields.message);
         let marks = [&fields.sender_is_owner, message.meta("senderIsOwner")];
@@ -128,7 +129,7 @@ impl MessageEvent {
                 && marks.iter().all(|mark| **mark != false),
             session,
             message,
-            raw: raw.to_owned(),
+            raw: text.get(..values.byte_offset())?.into(),
         })
     }
 
@@ -145,7 +146,7 @@ impl MessageEvent {
             "lastChannel": route.map(|route| &route.channel),
             "lastTo": route.map(|route| &route.to),
         });
-        let event = Self::from_payload(&serde_json::value::to_raw_value(&payload).ok()?)?;
+        let event = Self::from_payload(&payload.to_string())?;
         Some(Self { session: session.clone(), ..event })
     }
 

@@ -1,6 +1,6 @@
 //! Builders for the tests of this module.
 
-use serde_json::{Value, json, value::to_raw_value};
+use serde_json::{Value, json};
 
 use super::MessageEvent;
 
@@ -20,7 +20,7 @@ pub fn payload(id: &str, text: &str, at: u64, owner: bool) -> Value {
 }
 
 pub fn event_from(payload: &Value) -> MessageEvent {
-    MessageEvent::from_payload(&to_raw_value(payload).unwrap()).unwrap()
+    MessageEvent::from_payload(&payload.to_string()).unwrap()
 }
 
 pub fn event(id: &str, text: &str, at: u64, owner: bool) -> MessageEvent {

@@ -9,4 +9,5 @@ mod variables;
 pub use locations::{Locations, Profile};
 pub use merge::merge;
 pub use secret_input::{ExecProvider, SecretSource};
+pub(crate) use variables::unset;
 pub use variables::{Expanded, Variables};

@@ -108,7 +108,7 @@ impl Variables {
     }
 }
 
-pub(super) fn unset(name: &str) -> Problem {
+pub(crate) fn unset(name: &str) -> Problem {
     let remedy = "Set it in the environment, or in the .env file of OpenClaw's state folder.";
     Problem::new(format!("the variable {name} is not set"), remedy)
 }

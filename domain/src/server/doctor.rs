@@ -110,8 +110,8 @@ pub fn examine_entry(registry: &Registry, name: &str, saved: &Value) -> Vec<Find
     let level = if is_enabled { Level::Error } else { Level::Warning };
     let unset = Variables::referenced_in(&entry)
         .into_iter()
-        .filter_map(|name| registry.variables.require(&format!("${{{name}}}")).err());
-    findings.extend(unset.map(|problem| level.of(problem)));
+        .filter(|name| registry.variables.get(name).is_none());
+    findings.extend(unset.map(|name| level.of(crate::config::unset(&name))));
     findings
 }
 

@@ -165,6 +165,10 @@ impl Server {
         })
     }
 
+    pub fn check_variables(&self) -> Result<(), Problem> {
+        self.unset_variables.first().map_or(Ok(()), |name| Err(crate::config::unset(name)))
+    }
+
     pub fn transport_name(&self) -> &'static str {
         self.http().map_or("stdio", |http| http.kind.name())
     }

@@ -73,6 +73,11 @@ impl Registry {
         entry.get("enabled").map_or(entry["disabled"] != true, |enabled| enabled != false)
     }
 
+    /// In the order of the file, which decides the prefixes of their tools.
+    pub fn enabled_names(&self) -> impl Iterator<Item = &str> {
+        self.entries().filter(|(_, entry)| Self::is_enabled(entry)).map(|(name, _)| name)
+    }
+
     pub fn resolve(&self, name: &str) -> Result<Server, Problem> {
         let (name, entry) = self.find(name)?;
         Server::resolve(name, entry, &self.variables)

@@ -1,0 +1,74 @@
+//! One owner-only file for each record.
+
+use std::{
+    fs::{self, File, TryLockError},
+    io::ErrorKind,
+    path::PathBuf,
+};
+
+use async_trait::async_trait;
+use clawmcp_domain::{Problem, text::without_bom};
+use clawmcp_ports::credential_store::CredentialStore;
+
+use crate::{files, platform};
+
+const MAX_RECORD_BYTES: u64 = 1 << 20;
+
+#[derive(Clone)]
+pub struct FileStore(pub PathBuf);
+
+impl FileStore {
+    fn path(&self, key: &str) -> PathBuf {
+        self.0.join(format!("{key}.json"))
+    }
+}
+
+#[async_trait]
+impl CredentialStore for FileStore {
+    fn name(&self) -> &str {
+        "file"
+    }
+
+    async fn get(&self, key: &str) -> Result<Option<String>, Problem> {
+        let path = self.path(key);
+        match files::read_text(&path, MAX_RECORD_BYTES) {
+            Err(_) if path.try_exists().is_ok_and(|exists| !exists) => Ok(None),
+            text => Ok(Some(without_bom(&text?).to_owned())),
+        }
+    }
+
+    async fn put(&self, key: &str, record: &str) -> Result<(), Problem> {
+        files::replace(&self.path(key), record.as_bytes())
+    }
+
+    async fn delete(&self, key: &str) -> Result<(), Problem> {
+        let path = self.path(key);
+        match fs::remove_file(&path) {
+            Err(error) if error.kind() != ErrorKind::NotFound => {
+                Err(files::failed("remove", &path, &error))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// On a file of its own, since writing a record replaces the record's file.
+    async fn lock(&self, key: &str) -> Result<Box<dyn Send + Sync>, Problem> {
+        let path = self.0.join(format!("{key}.lock"));
+        let failed = |error| files::failed("lock", &path, &error);
+        files::create_unless_present(&path, &[])?;
+        let file = File::options().write(true).open(&path).map_err(failed)?;
+        let attempt = || match file.try_lock() {
+            Ok(()) => Ok(Some(())),
+            Err(TryLockError::WouldBlock) => Ok(None),
+            Err(TryLockError::Error(error)) => Err(failed(error)),
+        };
+        super::poll_for_lock(key, attempt).await?;
+        Ok(Box::new(file))
+    }
+
+    async fn check_writable(&self) -> Result<(), Problem> {
+        let trial = platform::create_private_dir(&self.0)
+            .and_then(|()| files::staged_in_cache(&self.path("trial"), b"{}"));
+        trial.map(drop).map_err(|error| files::failed("write in", &self.0, &error))
+    }
+}

@@ -1,0 +1,31 @@
+//! The three places for OAuth logins.
+
+mod file;
+mod keyring;
+mod openclaw;
+
+use std::time::Duration;
+
+use clawmcp_domain::Problem;
+use tokio::time::{Instant, sleep};
+
+pub use self::{file::FileStore, keyring::KeyringStore, openclaw::OpenClawStore};
+
+/// A dead holder's lease in OpenClaw's store lasts a minute.
+const LOCK_WAIT: Duration = Duration::from_secs(70);
+
+async fn poll_for_lock<T>(
+    key: &str,
+    mut attempt: impl FnMut() -> Result<Option<T>, Problem>,
+) -> Result<T, Problem> {
+    let deadline = Instant::now() + LOCK_WAIT;
+    while Instant::now() < deadline {
+        if let Some(held) = attempt()? {
+            return Ok(held);
+        }
+        sleep(Duration::from_millis(20)).await;
+    }
+    let cause =
+        format!("another process has held the login {key} for over {} s", LOCK_WAIT.as_secs());
+    Err(Problem::new(cause, "Wait for it or end it, and try again."))
+}

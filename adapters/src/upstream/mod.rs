@@ -1,0 +1,15 @@
+//! Clients for MCP servers over stdio, SSE and streamable HTTP.
+
+mod connector;
+mod endpoint;
+mod inbound;
+mod session;
+mod sse;
+mod stdio;
+mod streamable;
+
+pub use connector::{INSIDE_HUB_VARIABLE, McpConnector};
+pub(crate) use endpoint::configured_headers;
+
+/// The largest message that any transport takes from a server.
+const MAX_MESSAGE_BYTES: usize = 32 << 20;

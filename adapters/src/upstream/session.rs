@@ -1,0 +1,239 @@
+//! An open session with one server, over any transport.
+
+use std::{
+    sync::{Arc, Mutex},
+    time::Duration,
+};
+
+use async_trait::async_trait;
+use clawmcp_domain::{Problem, server::Server, text::command_for, tool::ServerInfo};
+use clawmcp_ports::upstream::{Progress, RpcError, Upstream, UpstreamError};
+use rmcp::{
+    ErrorData, Peer, RoleClient, Service, ServiceError,
+    model::{
+        ClientConfig, ClientResult, CustomNotification, CustomRequest, CustomResult, ErrorCode,
+        ServerNotification, ServerRequest,
+    },
+    service::{
+        NotificationContext, PeerRequestOptions, RequestContext, RequestHandle, RunningService,
+    },
+    transport::DynamicTransportError,
+};
+use serde_json::{Value, json};
+use tokio::{sync::Notify, time::timeout};
+
+use super::{
+    inbound::{Inbound, closed, unseal},
+    stdio::Process,
+    streamable,
+};
+use crate::locked;
+
+const CLOSE_LIMIT: Duration = Duration::from_secs(1);
+
+pub struct Handler {
+    pub inbound: Arc<Inbound>,
+    pub config: ClientConfig,
+}
+
+impl Service<RoleClient> for Handler {
+    async fn handle_request(
+        &self,
+        request: ServerRequest,
+        context: RequestContext<RoleClient>,
+    ) -> Result<ClientResult, ErrorData> {
+        let params = serde_json::to_value(&request).unwrap_or_default()["params"].take();
+        let answer = match (request.method(), &self.inbound.listener) {
+            ("ping", _) => Some(Ok(json!({}))),
+            (method, Some(listener)) => {
+                context.ct.run_until_cancelled(listener.requested(method, params)).await
+            }
+            (method, None) => Some(Err(RpcError::new(RpcError::METHOD_NOT_FOUND, method))),
+        };
+        let answer = answer.unwrap_or_else(|| Err(RpcError::new(RpcError::INTERNAL, "cancelled")));
+        answer.map(|result| ClientResult::CustomResult(CustomResult(result))).map_err(to_error_data)
+    }
+
+    async fn handle_notification(
+        &self,
+        _: ServerNotification,
+        _: NotificationContext<RoleClient>,
+    ) -> Result<(), ErrorData> {
+        Ok(())
+    }
+
+    fn get_info(&self) -> ClientConfig {
+        self.config.clone()
+    }
+}
+
+pub fn to_error_data(error: RpcError) -> ErrorData {
+    ErrorData::new(ErrorCode(error.code), error.message, error.data)
+}
+
+pub fn from_error_data(error: ErrorData) -> RpcError {
+    RpcError { code: error.code.0, message: error.message.into(), data: error.data }
+}
+
+pub struct Session {
+    server: Server,
+    peer: Peer<RoleClient>,
+    inbound: Arc<Inbound>,
+    resources: Mutex<Option<(RunningService<RoleClient, Handler>, Option<Process>)>>,
+}
+
+/// A request in flight. If it is dropped unanswered, the server is told to stop.
+struct Flight<'a> {
+    handle: Option<RequestHandle<RoleClient>>,
+    token: String,
+    inbound: &'a Inbound,
+}
+
+impl Drop for Flight<'_> {
+    fn drop(&mut self) {
+        locked(&self.inbound.progress).remove(&self.token);
+        if let Some((handle, runtime)) =
+            self.handle.take().zip(tokio::runtime::Handle::try_current().ok())
+        {
+            runtime.spawn(async { timeout(CLOSE_LIMIT, handle.cancel(None)).await });
+        }
+    }
+}
+
+impl Session {
+    pub fn new(
+        server: &Server,
+        running: RunningService<RoleClient, Handler>,
+        process: Option<Process>,
+    ) -> Self {
+        let (peer, inbound) = (running.peer().clone(), running.service().inbound.clone());
+        Self {
+            server: server.clone(),
+            peer,
+            inbound,
+            resources: Mutex::new(Some((running, process))),
+        }
+    }
+
+    async fn exchange(
+        &self,
+        method: &str,
+        params: Value,
+        progress: Option<Progress>,
+    ) -> Result<Value, UpstreamError> {
+        let request = CustomRequest::new(method, Some(params).filter(|params| !params.is_null()));
+        let sent = self
+            .peer
+            .send_cancellable_request(request.into(), PeerRequestOptions::no_options())
+            .await;
+        let handle = sent.map_err(|error| self.explain(error))?;
+        let (token, alive) = (json!(handle.progress_token).to_string(), Arc::new(Notify::new()));
+        let renew = alive.clone();
+        let report = move |params| {
+            renew.notify_one();
+            progress.iter().for_each(|progress| progress(Value::clone(&params)));
+        };
+        locked(&self.inbound.progress).insert(token.clone(), Arc::new(report));
+        let mut flight = Flight { handle: Some(handle), token, inbound: &self.inbound };
+        while let Some(handle) = &mut flight.handle {
+            tokio::select! {
+                biased;
+                answer = &mut handle.rx => {
+                    flight.handle = None;
+                    return answer.unwrap_or(Err(ServiceError::TransportClosed)).map(unseal).map_err(|error| self.explain(error));
+                }
+                renewed = timeout(self.server.request_timeout, alive.notified()) => if renewed.is_err() { break },
+            }
+        }
+        Err(timed_out(&self.server, &format!("answer {method}"), "requestTimeoutMs").into())
+    }
+
+    fn explain(&self, error: ServiceError) -> UpstreamError {
+        match error {
+            ServiceError::McpError(error) => UpstreamError::Rpc(from_error_data(error)),
+            ServiceError::TransportSend(error) => transport_failure(&error),
+            _ => {
+                let reason = self.inbound.end_reason().unwrap_or_else(closed);
+                if self.peer.is_transport_closed() {
+                    self.inbound.end(reason.clone());
+                }
+                reason.into()
+            }
+        }
+    }
+}
+
+pub fn transport_failure(failure: &DynamicTransportError) -> UpstreamError {
+    match (
+        failure.error.downcast_ref::<UpstreamError>(),
+        failure.error.downcast_ref::<streamable::Error>(),
+    ) {
+        (Some(error), _) | (_, Some(streamable::Error::Client(error))) => error.clone(),
+        _ => Problem::new(format!("the connection failed: {}", failure.error), closed().remedy())
+            .into(),
+    }
+}
+
+pub fn timed_out(server: &Server, phase: &str, setting: &str) -> Problem {
+    let (limit, flag) = match setting {
+        "requestTimeoutMs" => (server.request_timeout, "--timeout SECONDS"),
+        _ => (server.connect_timeout, "--connect-timeout SECONDS"),
+    };
+    Problem::new(
+        format!("it timed out: it did not {phase} within its {setting} of {}", limit.as_millis()),
+        format!("If it is only slow, run `{}`.", command_for("configure", &server.name, flag)),
+    )
+}
+
+/// The server's own words may repeat its secrets.
+pub fn scrub(server: &Server, error: UpstreamError) -> UpstreamError {
+    match error {
+        UpstreamError::Rpc(error) => {
+            UpstreamError::Rpc(RpcError { message: server.secrets.scrub(&error.message), ..error })
+        }
+        UpstreamError::NotThisTransport(problem) => {
+            UpstreamError::NotThisTransport(server.scrub(&problem))
+        }
+        UpstreamError::Failed(problem) => server.scrub(&problem).into(),
+    }
+}
+
+#[async_trait]
+impl Upstream for Session {
+    fn info(&self) -> ServerInfo {
+        let info = self.peer.peer_info();
+        info.map(|info| ServerInfo {
+            capabilities: json!(info.capabilities),
+            instructions: info.instructions.clone(),
+        })
+        .unwrap_or_default()
+    }
+
+    async fn request(
+        &self,
+        method: &str,
+        params: Value,
+        progress: Option<Progress>,
+    ) -> Result<Value, UpstreamError> {
+        self.exchange(method, params, progress).await.map_err(|error| scrub(&self.server, error))
+    }
+
+    async fn notify(&self, method: &str, params: Value) {
+        let notification =
+            CustomNotification::new(method, Some(params).filter(|params| !params.is_null()));
+        let _ = timeout(CLOSE_LIMIT, self.peer.send_notification(notification.into())).await;
+    }
+
+    async fn ended(&self) -> Problem {
+        self.server.scrub(&self.inbound.ended().await)
+    }
+
+    async fn close(&self) {
+        let Some((running, process)) = locked(&self.resources).take() else { return };
+        match process {
+            Some(process) => process.stop().await,
+            None => drop(timeout(CLOSE_LIMIT, running.cancel()).await),
+        }
+        self.inbound.end(closed());
+    }
+}

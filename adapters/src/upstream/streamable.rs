@@ -1,0 +1,176 @@
+//! The HTTP under rmcp's streamable transport, which keeps the session and resumes its streams.
+
+use std::{collections::HashMap, sync::Arc};
+
+use bytes::Bytes;
+use clawmcp_ports::upstream::UpstreamError;
+use futures_util::{StreamExt, TryStreamExt, stream::BoxStream};
+use reqwest::{
+    Method, Response, StatusCode,
+    header::{HeaderName, HeaderValue},
+};
+use rmcp::{
+    model::{ClientJsonRpcMessage, JsonRpcMessage, ServerJsonRpcMessage},
+    transport::{
+        StreamableHttpClientTransport,
+        streamable_http_client::{
+            StreamableHttpClient, StreamableHttpClientTransportConfig, StreamableHttpError,
+            StreamableHttpPostResponse,
+        },
+    },
+};
+use sse_stream::{Sse, SseStream};
+
+use super::{
+    MAX_MESSAGE_BYTES,
+    endpoint::{Endpoint, bounded_events, headers, json_body},
+    inbound::Inbound,
+};
+use crate::http;
+
+pub type Error = StreamableHttpError<UpstreamError>;
+type Events = BoxStream<'static, Result<Sse, sse_stream::Error>>;
+type Headers = HashMap<HeaderName, HeaderValue>;
+
+const MAX_REQUESTS_AT_ONCE: usize = 256;
+
+#[derive(Clone)]
+pub struct Streamable {
+    endpoint: Arc<Endpoint>,
+    inbound: Arc<Inbound>,
+}
+
+pub fn transport(
+    endpoint: Arc<Endpoint>,
+    inbound: Arc<Inbound>,
+) -> StreamableHttpClientTransport<Streamable> {
+    // rmcp may log this address, and never dials it.
+    let mut config =
+        StreamableHttpClientTransportConfig::with_uri(endpoint.url.origin().ascii_serialization());
+    config.max_concurrent_requests = MAX_REQUESTS_AT_ONCE;
+    StreamableHttpClientTransport::with_client(Streamable { endpoint, inbound }, config)
+}
+
+fn failed(error: impl Into<UpstreamError>) -> Error {
+    Error::Client(error.into())
+}
+
+impl Streamable {
+    async fn send(
+        &self,
+        method: Method,
+        named: [(&'static str, Option<&str>); 2],
+        protocol: Headers,
+        body: Bytes,
+    ) -> Result<Response, Error> {
+        let mut own = match method {
+            Method::POST => headers([
+                ("accept", "application/json, text/event-stream"),
+                ("content-type", "application/json"),
+            ]),
+            _ => headers([("accept", "text/event-stream")]),
+        };
+        own.extend(protocol);
+        own.extend(named.into_iter().filter_map(|(name, value)| {
+            Some((HeaderName::from_static(name), value?.parse().ok()?))
+        }));
+        self.endpoint.send(method, &self.endpoint.url, own, body).await.map_err(failed)
+    }
+
+    fn events(&self, response: Response) -> Events {
+        let inbound = self.inbound.clone();
+        // An event keeps its id even when its message goes round rmcp, since a stream resumes from that.
+        let seal = move |event: Sse| Sse {
+            data: event.data.and_then(|data| Some(inbound.frame(data.as_bytes())?.to_string())),
+            ..event
+        };
+        SseStream::from_bytes_stream(bounded_events(response)).map_ok(seal).boxed()
+    }
+}
+
+impl StreamableHttpClient for Streamable {
+    type Error = UpstreamError;
+
+    async fn post_message(
+        &self,
+        _: Arc<str>,
+        message: ClientJsonRpcMessage,
+        session: Option<Arc<str>>,
+        _: Option<String>,
+        protocol: Headers,
+    ) -> Result<StreamableHttpPostResponse, Error> {
+        let named = [("mcp-session-id", session.as_deref()), ("last-event-id", None)];
+        let response = self.send(Method::POST, named, protocol, json_body(&message)).await?;
+        let (status, new_session) =
+            (response.status(), http::header(&response, "mcp-session-id").map(str::to_owned));
+        let is_json = http::has_media_type(&response, "application/json");
+        let JsonRpcMessage::Request(request) = message else {
+            return if status.is_success() {
+                Ok(StreamableHttpPostResponse::Accepted)
+            } else {
+                Err(failed(self.endpoint.unexpected(response).await))
+            };
+        };
+        // The specification says 404 for a session that is gone; servers built on its examples say 400.
+        if session.is_some() && status == StatusCode::NOT_FOUND {
+            return Err(Error::SessionExpired);
+        }
+        if status.is_success() && http::has_media_type(&response, "text/event-stream") {
+            return Ok(StreamableHttpPostResponse::Sse(self.events(response), new_session));
+        }
+        if !is_json || status.is_redirection() {
+            return Err(failed(self.endpoint.unexpected(response).await));
+        }
+        let body = http::read_body(response, MAX_MESSAGE_BYTES).await.map_err(failed)?;
+        let names_the_session =
+            || String::from_utf8_lossy(&body).to_lowercase().contains("session");
+        match self.inbound.message(&body) {
+            _ if session.is_some() && status == StatusCode::BAD_REQUEST && names_the_session() => {
+                Err(Error::SessionExpired)
+            }
+            Some(JsonRpcMessage::Error(error)) if status.is_success() || error.id.is_some() => {
+                Ok(StreamableHttpPostResponse::Json(
+                    ServerJsonRpcMessage::error(error.error, Some(request.id)),
+                    new_session,
+                ))
+            }
+            Some(answer) if status.is_success() => {
+                Ok(StreamableHttpPostResponse::Json(answer, new_session))
+            }
+            _ => Err(failed(self.endpoint.refusal(status, &body).await)),
+        }
+    }
+
+    async fn delete_session(
+        &self,
+        _: Arc<str>,
+        session: Arc<str>,
+        _: Option<String>,
+        protocol: Headers,
+    ) -> Result<(), Error> {
+        let named = [("mcp-session-id", Some(&*session)), ("last-event-id", None)];
+        self.send(Method::DELETE, named, protocol, Bytes::new()).await.map(drop)
+    }
+
+    async fn get_stream(
+        &self,
+        _: Arc<str>,
+        session: Option<Arc<str>>,
+        last_event: Option<String>,
+        _: Option<String>,
+        protocol: Headers,
+    ) -> Result<Events, Error> {
+        let named =
+            [("mcp-session-id", session.as_deref()), ("last-event-id", last_event.as_deref())];
+        let response = self.send(Method::GET, named, protocol, Bytes::new()).await?;
+        match response.status() {
+            status
+                if status.is_success() && http::has_media_type(&response, "text/event-stream") =>
+            {
+                Ok(self.events(response))
+            }
+            StatusCode::METHOD_NOT_ALLOWED => Err(Error::ServerDoesNotSupportSse),
+            _ => Err(failed(self.endpoint.unexpected(response).await)),
+        }
+    }
+}

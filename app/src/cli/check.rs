@@ -1,0 +1,207 @@
+//! `doctor` and `probe`.
+
+use std::time::SystemTime;
+
+use clap::Args;
+use clawmcp_domain::{
+    Problem,
+    server::{
+        Edit, Registry, Transport,
+        doctor::{self, Finding, Level},
+        modernize,
+    },
+    text::{for_terminal, one_line},
+    tool::{ToolNamer, server_prefixes},
+};
+use serde_json::{Map, Value, json};
+
+use super::{
+    Failure,
+    inspect::none_saved,
+    output::{self, BAD, DIM, GOOD, Progress, WARY, paint},
+};
+use crate::usecase::{probe::side_by_side, servers::Servers};
+
+#[derive(Args)]
+pub struct ProbeArgs {
+    /// The server; without it, all of them
+    name: Option<String>,
+    /// Print JSON
+    #[arg(long)]
+    pub json: bool,
+}
+
+#[derive(Args)]
+pub struct DoctorArgs {
+    #[command(flatten)]
+    pub target: ProbeArgs,
+    /// Also connect to each server
+    #[arg(long)]
+    probe: bool,
+    /// First rewrite keys that are in an older spelling
+    #[arg(long)]
+    fix: bool,
+}
+
+pub async fn doctor(args: DoctorArgs, servers: &Servers) -> Result<(), Failure> {
+    let name = args.target.name.as_deref();
+    if args.fix {
+        servers
+            .update(|registry| fix(registry, name))
+            .await?
+            .iter()
+            .for_each(|note| output::note(note));
+    }
+    let registry = servers.load().await?;
+    let progress = Progress::new(if args.probe { registry.select(name)?.len() } else { 0 });
+    let reports = servers.doctor(&registry, name, args.probe, || progress.step()).await?;
+    drop(progress);
+    let section = doctor::examine_section(&registry);
+    let is_ok = !doctor::has_error(&section)
+        && !reports.iter().any(|(_, findings)| doctor::has_error(findings));
+    if args.target.json {
+        let issues =
+            |findings: &[Finding]| findings.iter().map(Finding::to_json).collect::<Value>();
+        let rows = reports.iter().map(|(name, findings)| json!({"name": name, "ok": !doctor::has_error(findings), "issues": issues(findings)}));
+        output::print_json(
+            &json!({"path": registry.location, "ok": is_ok, "servers": rows.collect::<Value>(), "issues": issues(&section)}),
+        )?;
+    } else if reports.is_empty() && section.is_empty() {
+        none_saved(&registry)?;
+    } else {
+        let mut text = format!("MCP servers in {}:{}", registry.location, findings_text(&section));
+        for (name, findings) in &reports {
+            let verdict =
+                if doctor::has_error(findings) { paint(BAD, "issues") } else { paint(GOOD, "ok") };
+            text.push_str(&format!("\n- {}: {verdict}{}", one_line(name), findings_text(findings)));
+        }
+        output::print(&text)?;
+    }
+    is_ok.then_some(()).ok_or(Failure::AfterOutput(Problem::new(
+        "doctor found errors",
+        "Each one says what to do.",
+    )))
+}
+
+fn fix(registry: &mut Registry, name: Option<&str>) -> Result<Vec<String>, Problem> {
+    let older = registry
+        .select(name)?
+        .into_iter()
+        .map(|(name, entry)| (name.to_owned(), modernize(entry).1));
+    let older: Vec<_> = older.filter(|(_, notes)| !notes.is_empty()).collect();
+    let outcomes =
+        older.into_iter().map(|(name, notes)| match registry.edit(&name, &Edit::Modernize) {
+            Ok(_) => format!("Fixed {name}: {}.", notes.join("; ")),
+            Err(problem) => format!("Left {name} as it is: {}.", problem.cause()),
+        });
+    Ok(outcomes.collect())
+}
+
+fn indented(text: &str) -> String {
+    for_terminal(text).replace('\n', "\n      ")
+}
+
+fn findings_text(findings: &[Finding]) -> String {
+    let line = |finding: &Finding| {
+        let mark = match finding.level {
+            Level::Error => paint(BAD, "! error:"),
+            Level::Warning => paint(WARY, "- warning:"),
+            Level::Info => paint(DIM, "i info:"),
+        };
+        format!(
+            "\n  {mark} {}\n    {}",
+            indented(finding.problem.cause()),
+            paint(DIM, finding.problem.remedy())
+        )
+    };
+    findings.iter().map(line).collect()
+}
+
+pub fn warn_of_blocked_env(server: &clawmcp_domain::server::Server) {
+    if let Transport::Stdio(launch) = &server.transport {
+        launch.blocked_env.iter().for_each(|key| {
+            output::warn(&doctor::blocked_variable(key).context(&server.name).to_string())
+        });
+    }
+}
+
+pub async fn probe(args: ProbeArgs, servers: &Servers) -> Result<(), Failure> {
+    let registry = servers.load().await?;
+    let mut selected = registry.select(args.name.as_deref())?;
+    args.name.iter().try_for_each(|name| registry.check_enabled(name))?;
+    selected.retain(|(_, entry)| Registry::is_enabled(entry));
+    let prefixes = server_prefixes(registry.enabled_names());
+    let resolved: Vec<_> = selected.iter().map(|(name, _)| registry.resolve(name)).collect();
+    resolved.iter().flatten().for_each(warn_of_blocked_env);
+    let progress = Progress::new(selected.len());
+    let outcomes = side_by_side(&resolved, async |server| {
+        let outcome = async {
+            Ok::<_, Problem>((
+                server.clone()?,
+                servers.probe(server.as_ref().map_err(Clone::clone)?).await?,
+            ))
+        }
+        .await;
+        progress.step();
+        outcome
+    })
+    .await;
+    drop(progress);
+
+    let (mut summaries, mut tools, mut diagnostics, mut failures) =
+        (Map::new(), Vec::new(), Vec::new(), Vec::new());
+    let mut namer = ToolNamer::default();
+    for (((name, saved), outcome), resolved) in selected.iter().zip(outcomes).zip(&resolved) {
+        let prefix = prefixes.get(name).cloned().unwrap_or_default();
+        match outcome {
+            Ok((server, listing)) => {
+                listing
+                    .malformed
+                    .iter()
+                    .for_each(|problem| output::warn(&problem.clone().context(name).to_string()));
+                tools.extend(listing.named(&prefix, &mut namer).into_iter().map(|(name, _)| name));
+                summaries.insert((*name).to_owned(), listing.summary(&server, saved));
+            }
+            Err(problem) => {
+                let launch = resolved.as_ref().map_or("", |server| &server.summary);
+                diagnostics.push(json!({"serverName": name, "safeServerName": prefix, "launchSummary": launch, "message": problem.to_string()}));
+                failures.push((*name, problem));
+            }
+        }
+    }
+    tools.sort();
+    if args.json {
+        let time = humantime::format_rfc3339_millis(SystemTime::now()).to_string();
+        output::print_json(
+            &json!({"generatedAt": time, "servers": summaries, "tools": tools, "diagnostics": diagnostics}),
+        )?;
+    } else if selected.is_empty() {
+        output::print(&format!("No enabled MCP servers are in {}.", registry.location))?;
+    } else {
+        let rows: Vec<_> =
+            summaries.iter().map(|(name, summary)| probe_row(name, summary)).collect();
+        let failed = failures.iter().map(|(name, problem)| {
+            format!("{} {}", paint(BAD, &format!("! {name}:")), indented(&problem.to_string()))
+        });
+        let lines: Vec<_> = output::table(&rows).lines().map(str::to_owned).chain(failed).collect();
+        output::print(&format!("MCP servers in {}:\n{}", registry.location, lines.join("\n")))?;
+    }
+    failures.into_iter().next().map_or(Ok(()), |(name, problem)| {
+        Err(Failure::AfterOutput(problem.context(format!("the probe of {name:?} failed"))))
+    })
+}
+
+fn probe_row(name: &str, summary: &Value) -> Vec<String> {
+    let extras: String = ["resources", "prompts"]
+        .iter()
+        .filter(|kind| summary[kind] == true)
+        .map(|kind| format!(", {kind}"))
+        .collect();
+    let offer = format!(
+        "{} tools{extras}, Codex approval {}",
+        summary["tools"],
+        summary["codexApprovalMode"].as_str().unwrap_or_default()
+    );
+    let hidden = summary.get("filteredTools").map(|count| paint(DIM, &format!("{count} hidden")));
+    vec![format!("- {}:", one_line(name)), paint(GOOD, &offer), hidden.unwrap_or_default()]
+}

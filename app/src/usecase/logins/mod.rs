@@ -1,0 +1,159 @@
+//! OAuth logins: making, using, reporting and ending them.
+
+mod flow;
+#[cfg(test)]
+pub mod tests;
+mod tokens;
+mod vault;
+
+use std::sync::Arc;
+
+use clawmcp_domain::{
+    Problem, Secret,
+    oauth::{Login, credential_key},
+    server::{HttpLaunch, Server},
+    text::{command_for, shell_word},
+};
+use clawmcp_ports::{
+    oauth::{Authorizer, OpenClawAccounts},
+    system::System,
+};
+pub use flow::{Begun, LoginOptions};
+use serde_json::{Value, json};
+pub use vault::Vault;
+
+pub struct Logins {
+    pub vault: Vault,
+    pub authorizer: Arc<dyn Authorizer>,
+    pub accounts: Arc<dyn OpenClawAccounts>,
+    pub system: Arc<dyn System>,
+}
+
+pub struct AuthStatus {
+    /// The keys that `status --json` adds to a server's row.
+    pub fields: Value,
+    /// Why the server cannot be used now.
+    pub problem: Option<Problem>,
+}
+
+fn http_and_key(server: &Server) -> Result<(&HttpLaunch, String), Problem> {
+    let http = server.http().ok_or_else(|| {
+        Problem::new(
+            format!("{:?} is a command, and only a server with a url has a login", server.name),
+            "Pass its secrets in env.",
+        )
+    })?;
+    Ok((http, credential_key(&server.name, &http.url)))
+}
+
+fn must_log_in(server: &Server, cause: impl Into<String>) -> Problem {
+    Problem::new(cause, format!("Run `{}`.", command_for("login", &server.name, "")))
+}
+
+fn per_requester() -> Problem {
+    Problem::new(
+        "each person logs in to this server from their own chat",
+        "Only OpenClaw's agent can use it. Remove oauth.identity to share one login.",
+    )
+}
+
+impl Logins {
+    /// It makes no request.
+    pub async fn status(&self, server: &Server) -> AuthStatus {
+        self.read_status(server).await.unwrap_or_else(|problem| {
+            let mut status = Login::default().status(false);
+            status["error"] = problem.to_string().into();
+            AuthStatus { fields: json!({"authStatus": status}), problem: Some(problem) }
+        })
+    }
+
+    async fn read_status(&self, server: &Server) -> Result<AuthStatus, Problem> {
+        let (http, key) = http_and_key(server)?;
+        let settings = http.oauth.clone().unwrap_or_default();
+        if settings.is_per_requester {
+            return Ok(AuthStatus {
+                fields: json!({"connectedPrincipals": self.accounts.connected_principals(&key)?}),
+                problem: None,
+            });
+        }
+        let mut login = Login::default();
+        let (store, is_pending) = match &settings.auth_profile {
+            Some(id) => {
+                login.accept(&json!({"access_token": self.profile_token(id)?.expose()}), 0);
+                (Some("auth-profile".to_owned()), false)
+            }
+            None => {
+                let (store, found) = self.vault.find(&key).await?.unzip();
+                login = found.unwrap_or_default();
+                let store = store.map(|store| store.name().to_owned());
+                (store, !self.vault.pending(&key, self.system.now()).await?.is_empty())
+            }
+        };
+        let mut status = login.status(is_pending);
+        let cause = match status["state"].as_str() {
+            Some("authorized")
+                if login.is_expired(self.system.now()) && login.refresh_token().is_none() =>
+            {
+                Some("its login has expired")
+            }
+            Some("authorized") => None,
+            Some("requires-authorization") => Some("its login was refused, or needs more scope"),
+            _ => Some("it is not logged in"),
+        };
+        let place = store.as_ref().map(|store| format!(" (store: {store})")).unwrap_or_default();
+        store.into_iter().for_each(|store| status["store"] = store.into());
+        Ok(AuthStatus {
+            fields: json!({"authStatus": status}),
+            problem: cause.map(|cause| must_log_in(server, format!("{cause}{place}"))),
+        })
+    }
+
+    /// clawmcp reads a profile and never refreshes it: its provider's flow is OpenClaw's.
+    fn profile_token(&self, id: &str) -> Result<Secret, Problem> {
+        let provider = shell_word(id.split(':').next().unwrap_or(id));
+        let sign_in = format!("`openclaw models auth login --provider {provider}`");
+        let profile = self.accounts.auth_profile(id)?;
+        let profile = profile.ok_or_else(|| {
+            Problem::new(
+                format!("OpenClaw has no auth profile {id:?}"),
+                format!("Make it with {sign_in}."),
+            )
+        })?;
+        if profile.expires_at.is_some_and(|time| time <= self.system.now()) {
+            let remedy = format!(
+                "OpenClaw renews it when it next uses it, as `openclaw mcp probe` does. Or run {sign_in}."
+            );
+            return Err(Problem::new(format!("the auth profile {id:?} has expired"), remedy));
+        }
+        profile.access_token.ok_or_else(|| {
+            Problem::new(
+                format!("the auth profile {id:?} is not of type oauth"),
+                "Name another in oauth.authProfileId.",
+            )
+        })
+    }
+
+    /// Revokes what can be revoked, and clears every store. Gives warnings.
+    pub async fn logout(&self, server: &Server) -> Result<Vec<String>, Problem> {
+        let (http, key) = http_and_key(server)?;
+        let mut warnings = Vec::new();
+        for login in self
+            .vault
+            .clear(&key)
+            .await?
+            .iter()
+            .filter(|login| login.provider().has_endpoint("revocation"))
+        {
+            if let Err(error) = self.authorizer.revoke(http, login).await {
+                let cause = server.scrub(&error.into()).cause().to_owned();
+                warnings.push(format!("The tokens were not revoked: {cause}. You can do that in the provider's settings."));
+            }
+        }
+        Ok(warnings)
+    }
+
+    /// Clears every store, with no request.
+    pub async fn forget(&self, server: &Server) -> Result<(), Problem> {
+        self.vault.clear(&http_and_key(server)?.1).await.map(drop)
+    }
+}

@@ -1,0 +1,118 @@
+//! Connects to saved servers and lists what they offer.
+
+use std::sync::Arc;
+
+use clawmcp_domain::{
+    Problem,
+    server::{HttpKind, Server},
+    tool::{Listing, Offer, Pages},
+};
+use clawmcp_ports::upstream::{Access, Progress, RpcError, Upstream, UpstreamError};
+use futures_util::{StreamExt, stream};
+use serde_json::{Value, json};
+
+use super::servers::Servers;
+
+/// Servers that are started side by side.
+const AT_ONCE: usize = 16;
+
+/// Runs `work` on every item, several at a time, and keeps their order.
+pub async fn side_by_side<T, R>(
+    items: impl IntoIterator<Item = T>,
+    work: impl AsyncFn(T) -> R,
+) -> Vec<R> {
+    let running = stream::iter(items.into_iter().enumerate())
+        .map(async |(index, item)| (index, work(item).await));
+    let mut results: Vec<_> = running.buffer_unordered(AT_ONCE).collect().await;
+    results.sort_by_key(|(index, _)| *index);
+    results.into_iter().map(|(_, result)| result).collect()
+}
+
+pub async fn list_all(
+    upstream: &dyn Upstream,
+    method: &str,
+    key: &str,
+) -> Result<Vec<Value>, UpstreamError> {
+    let (mut pages, mut params) = (Pages::default(), json!({}));
+    while let Some(cursor) = pages.add(upstream.request(method, params, None).await?, key)? {
+        params = json!({"cursor": cursor});
+    }
+    Ok(pages.items)
+}
+
+pub async fn list_tools(
+    server: &Server,
+    upstream: &dyn Upstream,
+) -> Result<Listing, UpstreamError> {
+    let info = upstream.info();
+    let tools = match list_all(upstream, "tools/list", "tools").await {
+        // Some servers have tools without declaring them, so the question is always asked.
+        Err(UpstreamError::Rpc(error))
+            if error.code == RpcError::METHOD_NOT_FOUND || !info.has("tools") =>
+        {
+            Vec::new()
+        }
+        tools => tools?,
+    };
+    Ok(Listing::new(info, tools, &server.filter))
+}
+
+/// Calls a tool. `params` are those of `tools/call`, whose name is replaced by the server's own.
+pub async fn call_offer(
+    upstream: &dyn Upstream,
+    offer: &Offer,
+    mut params: Value,
+    progress: Option<Progress>,
+) -> Result<Value, UpstreamError> {
+    let Some(utility) = offer.utility else {
+        params["name"] = offer.definition["name"].clone();
+        return upstream.request("tools/call", params, progress).await;
+    };
+    let answer = match utility.method.strip_suffix("/list") {
+        Some(kind) => json!({kind: list_all(upstream, utility.method, kind).await?}),
+        None => upstream.request(utility.method, params["arguments"].take(), progress).await?,
+    };
+    Ok(
+        json!({"content": [{"type": "text", "text": answer.to_string()}], "structuredContent": answer}),
+    )
+}
+
+impl Servers {
+    pub async fn open(
+        &self,
+        server: &Server,
+        mut access: Access,
+    ) -> Result<Arc<dyn Upstream>, UpstreamError> {
+        server.check_variables()?;
+        if server.oauth().is_some() {
+            access.tokens = Some(self.logins.tokens_for(server));
+        }
+        self.connector.connect(server, access).await
+    }
+
+    pub async fn probe(&self, server: &Server) -> Result<Listing, UpstreamError> {
+        let upstream = self.open(server, Access::default()).await?;
+        let listing = list_tools(server, &*upstream).await;
+        upstream.close().await;
+        listing
+    }
+
+    /// Probes, and after a failure that points to the other HTTP transport, tries that. A success
+    /// there gives that transport. If both fail, the first failure is given.
+    pub async fn probe_either_transport(
+        &self,
+        server: &Server,
+    ) -> Result<(Listing, Option<HttpKind>), Problem> {
+        let failure = match self.probe(server).await {
+            Ok(listing) => return Ok((listing, None)),
+            Err(failure) => failure,
+        };
+        if let (UpstreamError::NotThisTransport(_), Some(other)) =
+            (&failure, server.over_other_transport())
+            && let Ok(listing) = self.probe(&other).await
+        {
+            return Ok((listing, other.http().map(|http| http.kind)));
+        }
+        Err(failure.into())
+    }
+}

@@ -1,0 +1,140 @@
+//! Reads and edits the saved servers.
+
+use std::sync::Arc;
+
+use clawmcp_domain::{
+    Problem,
+    server::{Edit, Registry, Server, status_entry},
+};
+use clawmcp_ports::{
+    config_store::{Commit, ConfigStore},
+    host::Host,
+    upstream::Connector,
+};
+use serde_json::Value;
+
+use super::logins::Logins;
+
+/// Each conflict means that another writer saved, so this is how many may go first.
+const MAX_ATTEMPTS: usize = 200;
+
+#[derive(Clone)]
+pub struct Servers {
+    pub config: Arc<dyn ConfigStore>,
+    pub host: Arc<dyn Host>,
+    pub connector: Arc<dyn Connector>,
+    pub logins: Arc<Logins>,
+}
+
+impl Servers {
+    pub async fn load(&self) -> Result<Registry, Problem> {
+        let mut config = match self.config.load(&["mcp", "env"]).await {
+            Ok(config) => config,
+            Err(_) => self.config.load(&["mcp"]).await?,
+        };
+        let section = config.get_mut("mcp").map(Value::take).unwrap_or_default();
+        Ok(Registry {
+            location: self.config.location(),
+            section,
+            variables: self.host.variables(&config["env"]),
+        })
+    }
+
+    /// Makes one edit, and gives the warnings about it.
+    pub async fn edit(&self, name: &str, edit: &Edit) -> Result<Vec<String>, Problem> {
+        self.update(|registry| registry.edit(name, edit)).await
+    }
+
+    /// Saves what `change` does, doing it again on a fresh copy whenever another writer got in first.
+    pub async fn update(
+        &self,
+        change: impl Fn(&mut Registry) -> Result<Vec<String>, Problem>,
+    ) -> Result<Vec<String>, Problem> {
+        for _ in 0..MAX_ATTEMPTS {
+            let before = self.load().await?;
+            let mut after = before.clone();
+            let mut warnings = change(&mut after)?;
+            if after.section == before.section
+                || self.config.commit(&before.section, &after.section).await? == Commit::Saved
+            {
+                warnings.extend(self.clear_orphaned_logins(&before, &after).await);
+                return Ok(warnings);
+            }
+        }
+        Err(Problem::new(
+            format!("{} kept changing", self.config.location()),
+            "Nothing was saved. Try again.",
+        ))
+    }
+
+    /// A login goes with its entry, and with its URL.
+    async fn clear_orphaned_logins(&self, before: &Registry, after: &Registry) -> Vec<String> {
+        let mut warnings = Vec::new();
+        let url = |server: &Server| server.http().map(|http| http.url.clone());
+        for (name, _) in before
+            .entries()
+            .filter(|(name, entry)| after.section["servers"].get(name) != Some(entry))
+        {
+            if let Ok(old) = before.resolve(name)
+                && old.http().is_some()
+                && after.resolve(name).ok().and_then(|new| url(&new)) != url(&old)
+                && let Err(problem) = self.logins.forget(&old).await
+            {
+                warnings.push(
+                    problem.context(format!("the login of {name} was not cleared")).to_string(),
+                );
+            }
+        }
+        warnings
+    }
+
+    /// The rows of `status`. It makes no request.
+    pub async fn status(&self, registry: &Registry) -> Result<Vec<Value>, Problem> {
+        let mut rows = Vec::new();
+        for (name, entry) in registry.select(None)? {
+            let server = registry.resolve(name).ok();
+            let mut row = status_entry(name, entry, server.as_ref());
+            if let Some(server) = server.filter(|server| server.oauth().is_some()) {
+                clawmcp_domain::config::merge(&mut row, self.logins.status(&server).await.fields);
+            }
+            rows.push(row);
+        }
+        Ok(rows)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use clawmcp_ports::{config_store::MockConfigStore, host::MockHost, upstream::MockConnector};
+    use serde_json::json;
+
+    use super::*;
+
+    #[tokio::test]
+    async fn after_a_conflict_the_edit_is_made_again_on_what_the_rival_saved() {
+        let (mut config, mut host) = (MockConfigStore::new(), MockHost::new());
+        let mut loads = [json!({}), json!({"mcp": {"servers": {"rival": {}}}})].into_iter();
+        config.expect_location().return_const("here");
+        config.expect_load().returning(move |_| Ok(loads.next().unwrap()));
+        config
+            .expect_commit()
+            .withf(|old, _| old.is_null())
+            .once()
+            .returning(|_, _| Ok(Commit::Conflict));
+        let both = json!({"servers": {"rival": {}, "mine": {}}});
+        config
+            .expect_commit()
+            .withf(move |_, new| *new == both)
+            .once()
+            .returning(|_, _| Ok(Commit::Saved));
+        host.expect_variables().returning(|_| Default::default());
+        let logins = crate::usecase::logins::tests::unused();
+        let servers = Servers {
+            config: Arc::new(config),
+            host: Arc::new(host),
+            connector: Arc::new(MockConnector::new()),
+            logins,
+        };
+        assert_eq!(servers.edit("mine", &Edit::Add(json!({}))).await, Ok(vec![]));
+    }
+}

@@ -1,0 +1,16 @@
+//! MCP's authorization flow: where to look, what to ask for, and what is kept.
+
+mod challenge;
+mod discovery;
+mod login;
+mod pending;
+
+pub use challenge::Challenge;
+pub use discovery::{
+    Provider, check_endpoint, is_loopback, resource_metadata_urls, server_metadata_urls,
+};
+pub use login::{Client, Login, Whereabouts, credential_key};
+pub use pending::{DEFAULT_REDIRECT, Pending, Redirect};
+
+/// What a process needs in its environment to reach Linux's keyring. MCP clients strip these.
+pub const KEYRING_VARIABLES: [&str; 2] = ["DBUS_SESSION_BUS_ADDRESS", "XDG_RUNTIME_DIR"];

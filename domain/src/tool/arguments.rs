@@ -1,0 +1,98 @@
+//! `KEY=VALUE` arguments, typed by a tool's schema.
+
+use serde_json::Value;
+
+use crate::{Problem, text::nearest};
+
+fn types(property: &Value) -> Vec<&str> {
+    let own =
+        property["type"].as_array().map_or(std::slice::from_ref(&property["type"]), Vec::as_slice);
+    let alternatives =
+        ["anyOf", "oneOf"].into_iter().filter_map(|key| property[key].as_array()).flatten();
+    own.iter().filter_map(Value::as_str).chain(alternatives.flat_map(types)).collect()
+}
+
+pub fn type_name(property: &Value) -> String {
+    match (property["enum"].as_array(), types(property)) {
+        (Some(choices), _) => choices.iter().map(Value::to_string).collect::<Vec<_>>().join("|"),
+        (None, types) if types.is_empty() => "any".into(),
+        (None, types) => types.join("|"),
+    }
+}
+
+pub fn arguments_from_pairs(pairs: &[String], schema: &Value) -> Result<Value, Problem> {
+    let known = || {
+        schema["properties"]
+            .as_object()
+            .into_iter()
+            .flat_map(|properties| properties.keys())
+            .map(String::as_str)
+    };
+    let typed = pairs.iter().map(|pair| {
+        let (name, text) = pair.split_once('=').ok_or_else(|| {
+            Problem::new(
+                "an argument has no =",
+                "Write each as KEY=VALUE, or give one JSON object.",
+            )
+        })?;
+        if let Some(near) =
+            nearest(name, known()).filter(|_| schema["properties"].get(name).is_none())
+        {
+            return Err(Problem::new(
+                format!("the tool has no argument {name}"),
+                format!("Did you mean {near}? To send it anyway, use JSON."),
+            ));
+        }
+        let (property, parsed) =
+            (&schema["properties"][name], serde_json::from_str::<Value>(text).ok());
+        let types = types(property);
+        let fits = |value: &Value| {
+            types.is_empty()
+                || types.iter().any(|kind| match *kind {
+                    "integer" => value.as_f64().is_some_and(|number| number.fract() == 0.0),
+                    "number" => value.is_number(),
+                    "boolean" => value.is_boolean(),
+                    "array" => value.is_array(),
+                    "object" => value.is_object(),
+                    "null" => value.is_null(),
+                    _ => false,
+                })
+        };
+        let value = parsed
+            .filter(fits)
+            .or((types.is_empty() || types.contains(&"string")).then(|| text.into()));
+        let wrong = || {
+            Problem::new(
+                format!("the argument {name} is not of type {}", type_name(property)),
+                "Write its value as JSON.",
+            )
+        };
+        Ok((name.to_owned(), value.ok_or_else(wrong)?))
+    });
+    typed.collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn the_schema_decides_what_a_value_is() {
+        let schema = json!({"properties": {"zip": {"type": "string"}, "count": {"anyOf": [{"type": "integer"}, {"type": "null"}]}, "tags": {"type": "array"}}});
+        let parse = |pairs: &[&str]| {
+            arguments_from_pairs(
+                &pairs.iter().map(|pair| (*pair).to_owned()).collect::<Vec<_>>(),
+                &schema,
+            )
+        };
+        assert_eq!(
+            parse(&["zip=123", "count=2", "tags=[1]", "other=a=b"]),
+            Ok(json!({"zip": "123", "count": 2, "tags": [1], "other": "a=b"}))
+        );
+        for pair in ["count=1.5", "tags=a", "cuont=1", "bare"] {
+            assert!(parse(&[pair]).is_err(), "{pair}");
+        }
+    }
+}

@@ -1,0 +1,12 @@
+use clawmcp_domain::{Problem, config::Variables, server::Server};
+use serde_json::Value;
+
+/// Facts about this machine.
+#[cfg_attr(feature = "mock", mockall::automock)]
+pub trait Host: Send + Sync {
+    /// The programs, folders and files that a launch needs and this machine lacks. It starts nothing.
+    fn launch_faults(&self, server: &Server) -> Vec<Problem>;
+
+    /// Every layer of variables as it is now, given the config's `env` section.
+    fn variables(&self, config_env: &Value) -> Variables;
+}
