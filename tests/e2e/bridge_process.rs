@@ -45,11 +45,7 @@ async fn it_exits_0_at_each_kind_of_end_even_while_waiting() {
         let stdin = client.child.stdin.take().filter(|_| end != "stdin");
         match end {
             "stdout" => client.stdout = None,
-            "signal" => drop(
-                home.program("sh", &["-c", &format!("kill {}", client.child.id().unwrap())])
-                    .status()
-                    .await,
-            ),
+            "signal" => home.signal("TERM", client.child.id().unwrap()).await,
             _ => {}
         }
         client.finish().await.success();

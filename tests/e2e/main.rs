@@ -2,6 +2,7 @@
 #![cfg(unix)]
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
+mod backends;
 mod bridge_approvals;
 mod bridge_claude;
 mod bridge_connecting;
@@ -9,5 +10,9 @@ mod bridge_events;
 mod bridge_process;
 mod bridge_shell;
 mod bridge_tools;
+mod oauth;
+mod registry_commands;
+mod registry_file;
+mod registry_transports;
 mod support;
 mod tidy;

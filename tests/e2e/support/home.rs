@@ -9,6 +9,7 @@ use super::PATIENCE;
 
 pub struct Home {
     dir: tempfile::TempDir,
+    pub binary: String,
     pub env: Vec<(String, String)>,
 }
 
@@ -21,7 +22,11 @@ pub struct Output {
 
 impl Home {
     pub fn new() -> Self {
-        Self { dir: tempfile::tempdir().unwrap(), env: Vec::new() }
+        Self {
+            dir: tempfile::tempdir().unwrap(),
+            binary: env!("CARGO_BIN_EXE_clawmcp").into(),
+            env: Vec::new(),
+        }
     }
 
     pub fn with_config(config: impl ToString) -> Self {
@@ -50,6 +55,24 @@ impl Home {
         self.write(".openclaw/openclaw.json", config.to_string());
     }
 
+    pub fn read(&self, name: &str) -> String {
+        fs::read_to_string(self.path(name)).unwrap()
+    }
+
+    pub fn config(&self) -> String {
+        self.read(".openclaw/openclaw.json")
+    }
+
+    pub async fn signal(&self, name: &str, pid: u32) {
+        assert!(
+            self.program("sh", &["-c", &format!("kill -{name} {pid}")])
+                .status()
+                .await
+                .unwrap()
+                .success()
+        );
+    }
+
     pub fn mode(&self, name: &str) -> u32 {
         self.path(name).metadata().unwrap().permissions().mode() & 0o777
     }
@@ -67,7 +90,7 @@ impl Home {
     }
 
     pub fn command(&self, args: &[&str]) -> Command {
-        self.program(env!("CARGO_BIN_EXE_clawmcp"), args)
+        self.program(&self.binary, args)
     }
 
     pub async fn run(&self, args: &[&str]) -> Output {

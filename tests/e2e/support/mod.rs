@@ -2,13 +2,16 @@ mod client;
 mod gateway;
 mod gateway_methods;
 mod home;
+mod web_server;
 
 use std::time::Duration;
 
+pub use clawmcp_adapters::platform::is_running;
 pub use client::Client;
 pub use gateway::{FakeGateway, GUEST, OWNER, TOKEN, chat_of};
 pub use home::{Home, Output};
-use serde_json::Value;
+use serde_json::{Value, json};
+pub use web_server::{WebServer, form};
 
 /// Only a failing test waits this long.
 pub const PATIENCE: Duration = Duration::from_secs(30);
@@ -37,4 +40,17 @@ pub fn assert_has(text: impl ToString, words: &[&str]) {
     for word in words {
         assert!(text.contains(word), "{word:?} is not in: {text}");
     }
+}
+
+/// A program that `cargo test` builds beside the binary.
+pub fn example(name: &str) -> String {
+    let path =
+        std::path::Path::new(env!("CARGO_BIN_EXE_clawmcp")).with_file_name("examples").join(name);
+    assert!(path.exists(), "run `cargo build --examples` first");
+    path.display().to_string()
+}
+
+/// The entry of the fixture server, which keeps its journal in the scratch home.
+pub fn fixture_server() -> Value {
+    json!({"command": example("fixture_server"), "env": {"JOURNAL": "${HOME}/journal"}})
 }

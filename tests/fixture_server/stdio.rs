@@ -1,0 +1,75 @@
+//! An MCP server on stdio for the tests. With `JOURNAL` set, it notes there its start and each frame.
+#![allow(clippy::unwrap_used, clippy::print_stdout, clippy::print_stderr)]
+
+mod answers;
+
+use std::{collections::HashMap, io::Write, thread, time::Duration};
+
+use serde_json::{Value, json};
+
+fn send(mut frame: Value) {
+    frame["jsonrpc"] = json!("2.0");
+    println!("{frame}");
+}
+
+fn journal(line: &str) {
+    if let Some(path) = std::env::var_os("JOURNAL") {
+        let mut file = std::fs::File::options().append(true).create(true).open(path).unwrap();
+        file.write_all(format!("{line}\n").as_bytes()).unwrap();
+    }
+}
+
+fn main() {
+    println!("A banner, which is not JSON");
+    journal(&format!("started {}", std::process::id()));
+    let (mut has_grown, mut asked) = (false, HashMap::new());
+    for line in std::io::stdin().lines().map_while(Result::ok) {
+        journal(&line);
+        let frame: Value = serde_json::from_str(&line).unwrap();
+        let (id, params) = (frame["id"].clone(), &frame["params"]);
+        let mut result = answers::result(&frame, has_grown);
+        if let Some(call) = asked.remove(&id).filter(|_| frame["method"].is_null()) {
+            send(json!({"id": call, "result": {"content": [], "structuredContent": frame}}));
+            continue;
+        }
+        match params["name"].as_str().unwrap_or_default() {
+            _ if id.is_null() => continue,
+            "whoami" => {
+                let env: HashMap<_, _> = std::env::vars().collect();
+                result["structuredContent"] = json!({"pid": std::process::id(), "cwd": std::env::current_dir().unwrap(), "env": env});
+            }
+            "crash" => std::process::exit(3),
+            "grow" => {
+                has_grown = true;
+                send(
+                    json!({"method": "notifications/message", "params": {"level": "info", "data": "growing"}}),
+                );
+                send(
+                    json!({"method": "notifications/resources/updated", "params": {"uri": "note://one"}}),
+                );
+                send(json!({"method": "notifications/tools/list_changed"}));
+            }
+            "ask" => {
+                let question = json!(format!("question-{id}"));
+                send(
+                    json!({"id": question, "method": params["arguments"]["text"], "params": params["arguments"]["params"]}),
+                );
+                asked.insert(question, id);
+                continue;
+            }
+            "sleep" => {
+                send(
+                    json!({"method": "notifications/progress", "params": {"progressToken": params["_meta"]["progressToken"], "progress": 1}}),
+                );
+                let pause = Duration::from_millis(params["arguments"]["ms"].as_u64().unwrap());
+                thread::spawn(move || {
+                    thread::sleep(pause);
+                    send(json!({"id": id, "result": result}));
+                });
+                continue;
+            }
+            _ => {}
+        }
+        send(json!({"id": id, "result": result}));
+    }
+}

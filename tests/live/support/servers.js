@@ -1,0 +1,42 @@
+// The official reference servers, and a TLS front that demands a client certificate.
+import { execFileSync, spawn } from "node:child_process";
+import fs from "node:fs";
+import net from "node:net";
+import path from "node:path";
+import tls from "node:tls";
+import { eventually, listening, unusedPort } from "./net.js";
+import { peerProgram } from "./programs.js";
+
+export const EVERYTHING = peerProgram("mcp-server-everything");
+export const MEMORY = peerProgram("mcp-server-memory");
+
+export const accepts = (port) =>
+  new Promise((resolve) => {
+    const socket = net.connect(port, "127.0.0.1", () => resolve(socket.destroy())).on("error", () => resolve(false));
+  });
+
+/** Starts server-everything in `mode`, sse or streamableHttp, and gives its port. */
+export async function everythingOverHttp(mode) {
+  const port = await unusedPort();
+  const child = spawn(EVERYTHING, [mode], { env: { PATH: process.env.PATH, PORT: port }, stdio: "ignore" });
+  process.on("exit", () => child.kill());
+  await eventually(() => accepts(port));
+  return port;
+}
+
+/** Puts TLS before `port`, with a new private authority. Gives the new port, and `file(name)`. */
+export async function mutualTls(port, dir) {
+  const file = (name) => path.join(dir, name);
+  const issue = (name, ...more) =>
+    execFileSync("openssl", ["req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", `/CN=${name}`, "-keyout", file(`${name}.key`), "-out", file(`${name}.pem`), ...more], { stdio: "ignore" });
+  issue("authority");
+  const leaf = ["-CA", file("authority.pem"), "-CAkey", file("authority.key"), "-addext", "basicConstraints=CA:FALSE"];
+  issue("server", ...leaf, "-addext", "subjectAltName=IP:127.0.0.1");
+  issue("client", ...leaf);
+  const [key, cert, ca] = ["server.key", "server.pem", "authority.pem"].map((name) => fs.readFileSync(file(name)));
+  const server = tls.createServer({ key, cert, ca, requestCert: true }, (client) => {
+    const upstream = net.connect(port, "127.0.0.1").on("error", () => client.destroy());
+    client.on("error", () => upstream.destroy()).pipe(upstream).pipe(client);
+  });
+  return { port: await listening(server), file };
+}
