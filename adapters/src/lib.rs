@@ -2,6 +2,7 @@
 //!
 //! This crate is internal. Programs use what the `clawmcp` crate re-exports.
 
+pub mod client_files;
 pub mod config;
 pub mod credentials;
 pub mod demo;
@@ -12,6 +13,7 @@ pub mod log;
 pub mod mcp_server;
 pub mod oauth;
 pub mod platform;
+pub mod reloads;
 pub mod secrets;
 pub mod system;
 mod tls;

@@ -2,6 +2,16 @@
 
 use std::sync::Arc;
 
+pub use clawmcp_adapters::{
+    client_files,
+    config::parse_json5,
+    log,
+    mcp_server::{HttpListener, serve_bridge_on_stdio, serve_hub},
+    oauth::{Callback, Visit},
+    platform::asked_to_stop,
+    reloads::{RunningHub, reload_all},
+    secrets,
+};
 use clawmcp_adapters::{
     config::ConfigFile,
     credentials::{FileStore, KeyringStore, OpenClawStore},
@@ -9,15 +19,7 @@ use clawmcp_adapters::{
     gateway::WebSocketDialer,
     oauth::HttpAuthorizer,
     system::{Environment, LocalSystem},
-    upstream::McpConnector,
-};
-pub use clawmcp_adapters::{
-    config::parse_json5,
-    log,
-    mcp_server::serve_bridge_on_stdio,
-    oauth::{Callback, Visit},
-    platform::asked_to_stop,
-    secrets,
+    upstream::{INSIDE_HUB_VARIABLE, McpConnector},
 };
 use clawmcp_domain::{Problem, bridge::BridgeOptions, config::Profile, gateway::ConnectionFlags};
 use clawmcp_ports::{config_store::ConfigStore, credential_store::CredentialStore};
@@ -26,6 +28,7 @@ use crate::{
     Backends,
     usecase::{
         bridge::Bridge,
+        hub::Hub,
         logins::{Logins, Vault},
         servers::Servers,
     },
@@ -60,6 +63,17 @@ impl Wiring {
 
     pub fn servers(&self) -> Servers {
         self.servers_for(false)
+    }
+
+    pub async fn hub(&self, only: Vec<String>) -> Result<Arc<Hub>, Problem> {
+        let servers = self.servers_for(true);
+        if self.environment.process.get(INSIDE_HUB_VARIABLE).is_some() {
+            return Err(Problem::new(
+                "this hub was started by a hub, and would start itself again",
+                "The outer hub does without this entry.",
+            ));
+        }
+        Hub::new(servers, only).await
     }
 
     fn servers_for(&self, is_for_hub: bool) -> Servers {

@@ -11,6 +11,9 @@ impl Backoff {
     pub const RECONNECT: Self =
         Self { first: Duration::from_millis(500), most: Duration::from_secs(15) };
 
+    pub const RESTART: Self =
+        Self { first: Duration::from_millis(250), most: Duration::from_secs(30) };
+
     /// The Gateway locks out an address that keeps presenting a wrong secret.
     pub const REFUSED_SECRET: Self =
         Self { first: Duration::from_secs(30), most: Duration::from_secs(300) };
@@ -30,7 +33,7 @@ mod tests {
         #![proptest_config(crate::seeded())]
         #[test]
         fn a_wait_doubles_until_its_ceiling(failures in prop_oneof![0..12u32, 0..u32::MAX]) {
-            for backoff in [Backoff::RECONNECT, Backoff::REFUSED_SECRET] {
+            for backoff in [Backoff::RECONNECT, Backoff::RESTART, Backoff::REFUSED_SECRET] {
                 let wait = backoff.after(failures);
                 prop_assert!(wait >= backoff.first);
                 prop_assert_eq!(backoff.after(failures + 1), (wait * 2).min(backoff.most));

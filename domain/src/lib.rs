@@ -5,7 +5,9 @@
 pub mod backoff;
 pub mod bridge;
 pub mod config;
+pub mod exchange;
 pub mod gateway;
+pub mod hub;
 pub mod oauth;
 mod problem;
 mod secret;

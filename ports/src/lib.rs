@@ -8,6 +8,7 @@ pub mod conversations;
 pub mod credential_store;
 pub mod gateway;
 pub mod host;
+pub mod hub;
 pub mod oauth;
 pub mod system;
 pub mod upstream;

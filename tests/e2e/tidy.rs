@@ -17,7 +17,8 @@ fn sources(dir: &Path) -> Vec<PathBuf> {
 
 /// `io::` is in `std::io::Read`, and not in `tokio::time`.
 fn has_word(line: &str, word: &str) -> bool {
-    let continues_a_name = |at| line.split_at(at).0.ends_with(|c: char| c.is_alphanumeric() || c == '_');
+    let continues_a_name =
+        |at| line.split_at(at).0.ends_with(|c: char| c.is_alphanumeric() || c == '_');
     line.match_indices(word).any(|(at, _)| word.starts_with('.') || !continues_a_name(at))
 }
 

@@ -51,7 +51,7 @@ impl KeyringStore {
         };
         let missing: Vec<_> = clawmcp_domain::oauth::KEYRING_VARIABLES
             .into_iter()
-            .filter(|name| std::env::var_os(name).is_none())
+            .filter(|name| std::env::var_os(name).is_none_or(|value| value.is_empty()))
             .collect();
         let remedy = match missing.is_empty() || !cfg!(target_os = "linux") {
             true => "Unlock it, or log in with --store file.".to_owned(),

@@ -5,7 +5,7 @@ use std::ffi::OsString;
 use clap::{Parser, Subcommand};
 use clawmcp_domain::config::Profile;
 
-use super::{bridge, call, check, edit_args, inspect, login};
+use super::{bridge, call, check, edit_args, exchange, hub, inspect, login};
 
 /// Bridge OpenClaw's chats to any MCP client, and manage the MCP servers in openclaw.json.
 #[derive(Parser)]
@@ -71,6 +71,14 @@ pub enum Command {
     },
     /// Call one tool of a saved server, or list its tools
     Call(call::CallArgs),
+    /// Serve every enabled server as one MCP server
+    Hub(hub::HubArgs),
+    /// Make running hubs read the config again and restart their servers
+    Reload,
+    /// Save the servers that another client has
+    Import(exchange::ImportArgs),
+    /// Print the enabled servers in another client's form
+    Export(exchange::ExportArgs),
 }
 
 impl Command {
@@ -87,7 +95,7 @@ impl Command {
 
     /// A server takes a signal as its normal end. Any other command is interrupted by one.
     pub fn is_server(&self) -> bool {
-        matches!(self, Self::Serve(_))
+        matches!(self, Self::Serve(_) | Self::Hub(_))
     }
 }
 

@@ -7,6 +7,8 @@ mod call;
 mod check;
 mod edit;
 mod edit_args;
+mod exchange;
+mod hub;
 mod inspect;
 mod login;
 mod output;
@@ -90,6 +92,10 @@ async fn dispatch(command: Command, wiring: &Wiring) -> Result<(), Failure> {
         Command::Unset { name } => edit::save(servers, &name, &Edit::Remove).await?,
         Command::Login(args) => login::login(args, wiring).await?,
         Command::Logout { name } => login::logout(&name, wiring).await?,
+        Command::Hub(args) => hub::hub(args, wiring).await?,
+        Command::Reload => hub::reload(wiring).await?,
+        Command::Import(args) => exchange::import(args, wiring).await?,
+        Command::Export(args) => exchange::export(args, wiring).await?,
         Command::Call(args) => call::call(args, servers).await?,
     }
     Ok(())

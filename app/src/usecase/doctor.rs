@@ -26,32 +26,37 @@ impl Servers {
         let policy = self.config.load(&["tools", "agents"]).await.unwrap_or_default();
         let prefixes = server_prefixes(registry.enabled_names());
         let examine = async |(name, saved): (&str, &Value)| {
-            let mut findings = doctor::examine_entry(registry, name, saved);
-            match (prefixes.get(name), registry.resolve(name)) {
-                (None, _) => {}
-                (Some(_), Err(problem)) => findings
-                    .extend((!doctor::has_error(&findings)).then(|| Level::Error.of(problem))),
-                (Some(prefix), Ok(server)) => {
+            let (mut findings, in_entry) =
+                (Vec::new(), doctor::examine_entry(registry, name, saved));
+            let launch = prefixes.get(name).map(|prefix| (prefix, registry.resolve(name)));
+            match &launch {
+                Some((prefix, Ok(server))) => {
                     findings.extend(
                         self.host
-                            .launch_faults(&server)
+                            .launch_faults(server)
                             .into_iter()
                             .map(|fault| Level::Error.of(fault)),
                     );
                     if server.oauth().is_some() {
                         findings.extend(
                             self.logins
-                                .status(&server)
+                                .status(server)
                                 .await
                                 .problem
                                 .map(|problem| Level::Warning.of(problem)),
                         );
                     }
-                    findings.extend(doctor::examine_launch(&server, saved, &policy, prefix));
-                    if probe && !doctor::has_error(&findings) {
-                        findings.extend(self.examine_live(&server, saved).await);
-                    }
+                    findings.extend(doctor::examine_launch(server, saved, &policy, prefix));
                 }
+                Some((_, Err(problem))) if !doctor::has_error(&in_entry) => {
+                    findings.push(Level::Error.of(problem.clone()))
+                }
+                _ => {}
+            }
+            findings.extend(in_entry);
+            if let Some((_, Ok(server))) = launch.filter(|_| probe && !doctor::has_error(&findings))
+            {
+                findings.extend(self.examine_live(&server, saved).await);
             }
             done();
             (name.to_owned(), findings)

@@ -2,6 +2,14 @@
 
 pub mod bridge;
 pub mod doctor;
+pub mod hub;
 pub mod logins;
 pub mod probe;
 pub mod servers;
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+/// Nothing here leaves its data half changed across a panic, so a poisoned lock is still good.
+fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

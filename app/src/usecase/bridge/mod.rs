@@ -11,7 +11,7 @@ mod supervisor;
 #[cfg(test)]
 mod tests;
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use async_trait::async_trait;
 use clawmcp_domain::{
@@ -61,7 +61,7 @@ impl Bridge {
     }
 
     fn state(&self) -> MutexGuard<'_, BridgeState> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+        super::locked(&self.state)
     }
 
     /// Changes the state in a way that may add an event or a push.

@@ -1,0 +1,59 @@
+//! One client of the hub, as the hub's use-case sees it.
+
+use std::sync::{Arc, OnceLock};
+
+use async_trait::async_trait;
+use clawmcp_ports::upstream::{Listener, RpcError};
+use rmcp::{
+    Peer, RoleServer, ServiceError,
+    model::{CustomRequest, ServerNotification},
+};
+use serde_json::{Value, json};
+use tokio::sync::mpsc;
+
+use crate::upstream::from_error_data;
+
+/// Notifications for a client that is not reading. Later ones are dropped.
+pub const MAX_WAITING_NOTIFICATIONS: usize = 1_024;
+
+pub struct HubClient {
+    pub peer: OnceLock<Peer<RoleServer>>,
+    notifications: mpsc::Sender<ServerNotification>,
+}
+
+pub fn notification(method: &str, params: Value) -> Option<ServerNotification> {
+    let mut frame = json!({"method": method, "params": params});
+    clawmcp_domain::drop_nulls(&mut frame);
+    serde_json::from_value(frame).ok()
+}
+
+impl HubClient {
+    pub fn new() -> (Arc<Self>, mpsc::Receiver<ServerNotification>) {
+        let (notifications, waiting) = mpsc::channel(MAX_WAITING_NOTIFICATIONS);
+        (Arc::new(Self { peer: OnceLock::new(), notifications }), waiting)
+    }
+}
+
+#[async_trait]
+impl Listener for HubClient {
+    fn notified(&self, method: &str, params: Value) {
+        notification(method, params).map(|notification| self.notifications.try_send(notification));
+    }
+
+    async fn requested(&self, method: &str, params: Value) -> Result<Value, RpcError> {
+        let peer = self
+            .peer
+            .get()
+            .ok_or_else(|| RpcError::new(RpcError::INTERNAL, "the client has no session"))?;
+        match peer
+            .send_request(
+                CustomRequest::new(method, Some(params).filter(|params| !params.is_null())).into(),
+            )
+            .await
+        {
+            Ok(result) => Ok(json!(result)),
+            Err(ServiceError::McpError(error)) => Err(from_error_data(error)),
+            Err(error) => Err(RpcError::new(RpcError::INTERNAL, error)),
+        }
+    }
+}

@@ -1,0 +1,140 @@
+//! Streamable HTTP, behind a token, for many clients at once.
+
+use std::{net::SocketAddr, path::Path, sync::Arc, time::Duration};
+
+use axum::{
+    extract::Request,
+    http::{Method, StatusCode, header},
+    response::{IntoResponse, Response},
+    serve::ListenerExt,
+};
+use clawmcp_domain::{Problem, Secret, hub::ListenGuard};
+use rmcp::{
+    ServerHandler,
+    transport::streamable_http_server::{
+        StreamableHttpServerConfig, StreamableHttpService, session::local::LocalSessionManager,
+    },
+};
+use tokio::{net::TcpListener, sync::Semaphore};
+
+use crate::{files, platform, secrets, system::random_bytes};
+
+const MAX_SESSIONS: usize = 256;
+const MAX_BODY_BYTES: usize = 4 << 20;
+const MAX_REQUESTS_BEING_READ: usize = 256;
+const READ_LIMIT: Duration = Duration::from_secs(120);
+const SESSION_IDLE_LIMIT: Duration = Duration::from_secs(60 * 60);
+
+pub struct HttpListener {
+    socket: TcpListener,
+    pub address: SocketAddr,
+    guard: ListenGuard,
+}
+
+fn token_from(path: &Path) -> Result<Secret, Problem> {
+    files::create_unless_present(
+        path,
+        format!("{}\n", hex::encode(random_bytes::<32>()?)).as_bytes(),
+    )?;
+    secrets::read_file(path)
+}
+
+impl HttpListener {
+    /// A bare port, or `:PORT`, means loopback. The token's file is made if it is not there.
+    pub async fn bind(
+        address: &str,
+        token_file: &Path,
+        hosts: Vec<String>,
+    ) -> Result<Self, Problem> {
+        let full = address
+            .trim_start_matches(':')
+            .parse::<u16>()
+            .map_or(address.to_owned(), |port| format!("127.0.0.1:{port}"));
+        let failed = |error| {
+            Problem::new(
+                format!("cannot listen on {address}: {error}"),
+                "Give a free PORT, or HOST:PORT.",
+            )
+        };
+        let socket = TcpListener::bind(full).await.map_err(failed)?;
+        let address = socket.local_addr().map_err(failed)?;
+        let guard = ListenGuard {
+            token: token_from(token_file)?,
+            hosts,
+            is_on_loopback: address.ip().is_loopback(),
+        };
+        Ok(Self { socket, address, guard })
+    }
+
+    /// Serves `/mcp` until a signal comes.
+    pub(super) async fn serve<S: ServerHandler>(
+        self,
+        handler: impl Fn() -> S + Send + Sync + 'static,
+    ) {
+        let mut sessions = LocalSessionManager::default();
+        sessions.session_config.keep_alive = Some(SESSION_IDLE_LIMIT);
+        let sessions = Arc::new(sessions);
+        // The guard checks Host and Origin, before the token.
+        let mut config =
+            StreamableHttpServerConfig::default().disable_allowed_hosts().disable_allowed_origins();
+        config.max_request_body_bytes = MAX_BODY_BYTES;
+        let service = StreamableHttpService::new(move || Ok(handler()), sessions.clone(), config);
+        let door = Arc::new(Door {
+            guard: self.guard,
+            reading: Semaphore::new(MAX_REQUESTS_BEING_READ),
+            sessions,
+            service,
+        });
+        let answer = move |request: Request| door.answer(request);
+        let socket = self.socket.tap_io(|stream| drop(stream.set_nodelay(true)));
+        tokio::select! {
+            _ = axum::serve(socket, axum::Router::new().fallback(answer)).into_future() => {}
+            () = platform::asked_to_stop() => {}
+        }
+    }
+}
+
+struct Door<S> {
+    guard: ListenGuard,
+    reading: Semaphore,
+    sessions: Arc<LocalSessionManager>,
+    service: StreamableHttpService<S, LocalSessionManager>,
+}
+
+impl<S: ServerHandler> Door<S> {
+    fn refusal(&self, request: &Request) -> Option<Response> {
+        let text = |name| {
+            request
+                .headers()
+                .get(name)
+                .map(|value: &header::HeaderValue| value.to_str().unwrap_or_default())
+        };
+        if let Err((status, words)) =
+            self.guard.check(text(header::HOST), text(header::ORIGIN), text(header::AUTHORIZATION))
+        {
+            let status = StatusCode::from_u16(status).unwrap_or(StatusCode::FORBIDDEN);
+            return Some((status, [(header::WWW_AUTHENTICATE, "Bearer")], words).into_response());
+        }
+        (!["/mcp", "/"].contains(&request.uri().path()))
+            .then(|| (StatusCode::NOT_FOUND, "The server is at /mcp.").into_response())
+    }
+
+    async fn answer(self: Arc<Self>, request: Request) -> Response {
+        if let Some(refusal) = self.refusal(&request) {
+            return refusal;
+        }
+        let opens =
+            request.method() == Method::POST && !request.headers().contains_key("mcp-session-id");
+        let _reading = self.reading.acquire().await;
+        // A request that is being read may be about to open a session, so it counts as one.
+        let being_opened = MAX_REQUESTS_BEING_READ - self.reading.available_permits();
+        if opens && self.sessions.sessions.read().await.len() + being_opened > MAX_SESSIONS {
+            let words = format!(
+                "{MAX_SESSIONS} sessions are open. End some, or wait for idle ones to expire."
+            );
+            return (StatusCode::SERVICE_UNAVAILABLE, words).into_response();
+        }
+        let answered = tokio::time::timeout(READ_LIMIT, self.service.handle(request)).await;
+        answered.map_err(|_| StatusCode::REQUEST_TIMEOUT).into_response()
+    }
+}

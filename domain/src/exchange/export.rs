@@ -1,0 +1,242 @@
+//! Saved servers in another client's form. What it cannot say goes through the hub.
+
+use serde_json::{Map, Value, json};
+
+use super::Client;
+use crate::{
+    config::Variables,
+    oauth::KEYRING_VARIABLES,
+    server::{Registry, is_blocked_variable, mask::masked, modernize, schema::is_agent_id},
+    text::non_blank,
+    tool::ToolFilter,
+};
+
+/// How a client is to start clawmcp itself.
+#[derive(Debug, Clone, Default)]
+pub struct Launcher {
+    pub program: String,
+    pub global_args: Vec<String>,
+    /// Variables that say where the config is. Clients strip the environment.
+    pub location_variables: Vec<String>,
+}
+
+pub struct Exporter {
+    pub client: Client,
+    pub launcher: Launcher,
+    pub reveal: bool,
+    pub agent: Option<String>,
+}
+
+fn sole_reference(text: &str) -> Option<&str> {
+    let name = text.strip_prefix("${")?.strip_suffix('}')?;
+    (Variables::referenced_in(&text.into()) == [name]).then_some(name)
+}
+
+fn strings(map: &Value) -> Map<String, Value> {
+    let text = |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+    map.as_object()
+        .into_iter()
+        .flatten()
+        .map(|(name, value)| (name.clone(), text(value).into()))
+        .collect()
+}
+
+fn without_empty(mut entry: Value) -> Value {
+    if let Some(fields) = entry.as_object_mut() {
+        fields.retain(|_, value| ![Value::Null, json!([]), json!({})].contains(value));
+    }
+    entry
+}
+
+impl Exporter {
+    pub fn document(&self, servers: Map<String, Value>) -> Value {
+        json!({self.client.list_key(): servers})
+    }
+
+    /// The entry that starts clawmcp with `args`, and passes it the variables that it needs.
+    pub fn own_entry(&self, args: &[&str], needed: &[String]) -> Value {
+        let keyring = KEYRING_VARIABLES.into_iter().filter(|_| args.contains(&"hub"));
+        let names = keyring
+            .chain(self.launcher.location_variables.iter().chain(needed).map(String::as_str));
+        let args: Vec<_> = self
+            .launcher
+            .global_args
+            .iter()
+            .map(String::as_str)
+            .chain(args.iter().copied())
+            .collect();
+        let mut entry = json!({"command": self.launcher.program, "args": args});
+        match self.client {
+            Client::Codex => entry["env_vars"] = names.collect(),
+            // Claude Code refuses an entry over an unset variable that has no default.
+            Client::Claude => {
+                entry["env"] = names.map(|name| (name, format!("${{{name}:-}}"))).collect()
+            }
+            _ => {
+                entry["env"] = names
+                    .map(|name| (name, self.references(&format!("${{{name}}}").into())))
+                    .collect()
+            }
+        }
+        if self.client == Client::VsCode {
+            entry["type"] = "stdio".into();
+        }
+        without_empty(entry)
+    }
+
+    /// The enabled servers, and a note on each thing that did not carry over as it is.
+    pub fn servers(&self, registry: &Registry) -> (Map<String, Value>, Vec<String>) {
+        let (mut servers, mut notes) = (Map::new(), Vec::new());
+        for (name, saved) in registry.entries() {
+            let entry = modernize(saved).0;
+            if let Some(reason) = self.reason_to_leave_out(&entry) {
+                notes.push(format!("{name} is left out: {reason}."));
+                continue;
+            }
+            let mut exported = self
+                .direct(&entry, &mut |note| notes.push(format!("{name}: {note}.")))
+                .unwrap_or_else(|reason| {
+                    notes.push(format!("{name} goes through `clawmcp hub`: {reason}."));
+                    self.own_entry(&["hub", "--server", name], &Variables::referenced_in(&entry))
+                });
+            if self.client == Client::Codex {
+                let seconds = |key: &str| entry[key].as_f64().map(|ms| ms / 1_000.0);
+                let settings = json!({
+                    "startup_timeout_sec": seconds("connectionTimeoutMs"),
+                    "tool_timeout_sec": seconds("requestTimeoutMs"),
+                    "supports_parallel_tool_calls": entry["supportsParallelToolCalls"],
+                    "default_tools_approval_mode": entry["codex"]["defaultToolsApprovalMode"],
+                });
+                crate::config::merge(&mut exported, without_empty(settings));
+            }
+            servers.insert(name.to_owned(), exported);
+        }
+        (servers, notes)
+    }
+
+    fn reason_to_leave_out(&self, entry: &Value) -> Option<&'static str> {
+        let is_wanted = |id: &Value| {
+            non_blank(id)
+                .zip(self.agent.as_ref())
+                .is_some_and(|(id, agent)| id.eq_ignore_ascii_case(agent.trim()))
+        };
+        let is_for_agent = |agents: &Value| {
+            agents
+                .as_array()
+                .is_some_and(|ids| ids.iter().all(is_agent_id) && ids.iter().any(is_wanted))
+        };
+        if !Registry::is_enabled(entry) {
+            Some("it is disabled")
+        } else if non_blank(&entry["command"]).or(non_blank(&entry["url"])).is_none() {
+            Some("it has neither a command nor a url")
+        } else if self.client == Client::Codex
+            && entry["codex"].get("agents").is_some_and(|agents| !is_for_agent(agents))
+        {
+            Some("its codex.agents does not match --agent")
+        } else {
+            None
+        }
+    }
+
+    /// The client's own entry, or why it has none.
+    fn direct(&self, entry: &Value, note: &mut dyn FnMut(String)) -> Result<Value, &'static str> {
+        let (filter, is_stdio) =
+            (ToolFilter::from_json(&entry["toolFilter"]), non_blank(&entry["command"]).is_some());
+        let mut env = strings(&entry["env"]);
+        let blocked: Vec<_> =
+            env.keys().filter(|name| is_blocked_variable(name)).cloned().collect();
+        env.retain(|name, _| !blocked.contains(name));
+        let mut out = without_empty(match is_stdio {
+            true => {
+                json!({"type": "stdio", "command": entry["command"], "args": entry["args"], "env": env, "cwd": entry["cwd"]})
+            }
+            false => {
+                let kind = if entry["transport"] == "streamable-http" { "http" } else { "sse" };
+                json!({"type": kind, "url": entry["url"], "headers": strings(&entry["headers"])})
+            }
+        });
+        let has_filters = matches!(self.client, Client::Codex | Client::Gemini);
+        let text = out.to_string();
+        let obstacles = [
+            (!is_stdio && entry["auth"] == "oauth", "its OAuth login is clawmcp's"),
+            (
+                !is_stdio && (entry["sslVerify"] == false || entry.get("clientCert").is_some()),
+                "this client has no TLS settings",
+            ),
+            (!has_filters && filter != ToolFilter::default(), "this client has no tool filter"),
+            (
+                filter.patterns().any(|pattern| pattern.contains('*')),
+                "this client's filter has no globs",
+            ),
+            (!self.reveal && masked(&out) != out, "it holds a secret, which only --reveal prints"),
+            (text.contains("$${"), "this client has no escape for ${"),
+        ];
+        if let Some((_, reason)) = obstacles.into_iter().find(|(applies, _)| *applies) {
+            return Err(reason);
+        }
+        let sides = match self.client {
+            Client::Codex => {
+                out = for_codex(out)?;
+                ["enabled_tools", "disabled_tools"]
+            }
+            _ => {
+                out = self.references(&out);
+                let lost = ["connectionTimeoutMs", "requestTimeoutMs"]
+                    .into_iter()
+                    .filter(|key| entry.get(key).is_some());
+                lost.for_each(|key| note(format!("{key} is not carried over")));
+                ["includeTools", "excludeTools"]
+            }
+        };
+        blocked
+            .iter()
+            .filter(|_| is_stdio)
+            .for_each(|name| note(format!("env.{name} is blocked, and left out")));
+        out[sides[0]] = json!(filter.include);
+        out[sides[1]] = json!(filter.exclude);
+        Ok(without_empty(out))
+    }
+
+    /// Writes `${VAR}` as this client does.
+    fn references(&self, value: &Value) -> Value {
+        let names = Variables::referenced_in(value)
+            .into_iter()
+            .filter(|_| matches!(self.client, Client::Cursor | Client::VsCode));
+        names
+            .map(|name| (name.clone(), format!("${{env:{name}}}")))
+            .collect::<Variables>()
+            .expand_all(value, &mut Vec::new())
+    }
+}
+
+/// Codex expands nothing, but can pass on a variable by its name.
+fn for_codex(mut entry: Value) -> Result<Value, &'static str> {
+    let mut out = json!({"command": entry["command"], "args": entry["args"], "cwd": entry["cwd"], "url": entry["url"], "env_vars": []});
+    for (name, value) in strings(&entry["env"]) {
+        match value.as_str().and_then(sole_reference) {
+            Some(variable) if variable == name => {
+                crate::config::merge(&mut out["env_vars"], json!([name]))
+            }
+            _ => out["env"][name] = value,
+        }
+    }
+    for (name, value) in strings(&entry["headers"].take()) {
+        let text = value.as_str().unwrap_or_default();
+        let bearer = text
+            .strip_prefix("Bearer ")
+            .and_then(sole_reference)
+            .filter(|_| name.eq_ignore_ascii_case("authorization"));
+        match (bearer, sole_reference(text)) {
+            (Some(variable), _) => out["bearer_token_env_var"] = variable.into(),
+            (None, Some(variable)) => out["env_http_headers"][name] = variable.into(),
+            (None, None) => out["http_headers"][name] = value,
+        }
+    }
+    match () {
+        () if entry["type"] == "sse" => Err("Codex does not speak SSE"),
+        () if !Variables::referenced_in(&out).is_empty() => {
+            Err("Codex cannot expand a reference there")
+        }
+        () => Ok(out),
+    }
+}

@@ -1,0 +1,182 @@
+//! The merged lists, and the table that routes a name back to its server.
+
+use std::collections::HashMap;
+
+use serde_json::{Value, json};
+
+use crate::tool::{Listing, Offer, ToolNamer};
+
+pub const STATUS_TOOL: &str = "hub_status";
+/// Marks a URI that an earlier server has too: `clawmcp://PREFIX/URI`.
+const OWN_SCHEME: &str = "clawmcp://";
+
+/// All that one server lists.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Offering {
+    pub listing: Listing,
+    pub resources: Vec<Value>,
+    pub templates: Vec<Value>,
+    pub prompts: Vec<Value>,
+}
+
+impl Offering {
+    /// The notifications that a change from `old` calls for.
+    pub fn changes_since(&self, old: &Self) -> Vec<&'static str> {
+        let changes = [
+            (self.listing.offers != old.listing.offers, "notifications/tools/list_changed"),
+            (
+                self.resources != old.resources || self.templates != old.templates,
+                "notifications/resources/list_changed",
+            ),
+            (self.prompts != old.prompts, "notifications/prompts/list_changed"),
+        ];
+        changes
+            .into_iter()
+            .filter_map(|(has_changed, method)| has_changed.then_some(method))
+            .collect()
+    }
+}
+
+/// Servers are known by their place in the list that it was made from.
+#[derive(Debug, Default)]
+pub struct Catalog {
+    pub tools: Vec<Value>,
+    pub resources: Vec<Value>,
+    pub templates: Vec<Value>,
+    pub prompts: Vec<Value>,
+    tool_routes: HashMap<String, (usize, Offer)>,
+    prompt_routes: HashMap<String, (usize, String)>,
+    uri_owners: HashMap<String, usize>,
+    /// The fixed start of each template.
+    template_starts: Vec<(String, usize)>,
+    resource_servers: Vec<(String, usize)>,
+}
+
+fn with(item: &Value, key: &str, text: &str) -> Value {
+    let mut item = item.clone();
+    item[key] = text.into();
+    item
+}
+
+impl Catalog {
+    /// Takes each server's prefix and offering.
+    pub fn new<'a>(servers: impl IntoIterator<Item = (&'a str, &'a Offering)>) -> Self {
+        let (mut catalog, mut tool_namer, mut prompt_namer) =
+            (Self::default(), ToolNamer::default(), ToolNamer::default());
+        for (index, (prefix, offering)) in servers.into_iter().enumerate() {
+            for (name, offer) in offering.listing.named(prefix, &mut tool_namer) {
+                catalog.tools.push(with(&offer.definition, "name", &name));
+                catalog.tool_routes.insert(name, (index, offer.clone()));
+            }
+            for (prompt, own_name) in offering
+                .prompts
+                .iter()
+                .filter_map(|prompt| Some((prompt, prompt["name"].as_str()?)))
+            {
+                let name = prompt_namer.name(prefix, own_name);
+                catalog.prompts.push(with(prompt, "name", &name));
+                catalog.prompt_routes.insert(name, (index, own_name.to_owned()));
+            }
+            let resources = catalog.claim(&offering.resources, "uri", prefix, index);
+            catalog.resources.extend(resources);
+            let templates = catalog.claim(&offering.templates, "uriTemplate", prefix, index);
+            let starts = offering
+                .templates
+                .iter()
+                .filter_map(|template| template["uriTemplate"].as_str()?.split('{').next());
+            catalog.template_starts.extend(starts.map(|start| (start.to_owned(), index)));
+            catalog.templates.extend(templates);
+            catalog
+                .resource_servers
+                .extend(offering.listing.info.has("resources").then(|| (prefix.to_owned(), index)));
+        }
+        catalog.tools.push(json!({
+            "name": STATUS_TOOL,
+            "description": "Show the state of each server behind this hub, and the cause and remedy of any failure. Use it when a server's tools are missing or fail.",
+            "inputSchema": {"type": "object", "properties": {}},
+            "annotations": {"readOnlyHint": true},
+        }));
+        catalog
+    }
+
+    /// A URI stays as it is, so that links in tool results work, unless another server has it.
+    fn claim(&mut self, items: &[Value], key: &str, prefix: &str, index: usize) -> Vec<Value> {
+        let each = items.iter().filter_map(|item| {
+            let uri = item[key].as_str()?;
+            let is_ours = *self.uri_owners.entry(uri.to_owned()).or_insert(index) == index;
+            Some(if is_ours {
+                item.clone()
+            } else {
+                with(item, key, &format!("{OWN_SCHEME}{prefix}/{uri}"))
+            })
+        });
+        each.collect()
+    }
+
+    pub fn tool(&self, name: &str) -> Option<&(usize, Offer)> {
+        self.tool_routes.get(name)
+    }
+
+    pub fn prompt(&self, name: &str) -> Option<&(usize, String)> {
+        self.prompt_routes.get(name)
+    }
+
+    /// The servers to ask for a URI, in order, and the URI as they know it.
+    pub fn resource<'a>(&self, uri: &'a str) -> (Vec<usize>, &'a str) {
+        if let Some((prefix, own)) =
+            uri.strip_prefix(OWN_SCHEME).and_then(|rest| rest.split_once('/'))
+        {
+            return (
+                self.resource_servers
+                    .iter()
+                    .filter(|(known, _)| known == prefix)
+                    .map(|(_, index)| *index)
+                    .collect(),
+                own,
+            );
+        }
+        let templates =
+            self.template_starts.iter().rev().filter(|(start, _)| uri.starts_with(start));
+        let owner = self
+            .uri_owners
+            .get(uri)
+            .or(templates.max_by_key(|(start, _)| start.len()).map(|(_, index)| index));
+        (
+            owner.map_or_else(
+                || self.resource_servers.iter().map(|(_, index)| *index).collect(),
+                |index| vec![*index],
+            ),
+            uri,
+        )
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::{collection::vec, prelude::*};
+
+    use super::*;
+    use crate::tool::{ServerInfo, ToolFilter, server_prefixes};
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+        #[test]
+        fn every_listed_name_leads_back_to_its_own_server(servers in vec(("a(_|__b)?", vec("(b__)?[cC.]", 0..4)), 1..4)) {
+            let names: Vec<_> = servers.iter().enumerate().map(|(index, (name, _))| format!("{name}{}", " ".repeat(index))).collect();
+            let prefixes = server_prefixes(names.iter().map(String::as_str));
+            let offerings: Vec<_> = servers.iter().enumerate().map(|(index, (_, tools))| {
+                let tools = tools.iter().map(|name| json!({"name": name, "inputSchema": {}, "owner": index})).collect();
+                let info = ServerInfo { capabilities: json!({"resources": {}}), instructions: None };
+                let listing = Listing::new(info, tools, &ToolFilter::from_json(&json!({"exclude": ["resources_*"]})));
+                Offering { listing, resources: vec![json!({"uri": "same://uri", "owner": index})], ..Offering::default() }
+            }).collect();
+            let catalog = Catalog::new(names.iter().map(|name| prefixes[name.as_str()].as_str()).zip(&offerings));
+            for tool in catalog.tools.iter().filter(|tool| tool["name"] != STATUS_TOOL) {
+                prop_assert_eq!(&tool["owner"], &json!(catalog.tool(tool["name"].as_str().unwrap()).unwrap().0));
+            }
+            for (index, resource) in catalog.resources.iter().enumerate() {
+                prop_assert_eq!(catalog.resource(resource["uri"].as_str().unwrap()), (vec![index], "same://uri"));
+            }
+        }
+    }
+}

@@ -1,0 +1,78 @@
+//! Who may reach a listening server.
+
+use sha2::{Digest, Sha256};
+use url::{Host, Url};
+
+use crate::{Secret, oauth::is_loopback};
+
+#[derive(Debug, Clone)]
+pub struct ListenGuard {
+    pub token: Secret,
+    /// Names other than localhost by which it is reached.
+    pub hosts: Vec<String>,
+    pub is_on_loopback: bool,
+}
+
+impl ListenGuard {
+    /// Takes a request's headers. A refusal has its HTTP status and its words.
+    pub fn check(
+        &self,
+        host: Option<&str>,
+        origin: Option<&str>,
+        authorization: Option<&str>,
+    ) -> Result<(), (u16, &'static str)> {
+        let host = host.filter(|host| !host.contains(['@', '/'])).unwrap_or_default();
+        // A page can point a name of its own at this machine, but it cannot forge an address.
+        let is_known = Url::parse(&format!("http://{host}")).is_ok_and(|url| match url.host() {
+            Some(Host::Domain(name)) => {
+                name == "localhost"
+                    || self.hosts.iter().any(|known| known.eq_ignore_ascii_case(name))
+            }
+            _ => is_loopback(&url) || !self.is_on_loopback,
+        });
+        if !is_known {
+            return Err((403, "This Host is not allowed. Name it with --listen-host."));
+        }
+        if origin.is_some_and(|origin| {
+            !origin
+                .split_once("://")
+                .is_some_and(|(_, authority)| authority.eq_ignore_ascii_case(host))
+        }) {
+            return Err((403, "Pages of other origins may not use this server."));
+        }
+        let given = authorization
+            .and_then(|value| value.split_once(' '))
+            .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
+        // Comparing digests tells a guesser nothing by its timing.
+        match given.is_some_and(|(_, token)| {
+            Sha256::digest(token.trim()) == Sha256::digest(self.token.expose())
+        }) {
+            true => Ok(()),
+            false => {
+                Err((401, "Send the token of --listen-token-file as Authorization: Bearer TOKEN."))
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::{prelude::*, sample::select};
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+        #[test]
+        fn a_request_passes_only_with_its_host_origin_and_token_all_right(
+            (host, is_ours) in select(vec![("127.0.0.1:1", true), ("[::1]:1", true), ("hub.example", true), ("evil.example", false), ("evil@localhost", false), ("10.0.0.1", false), ("", false)]),
+            origin in select(vec![None, Some("own"), Some("null"), Some("http://127.0.0.1:2")]),
+            token in select(vec![None, Some("Bearer t"), Some("Bearer "), Some("Bearer tt"), Some("Basic t")]),
+        ) {
+            let guard = ListenGuard { token: Secret::new("t"), hosts: vec!["hub.example".into()], is_on_loopback: true };
+            let own = format!("https://{host}");
+            let outcome = guard.check(Some(host), origin.map(|origin| if origin == "own" { &own } else { origin }), token);
+            prop_assert_eq!(outcome.is_ok(), is_ours && matches!(origin, None | Some("own")) && token == Some("Bearer t"));
+        }
+    }
+}

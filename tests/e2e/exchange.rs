@@ -1,0 +1,46 @@
+//! `import` and `export`.
+
+use serde_json::json;
+
+use crate::support::{Home, assert_has};
+
+#[tokio::test]
+async fn import_finds_lists_saves_once_and_replaces_only_by_force() {
+    let home = Home::with_config(json!({"mcp": {"servers": {"taken": {"command": "mine"}}}}));
+    let toml = "\u{feff}[mcp_servers.new]\r\nurl = 'https://a'\r\nbearer_token_env_var = 'T'\r\nrequired = true\r\n[mcp_servers.taken]\r\ncommand = 'theirs'\r\n";
+    home.write(".codex/config.toml", toml);
+    home.write(".vscode/mcp.json", "{ // mine\n\"servers\": {\"code\": {\"command\": \"c\"},}}");
+    assert_has(home.run(&["import"]).await.success(), &["codex", "new, taken", "vscode", "code"]);
+    assert_has(
+        home.run(&["import", "codex", "--dry-run"]).await.success(),
+        &["Would import new", "required is not carried over", "--force"],
+    );
+    assert!(!home.config().contains("new"));
+    home.run(&["import", "codex"]).await.success();
+    assert_has(home.config(), &["Bearer ${T}", "mine"]);
+    home.run(&["import", ".codex/config.toml", "--force"]).await.success();
+    assert!(
+        home.config().contains("theirs") && !home.path(".openclaw/openclaw.json.bak.2").exists()
+    );
+    home.write(".codex/config.toml", "\n[mcp_servers.a]\ntoken = MARKER");
+    let error = home.run(&["import", "codex"]).await.failure();
+    assert!(error.contains("line 3") && !error.contains("MARKER"), "{error}");
+}
+
+#[tokio::test]
+async fn export_prints_each_clients_syntax_and_a_secret_only_when_told_to() {
+    let servers = json!({"a b": {"command": "c", "env": {"API_KEY": "MARKER", "V": "${V}"}}, "off": {"command": "c", "enabled": false}});
+    let mut home = Home::with_config(json!({"mcp": {"servers": servers}}));
+    home.set("V", "MARKER");
+    let output = home.run(&["export", "vscode"]).await;
+    assert_eq!(output.json()["servers"]["a b"]["args"], json!(["hub", "--server", "a b"]));
+    assert!(!output.stdout.contains("MARKER") && output.stderr.contains("off is left out"));
+    let codex: toml::Value =
+        toml::from_str(&home.run(&["export", "codex", "--reveal"]).await.success()).unwrap();
+    assert_eq!(
+        json!(codex),
+        json!({"mcp_servers": {"a b": {"command": "c", "env_vars": ["V"], "env": {"API_KEY": "MARKER"}}}})
+    );
+    let bridge = home.run(&["export", "claude", "--bridge", "--profile", "w"]).await.json();
+    assert_eq!(bridge["mcpServers"]["openclaw"]["args"], json!(["--profile", "w", "serve"]));
+}
