@@ -2,6 +2,7 @@
 import assert from "node:assert/strict";
 import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
+import { StreamableHTTPClientTransport } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
 import { eventually } from "./net.js";
 import { CLAWMCP } from "./programs.js";
 
@@ -25,6 +26,11 @@ export class McpClient extends Client {
     });
     transport.stderr.on("data", (text) => (this.stderr += text));
     await this.connect(transport);
+    return this;
+  }
+
+  async overHttp({ url, headers }) {
+    await this.connect(new StreamableHTTPClientTransport(new URL(url), { requestInit: { headers } }));
     return this;
   }
 

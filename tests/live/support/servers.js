@@ -5,7 +5,7 @@ import net from "node:net";
 import path from "node:path";
 import tls from "node:tls";
 import { eventually, listening, unusedPort } from "./net.js";
-import { peerProgram } from "./programs.js";
+import { CLAWMCP, peerProgram } from "./programs.js";
 
 export const EVERYTHING = peerProgram("mcp-server-everything");
 export const MEMORY = peerProgram("mcp-server-memory");
@@ -39,4 +39,15 @@ export async function mutualTls(port, dir) {
     client.on("error", () => upstream.destroy()).pipe(upstream).pipe(client);
   });
   return { port: await listening(server), file };
+}
+
+/** Starts `clawmcp hub --listen`, and gives its URL and the headers that it needs. */
+export async function listeningHub(home) {
+  const port = await unusedPort();
+  const child = spawn(CLAWMCP, ["hub", "--listen", String(port)], { env: home.env, cwd: home.dir, stdio: "ignore" });
+  process.on("exit", () => child.kill());
+  const tokenFile = path.join(home.state, "clawmcp/listen-token");
+  await eventually(async () => fs.existsSync(tokenFile) && accepts(port));
+  const headers = { authorization: `Bearer ${fs.readFileSync(tokenFile, "utf8").trim()}` };
+  return { url: `http://127.0.0.1:${port}/mcp`, headers, child };
 }
