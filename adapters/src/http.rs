@@ -10,7 +10,7 @@ use crate::tls;
 const MAX_REDIRECTS: usize = 10;
 
 /// Proxies come from `HTTP_PROXY`, `HTTPS_PROXY`, `ALL_PROXY` and `NO_PROXY`.
-pub fn client(tls: rustls::ClientConfig) -> Result<Client, Problem> {
+pub fn builder(tls: rustls::ClientConfig) -> reqwest::ClientBuilder {
     let same_origin = Policy::custom(|attempt| {
         let stays = attempt
             .previous()
@@ -23,16 +23,11 @@ pub fn client(tls: rustls::ClientConfig) -> Result<Client, Problem> {
         }
     });
     let builder = Client::builder().user_agent(concat!("clawmcp/", env!("CARGO_PKG_VERSION")));
-    builder
-        .tls_backend_preconfigured(tls)
-        .redirect(same_origin)
-        .referer(false)
-        .build()
-        .map_err(explain)
+    builder.tls_backend_preconfigured(tls).redirect(same_origin).referer(false)
 }
 
 pub fn client_for(settings: &TlsSettings) -> Result<Client, Problem> {
-    client(tls::server_config(settings)?)
+    builder(tls::server_config(settings)?).build().map_err(explain)
 }
 
 /// Names the origin and the root cause. The rest of a URL may hold a secret.

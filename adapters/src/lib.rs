@@ -6,6 +6,7 @@ pub mod client_files;
 pub mod config;
 pub mod credentials;
 pub mod demo;
+pub mod file_roots;
 mod files;
 pub mod gateway;
 mod http;

@@ -5,10 +5,11 @@ use std::sync::Arc;
 pub use clawmcp_adapters::{
     client_files,
     config::parse_json5,
+    file_roots::FileRoots,
     log,
-    mcp_server::{HttpListener, serve_bridge_on_stdio, serve_hub},
+    mcp_server::{HttpListener, serve_bridge, serve_hub},
     oauth::{Callback, Visit},
-    platform::asked_to_stop,
+    platform::{asked_to_stop, stdout_closed},
     reloads::{RunningHub, reload_all},
     secrets,
 };
@@ -52,13 +53,20 @@ impl Wiring {
         &self,
         flags: ConnectionFlags,
         options: BridgeOptions,
+        files: FileRoots,
     ) -> Result<Arc<Bridge>, Problem> {
         let dialer = WebSocketDialer::new(flags, self.environment.clone(), self.config.clone())?;
-        Ok(Bridge::start(Arc::new(dialer), Arc::new(LocalSystem), options, None))
+        Ok(Bridge::start(Arc::new(dialer), Arc::new(LocalSystem), Arc::new(files), options, None))
     }
 
-    pub fn demo_bridge(&self, options: BridgeOptions) -> Arc<Bridge> {
-        Bridge::start(Arc::new(DemoDialer), Arc::new(LocalSystem), options, Some(DEMO_NOTICE))
+    pub fn demo_bridge(&self, options: BridgeOptions, files: FileRoots) -> Arc<Bridge> {
+        Bridge::start(
+            Arc::new(DemoDialer),
+            Arc::new(LocalSystem),
+            Arc::new(files),
+            options,
+            Some(DEMO_NOTICE),
+        )
     }
 
     pub fn servers(&self) -> Servers {

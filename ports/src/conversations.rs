@@ -1,19 +1,29 @@
 use async_trait::async_trait;
 use clawmcp_domain::{
     Problem,
-    bridge::{PermissionRequest, Push},
+    bridge::{BridgeOptions, Changes, PermissionRequest, Push},
 };
 use serde_json::{Map, Value};
 
 /// The bridge, as an MCP server or the command line drives it.
 #[async_trait]
 pub trait Conversations: Send + Sync {
-    fn has_claude_channel(&self) -> bool;
+    fn options(&self) -> &BridgeOptions;
 
     /// Runs a tool and gives its structured answer. Dropping the future cancels the call.
-    async fn call(&self, tool: &str, arguments: Map<String, Value>) -> Result<Value, Problem>;
+    async fn call(
+        &self,
+        tool: &str,
+        arguments: Map<String, Value>,
+        progress: Option<crate::upstream::Progress>,
+    ) -> Result<Value, Problem>;
 
     fn permission_requested(&self, request: PermissionRequest);
+
+    fn newest_cursor(&self) -> u64;
+
+    /// Waits for events after `cursor`, and says what they were about.
+    async fn next_changes(&self, cursor: u64) -> Changes;
 
     /// Waits for the next pushes, in order. Dropping the future loses none.
     async fn next_pushes(&self) -> Vec<Push>;

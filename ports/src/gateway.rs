@@ -6,7 +6,8 @@ use async_trait::async_trait;
 use clawmcp_domain::{
     Millis, Problem,
     bridge::{
-        Approval, ApprovalKind, ApprovalUpdate, Decision, Message, MessageEvent, Outgoing, Session,
+        Action, Approval, ApprovalKind, ApprovalUpdate, Decision, Message, MessageEvent, Outgoing,
+        Session,
     },
     gateway::Greeting,
 };
@@ -95,6 +96,13 @@ pub struct Page<T> {
     pub next: Option<Position>,
 }
 
+/// One run of the agent. Its id is the idempotency key that started it.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Run {
+    pub session_key: String,
+    pub id: String,
+}
+
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct PendingApprovals {
     pub approvals: Vec<Approval>,
@@ -135,6 +143,34 @@ pub trait Gateway: Send + Sync {
 
     /// Sends once, and never retries.
     async fn send(&self, message: &Outgoing) -> Result<Value, GatewayError>;
+
+    /// A failure inside a successful frame is an error too.
+    async fn act(&self, action: &Action) -> Result<Value, GatewayError>;
+
+    /// Hits in these sessions, which are all one agent's.
+    async fn search(
+        &self,
+        query: &str,
+        keys: &[String],
+        limit: usize,
+    ) -> Result<Vec<Value>, GatewayError>;
+
+    /// The bytes of a message's attachment, in base64.
+    async fn download(
+        &self,
+        key: &str,
+        id: &str,
+        index: usize,
+        max_bytes: usize,
+    ) -> Result<String, GatewayError>;
+
+    /// Starts the agent, delivering nothing to the chat.
+    async fn start_run(&self, run: &Run, question: &str) -> Result<(), GatewayError>;
+
+    /// Waits a few seconds, and gives the answer if the run has ended.
+    async fn wait_for_run(&self, run: &Run) -> Result<Option<String>, GatewayError>;
+
+    async fn abort_run(&self, run: &Run) -> Result<(), GatewayError>;
 
     /// Turns on this session's approval events for this connection, and gives those pending now.
     async fn watch_approvals(&self, key: &str) -> Result<PendingApprovals, GatewayError>;

@@ -10,3 +10,10 @@ pub trait Host: Send + Sync {
     /// Every layer of variables as it is now, given the config's `env` section.
     fn variables(&self, config_env: &Value) -> Variables;
 }
+
+/// The files that may be sent to a chat.
+#[cfg_attr(feature = "mock", mockall::automock)]
+pub trait SendableFiles: Send + Sync {
+    /// Refuses a file that is not under an allowed folder once its links are resolved.
+    fn read(&self, path: &str) -> Result<clawmcp_domain::bridge::OutgoingFile, Problem>;
+}

@@ -4,6 +4,7 @@
 
 mod backends;
 mod bridge_approvals;
+mod bridge_beyond;
 mod bridge_claude;
 mod bridge_connecting;
 mod bridge_events;
@@ -14,6 +15,7 @@ mod exchange;
 mod hub;
 mod hub_listening;
 mod oauth;
+mod reference;
 mod registry_commands;
 mod registry_file;
 mod registry_transports;

@@ -28,7 +28,7 @@ for (const [client, { file, works }] of Object.entries(clients)) {
       const { stdout, stderr } = await home.run(peerProgram(client), "mcp", "list");
       for (const name of names) assert.match(stdout + stderr, new RegExp(`^\\W*${name}\\b.*${works.source}`, "m"));
     }
-    await home.run(peerProgram(client), "mcp", "add", ...(client === "gemini" ? ["theirs", "cat"] : ["theirs", "--", "cat"]));
+    await home.run(peerProgram(client), "mcp", "add", ...(client === "gemini" ? ["--scope", "user", "theirs", "cat"] : ["theirs", "--", "cat"]));
     assert.match((await home.run(CLAWMCP, "import", client)).stdout, /Imported theirs/);
   });
 }

@@ -8,7 +8,7 @@ import { CreateMessageRequestSchema, ElicitRequestSchema } from "@modelcontextpr
 import { McpClient } from "./support/client.js";
 import { eventually, httpServer } from "./support/net.js";
 import { peerProgram, scratchHome } from "./support/programs.js";
-import { EVERYTHING, MEMORY, everythingOverHttp, listeningHub } from "./support/servers.js";
+import { EVERYTHING, MEMORY, everythingOverHttp, listeningServer } from "./support/servers.js";
 
 const [sse, streamable] = await Promise.all(["sse", "streamableHttp"].map(everythingOverHttp));
 const referenceHome = () =>
@@ -27,7 +27,7 @@ const allReady = (client) =>
 
 const ways = {
   stdio: (home) => new McpClient().start(home, "hub"),
-  HTTP: async (home) => new McpClient().overHttp(await listeningHub(home)),
+  HTTP: async (home) => new McpClient().overHttp(await listeningServer(home, "hub")),
 };
 for (const [way, connect] of Object.entries(ways)) {
   test(`the official client uses both reference servers over ${way}`, async () => {
@@ -65,7 +65,7 @@ test("sampling and elicitation reach a client on stdio that offers them", async 
 
 test("fifty clients start each server once, and lose no answer", async () => {
   const home = referenceHome();
-  const hub = await listeningHub(home);
+  const hub = await listeningServer(home, "hub");
   const clients = await Promise.all(Array.from({ length: 50 }, () => new McpClient().overHttp(hub)));
   await allReady(clients[0]);
   const use = async (client, n) => {
@@ -84,7 +84,7 @@ const INAPPLICABLE = ["elicitation-sep1034-defaults", "elicitation-sep1330-enums
 
 test("the conformance suite's server scenarios pass through the hub", async () => {
   const home = scratchHome({ mcp: { servers: { s: { command: "node", args: [path.join(import.meta.dirname, "conformance-server.js")] } } } });
-  const hub = await listeningHub(home);
+  const hub = await listeningServer(home, "hub");
   const proxy = await httpServer((request, body, response) => {
     const sent = String(body).replace(/"name":"test_/g, '"name":"s__test_');
     const headers = { ...request.headers, ...hub.headers, "content-length": Buffer.byteLength(sent) };

@@ -6,17 +6,22 @@ use async_trait::async_trait;
 use clawmcp_domain::{
     Problem,
     bridge::{
-        Approval, ApprovalKind, ApprovalUpdate, Decision, Message, Outgoing, Resolution, Session,
+        Action, Approval, ApprovalKind, ApprovalUpdate, Decision, Message, Outgoing, Resolution,
+        Session,
     },
     text::{one_line, shorten},
 };
 use clawmcp_ports::gateway::{
-    Gateway, GatewayError, Page, PendingApprovals, Position, SessionQuery,
+    Gateway, GatewayError, Page, PendingApprovals, Position, Run, SessionQuery,
 };
 use serde_json::{Value, json};
 
 use super::world::{Chat, World};
 use crate::locked;
+
+/// A PNG of one grey pixel.
+const PHOTO: &str =
+    "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAAAAAA6fptVAAAACklEQVR4nGNgAAAAAgABSK+kcQAAAABJRU5ErkJggg==";
 
 pub struct DemoGateway(pub Mutex<World>);
 
@@ -90,7 +95,9 @@ impl Gateway for DemoGateway {
         let (chat, _) = world
             .find(&message.session_key)
             .ok_or_else(|| unknown("conversation", "See conversations_list."))?;
-        let id = world.say(chat, "assistant", &message.text);
+        let file =
+            message.file.as_ref().map(|file| format!(" [{}]", file.name)).unwrap_or_default();
+        let id = world.say(chat, "assistant", &format!("{}{file}", message.text));
         // The quote keeps the demo's owner from ever giving a verdict on a real permission prompt.
         world.say(
             chat,
@@ -100,6 +107,77 @@ impl Gateway for DemoGateway {
         Ok(
             json!({"runId": message.idempotency_key, "messageId": id, "channel": message.route.channel}),
         )
+    }
+
+    async fn act(&self, action: &Action) -> Result<Value, GatewayError> {
+        let mut world = locked(&self.0);
+        let mut messages = world
+            .chats
+            .iter_mut()
+            .filter(|chat| chat.session.key == action.session_key)
+            .flat_map(|chat| &mut chat.messages);
+        let is_named = |message: &&mut Message| {
+            message.channel_id().is_some_and(|id| action.params["messageId"] == id)
+        };
+        let message =
+            messages.find(is_named).ok_or_else(|| unknown("message", "See messages_read."))?;
+        match action.name {
+            "edit" if message.is_from_user() => {
+                return Err(unknown("message of the bot's", "Edit one that you sent."));
+            }
+            "edit" => message.0["content"] = action.params["message"].clone(),
+            _ => {
+                message.0["reaction"] = if action.params["remove"] == true {
+                    Value::Null
+                } else {
+                    action.params["emoji"].clone()
+                }
+            }
+        }
+        Ok(json!({"ok": true}))
+    }
+
+    async fn search(
+        &self,
+        query: &str,
+        keys: &[String],
+        _: usize,
+    ) -> Result<Vec<Value>, GatewayError> {
+        let all = keys
+            .iter()
+            .flat_map(|key| self.transcript(key).into_iter().map(move |message| (key, message)));
+        let hits = all.filter_map(|(key, message)| {
+            let text = message.text().filter(|text| text.to_lowercase().contains(&query.to_lowercase()))?;
+            Some(json!({"sessionKey": key, "messageId": message.id(), "role": message.role(), "timestamp": message.recorded_at(), "snippet": text}))
+        });
+        Ok(hits.collect())
+    }
+
+    async fn download(&self, _: &str, _: &str, _: usize, _: usize) -> Result<String, GatewayError> {
+        Ok(PHOTO.into())
+    }
+
+    async fn start_run(&self, run: &Run, question: &str) -> Result<(), GatewayError> {
+        let mut world = locked(&self.0);
+        let (chat, _) = world
+            .find(&run.session_key)
+            .ok_or_else(|| unknown("conversation", "See conversations_list."))?;
+        let asked =
+            shorten(&one_line(question.split_once('\n').map_or(question, |(_, asked)| asked)), 120);
+        world.say(
+            chat,
+            "assistant",
+            &format!("(demo) A real agent would answer \"{asked}\" here."),
+        );
+        Ok(())
+    }
+
+    async fn wait_for_run(&self, run: &Run) -> Result<Option<String>, GatewayError> {
+        Ok(self.transcript(&run.session_key).last().and_then(Message::text))
+    }
+
+    async fn abort_run(&self, _: &Run) -> Result<(), GatewayError> {
+        Ok(())
     }
 
     async fn watch_approvals(&self, key: &str) -> Result<PendingApprovals, GatewayError> {

@@ -5,26 +5,33 @@ use std::time::Duration;
 use async_trait::async_trait;
 use clawmcp_domain::{
     Problem,
-    bridge::{Approval, ApprovalKind, ApprovalUpdate, Decision, Message, Outgoing, Session},
-    text::non_blank,
+    bridge::{
+        Action, Approval, ApprovalKind, ApprovalUpdate, Decision, Message, Outgoing, Session,
+    },
+    text::{non_blank, one_line, shorten},
 };
 use clawmcp_ports::gateway::{
-    Gateway, GatewayError, Page, PendingApprovals, Position, SessionQuery,
+    Gateway, GatewayError, Page, PendingApprovals, Position, Run, SessionQuery,
 };
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::{Value, json, value::RawValue};
 
-use super::connection::Connection;
+use super::{
+    connection::Connection,
+    media::{self, Media},
+};
 
 const READ_LIMIT: Duration = Duration::from_secs(30);
 /// A send waits for the chat service, which may be slow or limit its rate.
 const SEND_LIMIT: Duration = Duration::from_secs(120);
+const RUN_WAIT_MS: u64 = 3_000;
 const MAX_HISTORY_WINDOW: usize = 1_000;
 const MAX_SEARCH_WINDOW: usize = 100_000;
 
 pub struct Calls {
     pub connection: Connection,
     pub methods: Vec<String>,
+    pub media: Media,
 }
 
 #[derive(Deserialize)]
@@ -203,8 +210,124 @@ impl Gateway for Calls {
             "message": message.text,
             "sessionKey": message.session_key,
             "idempotencyKey": message.idempotency_key,
+            "replyToId": message.reply_to,
+            "buffer": message.file.as_ref().map(|file| &file.base64),
+            "filename": message.file.as_ref().map(|file| &file.name),
+            "contentType": message.file.as_ref().map(|file| &file.content_type),
         });
         self.call("send", params, SEND_LIMIT).await
+    }
+
+    async fn act(&self, action: &Action) -> Result<Value, GatewayError> {
+        let (route, mut own) = (&action.route, action.params.clone());
+        own["to"] = json!(route.to);
+        let params = json!({
+            "channel": route.channel,
+            "accountId": route.account,
+            "action": action.name,
+            "params": own,
+            "sessionKey": action.session_key,
+            "idempotencyKey": action.idempotency_key,
+            // Gateways from before that method refuse this key.
+            "conversationReadOrigin": self.offers("chat.message.get").then_some("direct-operator"),
+        });
+        let answer: Value = self.call("message.action", params, SEND_LIMIT).await?;
+        if answer["ok"] != false {
+            return Ok(answer);
+        }
+        let cause = format!(
+            "{} did not {} the message: {}",
+            route.channel,
+            action.name,
+            shorten(&one_line(&answer.to_string()), 600)
+        );
+        Err(GatewayError::Refused(Problem::new(
+            cause,
+            "Check the id, and that this channel allows that.",
+        )))
+    }
+
+    async fn search(
+        &self,
+        query: &str,
+        keys: &[String],
+        limit: usize,
+    ) -> Result<Vec<Value>, GatewayError> {
+        let mut answer: Value = self
+            .read("sessions.search", json!({"query": query, "sessionKeys": keys, "limit": limit}))
+            .await?;
+        Ok(answer
+            .get_mut("results")
+            .and_then(Value::as_array_mut)
+            .map(std::mem::take)
+            .unwrap_or_default())
+    }
+
+    async fn download(
+        &self,
+        key: &str,
+        id: &str,
+        index: usize,
+        max_bytes: usize,
+    ) -> Result<String, GatewayError> {
+        // Only the transcript itself has the paths.
+        let attachments =
+            self.search_transcript(key, id, 50).await?.map(|message| message.attachments());
+        let mut attachment =
+            attachments.and_then(|all| all.into_iter().nth(index)).unwrap_or_default();
+        if let Some(artifact) = non_blank(&attachment["artifactId"]) {
+            attachment = self
+                .read("artifacts.download", json!({"sessionKey": key, "artifactId": artifact}))
+                .await?;
+        }
+        let inline = non_blank(&attachment["data"]).or(non_blank(&attachment["source"]["data"]));
+        let outcome = match (
+            inline,
+            non_blank(&attachment["media"]["path"]),
+            non_blank(&attachment["url"]),
+        ) {
+            (Some(data), ..) => (data.len() / 4 * 3 <= max_bytes)
+                .then(|| data.to_owned())
+                .ok_or_else(media::too_large),
+            (_, Some(path), _) => self.media.stored(key, path, max_bytes).await,
+            (.., Some(url)) => self.media.at(url, max_bytes).await,
+            _ => Err(media::unavailable("it is not a file that the Gateway keeps")),
+        };
+        outcome.map_err(GatewayError::Refused)
+    }
+
+    async fn start_run(&self, run: &Run, question: &str) -> Result<(), GatewayError> {
+        let params = json!({"sessionKey": run.session_key, "message": question, "idempotencyKey": run.id, "deliver": false});
+        self.read::<Value>("chat.send", params).await.map(drop)
+    }
+
+    async fn wait_for_run(&self, run: &Run) -> Result<Option<String>, GatewayError> {
+        let outcome: Value =
+            self.read("agent.wait", json!({"runId": run.id, "timeoutMs": RUN_WAIT_MS})).await?;
+        let failed = |cause: String, remedy| Problem::new(shorten(&one_line(&cause), 600), remedy);
+        match (outcome["status"].as_str(), outcome.get("terminalReply")) {
+            (Some("ok"), Some(reply)) => {
+                Ok(Some(reply["text"].as_str().unwrap_or_default().to_owned()))
+            }
+            (Some("ok"), None) => Err(GatewayError::Unsupported(failed(
+                "the agent ran, but this Gateway does not return its answer".into(),
+                "Read it with messages_read.",
+            ))),
+            (Some("timeout" | "pending"), _) if outcome["endedAt"].is_null() => Ok(None),
+            _ => Err(GatewayError::Refused(failed(
+                format!(
+                    "the agent's run failed: {}",
+                    outcome.get("error").unwrap_or(&outcome["status"])
+                ),
+                "See `openclaw logs`.",
+            ))),
+        }
+    }
+
+    async fn abort_run(&self, run: &Run) -> Result<(), GatewayError> {
+        self.read::<Value>("chat.abort", json!({"sessionKey": run.session_key, "runId": run.id}))
+            .await
+            .map(drop)
     }
 
     async fn watch_approvals(&self, key: &str) -> Result<PendingApprovals, GatewayError> {

@@ -105,7 +105,12 @@ impl WebSocketDialer {
             headers.push((name.clone(), secrets::resolve(source).await?));
         }
         let token = self.secret(endpoint.token.as_ref()).await?;
-        Ok(Credentials { token, password: self.secret(endpoint.password.as_ref()).await?, headers })
+        Ok(Credentials {
+            token,
+            password: self.secret(endpoint.password.as_ref()).await?,
+            headers,
+            scopes: self.flags.scopes(),
+        })
     }
 
     async fn connect(
@@ -128,7 +133,9 @@ impl WebSocketDialer {
         let hello = greeting.await.map_err(|_| late("the handshake", HANDSHAKE_LIMIT))??;
         let (connection, inbox) =
             Connection::start(socket, endpoint.address.to_string(), &hello, credentials.clone());
-        let calls = Calls { connection, methods: hello.methods };
+        let media =
+            super::media::Media { endpoint: endpoint.clone(), credentials: credentials.clone() };
+        let calls = Calls { connection, methods: hello.methods, media };
         calls
             .read::<IgnoredAny>("sessions.subscribe", serde_json::json!({}))
             .await

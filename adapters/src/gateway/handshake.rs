@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use clawmcp_domain::{
     Problem, Secret,
-    gateway::{Greeting, Refusal, SCOPES},
+    gateway::{Greeting, Refusal},
     text::non_blank,
 };
 use futures_util::SinkExt;
@@ -25,6 +25,7 @@ pub struct Credentials {
     pub token: Option<Secret>,
     pub password: Option<Secret>,
     pub headers: Vec<(String, Secret)>,
+    pub scopes: &'static [&'static str],
 }
 
 impl Credentials {
@@ -107,7 +108,7 @@ fn connect_params(
     let token = credentials.token.as_ref().map_or("", Secret::expose);
     let signed = format!(
         "v3|{id}|cli|cli|operator|{}|{signed_at}|{token}|{nonce}|{platform}|",
-        SCOPES.join(",")
+        credentials.scopes.join(",")
     );
     let auth: Map<_, _> = [("token", &credentials.token), ("password", &credentials.password)]
         .into_iter()
@@ -124,7 +125,7 @@ fn connect_params(
             "platform": platform,
         },
         "role": "operator",
-        "scopes": SCOPES,
+        "scopes": credentials.scopes,
         "caps": ["approvals"],
         "auth": auth,
         "device": {

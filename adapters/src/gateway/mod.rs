@@ -7,6 +7,7 @@ mod frame;
 mod handshake;
 mod identity;
 mod inbox;
+mod media;
 mod socket;
 
 pub use dialer::WebSocketDialer;

@@ -1,6 +1,8 @@
 //! The bridge's tools and Claude's channel, in MCP's terms.
+// The newest revision replaces `resources/subscribe`, which clients of the older ones still use.
+#![allow(deprecated)]
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use clawmcp_domain::{
     Problem,
@@ -12,23 +14,48 @@ use clawmcp_domain::{
 use clawmcp_ports::conversations::Conversations;
 use rmcp::{
     ErrorData, RoleServer, ServerHandler,
-    model::{
-        CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, CustomNotification,
-        Implementation, ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig,
-    },
-    service::{NotificationContext, RequestContext},
+    model::*,
+    service::{NotificationContext, RequestContext, SubscriptionContext},
 };
-use serde::Serialize;
+use serde::{Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
+use tokio::sync::broadcast::{self, error::RecvError};
+use tokio_util::task::AbortOnDropHandle;
 
 use super::{
+    bridge_resources::{self, Subscriptions},
+    listener::HttpListener,
     outlet::{Outlet, append_line},
+    progress::reporting,
     stdio,
     transport::Place,
 };
 
-pub async fn serve_bridge_on_stdio(bridge: Arc<dyn Conversations>) -> Result<(), Problem> {
-    stdio::serve(BridgeServer(bridge.clone()), |outlet| push_forever(bridge, outlet)).await
+/// Pushes that a listening bridge keeps for its slowest client.
+const MAX_SHARED_PUSHES: usize = 1_024;
+
+pub async fn serve_bridge(
+    bridge: Arc<dyn Conversations>,
+    listener: Option<HttpListener>,
+) -> Result<(), Problem> {
+    let Some(listener) = listener else {
+        return stdio::serve(BridgeServer::new(bridge.clone(), None), |outlet| {
+            push_forever(bridge, outlet)
+        })
+        .await;
+    };
+    let pushes = broadcast::Sender::new(MAX_SHARED_PUSHES);
+    let (shared, to_clients) = (bridge.clone(), pushes.clone());
+    let share = async {
+        loop {
+            bridge.next_pushes().await.into_iter().for_each(|push| drop(pushes.send(push)));
+            tokio::task::yield_now().await;
+        }
+    };
+    tokio::select! {
+        () = listener.serve(move || BridgeServer::new(shared.clone(), Some(to_clients.clone()))) => Ok(()),
+        never = share => never,
+    }
 }
 
 /// Takes no more from the bridge until the last batch is written, so the bridge's bound is the only
@@ -52,18 +79,167 @@ async fn push_forever(bridge: Arc<dyn Conversations>, outlet: Outlet) {
     }
 }
 
-struct BridgeServer(Arc<dyn Conversations>);
+struct BridgeServer {
+    bridge: Arc<dyn Conversations>,
+    shared_pushes: Option<broadcast::Sender<Push>>,
+    subscriptions: Arc<Subscriptions>,
+    following: OnceLock<AbortOnDropHandle<()>>,
+    pushing: OnceLock<AbortOnDropHandle<()>>,
+}
+
+impl BridgeServer {
+    fn new(bridge: Arc<dyn Conversations>, shared_pushes: Option<broadcast::Sender<Push>>) -> Self {
+        Self {
+            bridge,
+            shared_pushes,
+            subscriptions: Arc::default(),
+            following: OnceLock::new(),
+            pushing: OnceLock::new(),
+        }
+    }
+}
+
+fn refused(problem: Problem) -> ErrorData {
+    ErrorData::resource_not_found(problem.to_string(), None)
+}
+
+fn typed<T: DeserializeOwned>(value: Value) -> Result<T, ErrorData> {
+    serde_json::from_value(value)
+        .map_err(|error| ErrorData::internal_error(error.to_string(), None))
+}
 
 impl ServerHandler for BridgeServer {
     fn get_info(&self) -> ServerConfig {
-        let mut info = ServerConfig::new(ServerCapabilities::builder().enable_tools().build());
+        let options = self.bridge.options();
+        let mut info = ServerConfig::new(
+            typed(json!({"tools": {}, "resources": {"subscribe": true}})).unwrap_or_default(),
+        );
         info.server_info = Implementation::new("clawmcp", env!("CARGO_PKG_VERSION"));
-        if self.0.has_claude_channel() {
+        if options.claude_channel {
+            let declared = CLAUDE_CAPABILITIES.into_iter().take(if options.relays_permissions() {
+                2
+            } else {
+                1
+            });
             info.capabilities.experimental =
-                Some(CLAUDE_CAPABILITIES.map(|name| (name.into(), Default::default())).into());
-            info.instructions = Some(CLAUDE_INSTRUCTIONS.into());
+                Some(declared.map(|name| (name.into(), Default::default())).collect());
+            let caveat = if options.read_only {
+                "\n\nThis bridge is read-only, so you cannot reply."
+            } else {
+                ""
+            };
+            info.instructions = Some(format!("{CLAUDE_INSTRUCTIONS}{caveat}"));
         }
         info
+    }
+
+    async fn on_initialized(&self, context: NotificationContext<RoleServer>) {
+        let Some(mut pushes) = self.shared_pushes.as_ref().map(broadcast::Sender::subscribe) else {
+            return;
+        };
+        let forward = async move {
+            loop {
+                let push = match pushes.recv().await {
+                    Ok(push) => push,
+                    Err(RecvError::Lagged(count)) => Push::dropped(count),
+                    Err(RecvError::Closed) => return,
+                };
+                let _ = context
+                    .peer
+                    .send_notification(
+                        CustomNotification::new(push.method(), Some(json!(push))).into(),
+                    )
+                    .await;
+            }
+        };
+        self.pushing.get_or_init(|| AbortOnDropHandle::new(tokio::spawn(forward)));
+    }
+
+    async fn list_resources(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        context: RequestContext<RoleServer>,
+    ) -> Result<ListResourcesResult, ErrorData> {
+        reserve_large_reply(&context).await;
+        typed(
+            bridge_resources::list(&*self.bridge)
+                .await
+                .map_err(|problem| ErrorData::internal_error(problem.to_string(), None))?,
+        )
+    }
+
+    async fn list_resource_templates(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        _: RequestContext<RoleServer>,
+    ) -> Result<ListResourceTemplatesResult, ErrorData> {
+        typed(bridge_resources::templates())
+    }
+
+    async fn read_resource(
+        &self,
+        request: ReadResourceRequestParams,
+        context: RequestContext<RoleServer>,
+    ) -> Result<ReadResourceResponse, ErrorData> {
+        reserve_large_reply(&context).await;
+        typed::<ReadResourceResult>(
+            bridge_resources::read(&*self.bridge, &request.uri).await.map_err(refused)?,
+        )
+        .map(Into::into)
+    }
+
+    async fn subscribe(
+        &self,
+        request: SubscribeRequestParams,
+        context: RequestContext<RoleServer>,
+    ) -> Result<(), ErrorData> {
+        self.subscriptions.add(&request.uri).map_err(refused)?;
+        let (bridge, subscriptions, cursor, peer) = (
+            self.bridge.clone(),
+            self.subscriptions.clone(),
+            self.bridge.newest_cursor(),
+            context.peer,
+        );
+        let follow = async move {
+            subscriptions
+                .follow(&*bridge, cursor, |uri| {
+                    peer.notify_resource_updated(ResourceUpdatedNotificationParam::new(uri))
+                })
+                .await;
+        };
+        self.following.get_or_init(|| AbortOnDropHandle::new(tokio::spawn(follow)));
+        Ok(())
+    }
+
+    async fn unsubscribe(
+        &self,
+        request: UnsubscribeRequestParams,
+        _: RequestContext<RoleServer>,
+    ) -> Result<(), ErrorData> {
+        self.subscriptions.remove(&request.uri);
+        Ok(())
+    }
+
+    fn accepted_subscription_filter(
+        &self,
+        requested: &SubscriptionFilter,
+    ) -> Option<SubscriptionFilter> {
+        Some(requested.clone())
+    }
+
+    async fn listen(&self, context: SubscriptionContext) -> Result<(), ErrorData> {
+        let subscriptions = Subscriptions::default();
+        context
+            .accepted()
+            .resource_subscriptions
+            .iter()
+            .flatten()
+            .try_for_each(|uri| subscriptions.add(uri))
+            .map_err(refused)?;
+        tokio::select! {
+            () = subscriptions.follow(&*self.bridge, self.bridge.newest_cursor(), |uri| context.sink().notify_resource_updated(uri)) => Ok(()),
+            () = context.cancelled() => Ok(()),
+        }
     }
 
     async fn list_tools(
@@ -72,11 +248,9 @@ impl ServerHandler for BridgeServer {
         context: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
         reserve_large_reply(&context).await;
-        let tools = tools::TOOLS.iter().map(|tool| serde_json::from_value(tool.definition()));
-        let tools = tools
-            .collect::<Result<_, _>>()
-            .map_err(|error| ErrorData::internal_error(error.to_string(), None))?;
-        Ok(ListToolsResult::with_all_items(tools))
+        let offered =
+            tools::TOOLS.iter().filter(|tool| tool.check_offered(self.bridge.options()).is_ok());
+        Ok(ListToolsResult::with_all_items(typed(offered.map(tools::Tool::definition).collect())?))
     }
 
     async fn call_tool(
@@ -86,16 +260,14 @@ impl ServerHandler for BridgeServer {
     ) -> Result<CallToolResponse, ErrorData> {
         let tool = tools::find(&request.name)
             .map_err(|problem| ErrorData::invalid_params(problem.to_string(), None))?;
-        let call = async {
+        let (arguments, context) = (request.arguments.unwrap_or_default(), &context);
+        let call = |progress| async move {
             if tool.may_answer_at_length() {
-                reserve_large_reply(&context).await;
+                reserve_large_reply(context).await;
             }
-            self.0.call(tool.name, request.arguments.unwrap_or_default()).await
+            self.bridge.call(tool.name, arguments, progress).await
         };
-        match context.ct.run_until_cancelled(call).await {
-            Some(outcome) => Ok(tool_result(outcome).into()),
-            None => Err(ErrorData::internal_error("cancelled", None)),
-        }
+        Ok(tool_result(reporting(context, call).await?).into())
     }
 
     async fn on_custom_notification(
@@ -107,7 +279,7 @@ impl ServerHandler for BridgeServer {
             return;
         }
         match notification.params.as_ref().and_then(PermissionRequest::from_params) {
-            Some(request) => self.0.permission_requested(request),
+            Some(request) => self.bridge.permission_requested(request),
             None => tracing::warn!(
                 "passed over a permission request whose request_id is not five letters"
             ),
@@ -124,9 +296,18 @@ async fn reserve_large_reply(context: &RequestContext<RoleServer>) {
 /// Some clients show a model only the text and others only the structure, so each holds it all.
 fn tool_result(outcome: Result<Value, Problem>) -> CallToolResult {
     let (mut result, structured) = match outcome {
-        Ok(answer) => {
+        Ok(mut answer) => {
+            // Files go as content of their own, and not a second and third time as JSON.
+            let files = answer.as_object_mut().and_then(|fields| fields.shift_remove("content"));
+            let files: Vec<ContentBlock> =
+                files.and_then(|files| typed(files).ok()).unwrap_or_default();
             let text = without_message_payloads(&answer).as_ref().unwrap_or(&answer).to_string();
-            (CallToolResult::success(vec![ContentBlock::text(text)]), answer)
+            (
+                CallToolResult::success(
+                    [ContentBlock::text(text)].into_iter().chain(files).collect(),
+                ),
+                answer,
+            )
         }
         Err(problem) => {
             let error = json!({"error": problem.cause(), "remedy": problem.remedy()});

@@ -5,10 +5,7 @@
 use std::sync::{Arc, Mutex};
 
 use clawmcp_domain::Problem;
-use clawmcp_ports::{
-    hub::ToolHub,
-    upstream::{Listener, Progress},
-};
+use clawmcp_ports::{hub::ToolHub, upstream::Listener};
 use rmcp::{
     ErrorData, RoleServer, ServerHandler,
     model::*,
@@ -18,11 +15,7 @@ use serde::{Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 use tokio::sync::mpsc;
 
-use super::{
-    hub_client::{HubClient, MAX_WAITING_NOTIFICATIONS, notification},
-    listener::HttpListener,
-    stdio,
-};
+use super::{hub_client::HubClient, listener::HttpListener, progress::reporting, stdio};
 use crate::{locked, upstream::to_error_data};
 
 type Context = RequestContext<RoleServer>;
@@ -76,7 +69,6 @@ impl HubServer {
         self.client.clone()
     }
 
-    /// Sends the request's progress in order, and all of it before the answer.
     async fn ask(
         &self,
         method: &str,
@@ -89,27 +81,10 @@ impl HubServer {
             *key != "progressToken" && !key.starts_with("io.modelcontextprotocol/")
         });
         own_meta.for_each(|(key, value)| params["_meta"][key] = value.clone());
-        let (token, client) = (context.meta.get_progress_token(), self.listener());
-        let (reports, mut reported) = mpsc::channel(MAX_WAITING_NOTIFICATIONS);
-        let progress = token.map(|token| -> Progress {
-            Arc::new(move |mut params: Value| {
-                params["progressToken"] = json!(token);
-                notification("notifications/progress", params)
-                    .map(|report| reports.try_send(report));
-            })
-        });
-        let mut answer = self.hub.request(&client, method, params, progress);
-        let answer = loop {
-            tokio::select! {
-                biased;
-                () = context.ct.cancelled() => return Err(ErrorData::internal_error("cancelled", None)),
-                Some(report) = reported.recv() => drop(context.peer.send_notification(report).await),
-                answer = &mut answer => break answer,
-            }
-        };
-        while let Ok(report) = reported.try_recv() {
-            let _ = context.peer.send_notification(report).await;
-        }
+        let client = self.listener();
+        let answer =
+            reporting(&context, |progress| self.hub.request(&client, method, params, progress))
+                .await?;
         answer.map_err(to_error_data)
     }
 }

@@ -89,6 +89,12 @@ pub fn abandoned() -> impl Future<Output = ()> {
     }
 }
 
+pub async fn stdout_closed() {
+    while !stdout_is_closed() {
+        tokio::time::sleep(ABANDONMENT_CHECK).await;
+    }
+}
+
 fn stdout_is_closed() -> bool {
     let stdout = io::stdout();
     let mut watched = [PollFd::new(&stdout, PollFlags::empty())];

@@ -72,3 +72,5 @@ impl Drop for ProcessTree {
 pub fn browser(has_variable: impl Fn(&str) -> bool) -> Option<&'static str> {
     (!has_variable("SSH_CONNECTION")).then_some("explorer")
 }
+
+pub use abandoned as stdout_closed;

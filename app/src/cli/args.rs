@@ -29,10 +29,12 @@ impl Cli {
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// Serve OpenClaw's conversations and approvals to an MCP client, over stdio
+    /// Serve OpenClaw's conversations and approvals to an MCP client
     Serve(bridge::ServeArgs),
     /// Run one of the bridge's tools from a shell
     Bridge(bridge::CallArgs),
+    /// Print messages and approvals as they come
+    Watch(bridge::WatchArgs),
     /// List the saved servers
     List(inspect::ListArgs),
     /// Show a saved definition, with its secrets masked
@@ -95,7 +97,7 @@ impl Command {
 
     /// A server takes a signal as its normal end. Any other command is interrupted by one.
     pub fn is_server(&self) -> bool {
-        matches!(self, Self::Serve(_) | Self::Hub(_))
+        matches!(self, Self::Serve(_) | Self::Watch(_) | Self::Hub(_))
     }
 }
 

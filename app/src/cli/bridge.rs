@@ -5,7 +5,7 @@ use std::{path::PathBuf, sync::Arc};
 use clap::{Args, ValueEnum, builder::PossibleValuesParser};
 use clawmcp_domain::{
     Problem, Secret,
-    bridge::{BridgeOptions, tools},
+    bridge::{BridgeOptions, Scope, tools},
     config::SecretSource,
     gateway::ConnectionFlags,
 };
@@ -20,6 +20,23 @@ use crate::{
 
 #[derive(Args)]
 pub struct ServeArgs {
+    #[command(flatten)]
+    connection: ConnectionArgs,
+    #[command(flatten)]
+    listen: super::hub::ListenArgs,
+}
+
+#[derive(Args)]
+pub struct WatchArgs {
+    /// Print each event as one line of JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    connection: ConnectionArgs,
+}
+
+#[derive(Args)]
+struct ConnectionArgs {
     /// The Gateway's ws:// or wss:// URL. Secrets from the config or environment are not sent to it
     #[arg(long)]
     url: Option<String>,
@@ -41,6 +58,21 @@ pub struct ServeArgs {
     /// Send permission prompts to this direct chat, not to where the owner last wrote from
     #[arg(long, value_name = "SESSION_KEY")]
     permission_chat: Option<String>,
+    /// Ask only for the read scope, and offer no tool that writes
+    #[arg(long, conflicts_with_all = ["allow_agent_ask", "file_root", "permission_chat"])]
+    read_only: bool,
+    /// Confine everything to this channel; repeat it for more, or use *
+    #[arg(long, value_name = "NAME")]
+    channel: Vec<String>,
+    /// Confine everything to this conversation; repeat it for more, or use *
+    #[arg(long, value_name = "SESSION_KEY")]
+    conversation: Vec<String>,
+    /// Let messages_send attach files from this folder; repeat it for more
+    #[arg(long, value_name = "FOLDER")]
+    file_root: Vec<PathBuf>,
+    /// Offer agent_ask, which runs OpenClaw's agent
+    #[arg(long)]
+    allow_agent_ask: bool,
     /// Use sample conversations in memory, with no OpenClaw
     #[arg(long, conflicts_with_all = ["url", "token", "token_file", "password", "password_file"])]
     demo: bool,
@@ -68,17 +100,21 @@ pub struct CallArgs {
     #[arg(long)]
     pub json: bool,
     #[command(flatten)]
-    connection: ServeArgs,
+    connection: ConnectionArgs,
 }
 
-impl ServeArgs {
+impl ConnectionArgs {
     fn start(self, wiring: &Wiring) -> Result<Arc<Bridge>, Problem> {
         let options = BridgeOptions {
             claude_channel: self.claude_channel_mode != ChannelMode::Off,
             permission_chat: self.permission_chat,
+            read_only: self.read_only,
+            allows_agent_ask: self.allow_agent_ask,
+            scope: Scope { channels: self.channel, conversations: self.conversation },
         };
+        let files = wiring::FileRoots::new(&self.file_root)?;
         if self.demo {
-            return Ok(wiring.demo_bridge(options));
+            return Ok(wiring.demo_bridge(options, files));
         }
         let secret =
             |name: &str, inline: Option<String>, file: Option<PathBuf>| match (inline, file) {
@@ -94,18 +130,52 @@ impl ServeArgs {
                 _ => Ok(None),
             };
         let flags = ConnectionFlags {
+            read_only: self.read_only,
             url: self.url,
             token: secret("token", self.token, self.token_file)?,
             password: secret("password", self.password, self.password_file)?,
         };
-        wiring.bridge(flags, options)
+        wiring.bridge(flags, options, files)
     }
 }
 
 pub async fn serve(args: ServeArgs, wiring: &Wiring) -> Result<(), Problem> {
-    log::start(args.verbose);
-    wiring::serve_bridge_on_stdio(args.start(wiring)?).await?;
-    Ok(())
+    log::start(args.connection.verbose);
+    let bridge = args.connection.start(wiring)?;
+    wiring::serve_bridge(bridge, args.listen.bind(wiring).await?).await
+}
+
+pub async fn watch(mut args: WatchArgs, wiring: &Wiring) -> Result<(), Problem> {
+    log::start(args.connection.verbose);
+    args.connection.claude_channel_mode = ChannelMode::Off;
+    let bridge = args.connection.start(wiring)?;
+    let status = bridge.call("gateway_status", Map::new(), None).await?;
+    output::note(status["warnings"][0].as_str().unwrap_or("Watching. Ctrl-C ends it."));
+    let follow = async {
+        let mut cursor = 0;
+        loop {
+            bridge.next_changes(cursor).await;
+            let polled = bridge
+                .call("events_poll", Map::from_iter([("after_cursor".into(), cursor.into())]), None)
+                .await?;
+            polled.get("gap").inspect(|gap| {
+                output::warn(&format!("events came faster than they were read: {gap}"))
+            });
+            cursor = polled["next_cursor"].as_u64().unwrap_or(cursor);
+            for event in polled["events"].as_array().into_iter().flatten() {
+                output::print_data(&if args.json {
+                    event.to_string()
+                } else {
+                    bridge_text::event(event)
+                })?;
+            }
+        }
+    };
+    tokio::select! {
+        outcome = follow => outcome,
+        () = wiring::asked_to_stop() => Ok(()),
+        () = wiring::stdout_closed() => Ok(()),
+    }
 }
 
 pub async fn call(args: CallArgs, wiring: &Wiring) -> Result<(), Problem> {
@@ -120,7 +190,7 @@ pub async fn call(args: CallArgs, wiring: &Wiring) -> Result<(), Problem> {
             Problem::new(format!("the arguments are not a JSON object: {error}"), remedy)
         })?,
     };
-    let answer = args.connection.start(wiring)?.call(&args.tool, arguments).await?;
+    let answer = args.connection.start(wiring)?.call(&args.tool, arguments, None).await?;
     if args.json {
         output::print_json(&answer)
     } else {

@@ -35,6 +35,16 @@ pub fn render(answer: &Value) -> String {
     } else if let Some(approvals) = list("approvals") {
         let row = |a: &Value| vec![cell(&a["kind"]), cell(&a["id"]), subject(&a["request"])];
         rows_or(["KIND", "ID", "ASKS TO"], approvals.iter().map(row), "No open approvals.")
+    } else if let Some(results) = list("results") {
+        let row =
+            |hit: &Value| ["sessionKey", "messageId", "snippet"].map(|key| cell(&hit[key])).into();
+        rows_or(
+            ["SESSION KEY", "MESSAGE", "SNIPPET"],
+            results.iter().map(row),
+            "Nothing was found.",
+        )
+    } else if let Some(text) = answer["answer"].as_str() {
+        text.to_owned()
     } else if let Some(messages) = list("messages") {
         or_none(messages.iter().map(message).collect(), "No messages.")
     } else if let Some(attachments) = list("attachments") {
@@ -82,8 +92,10 @@ fn subject(request: &Value) -> String {
 
 fn message(raw: &Value) -> String {
     let message = Message(raw.clone());
-    let who = one_line(message.sender_name().or(message.role()).unwrap_or("unknown"));
-    let mut body = message.text().unwrap_or_default();
+    let who = one_line(
+        message.sender_name().or(raw["sender"].as_str()).or(message.role()).unwrap_or("unknown"),
+    );
+    let mut body = message.text().or(raw["text"].as_str().map(str::to_owned)).unwrap_or_default();
     for attachment in message.attachments() {
         body.push_str(&format!(
             " [{}]",
@@ -93,7 +105,7 @@ fn message(raw: &Value) -> String {
     format!("{who} ({})\n  {}", message.id().unwrap_or("no id"), body.trim().replace('\n', "\n  "))
 }
 
-fn event(event: &Value) -> String {
+pub fn event(event: &Value) -> String {
     let detail = match event["type"].as_str().unwrap_or_default() {
         "message" => {
             let who = event.get("senderName").unwrap_or(&event["role"]);

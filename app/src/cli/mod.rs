@@ -78,6 +78,7 @@ async fn dispatch(command: Command, wiring: &Wiring) -> Result<(), Failure> {
     match command {
         Command::Serve(args) => bridge::serve(args, wiring).await?,
         Command::Bridge(args) => bridge::call(args, wiring).await?,
+        Command::Watch(args) => bridge::watch(args, wiring).await?,
         Command::List(args) => inspect::list(args, servers).await?,
         Command::Show(args) => inspect::show(args, servers).await?,
         Command::Status(args) => inspect::status(args, servers).await?,

@@ -149,6 +149,10 @@ impl OpenApprovals {
         true
     }
 
+    pub fn holds(&self, id: &str) -> bool {
+        self.open.iter().any(|(open, _)| open.id == id)
+    }
+
     /// Oldest first.
     pub fn list(&self, now: Millis) -> Vec<Approval> {
         let live = self.open.iter().filter(|(_, expiry)| *expiry > now);

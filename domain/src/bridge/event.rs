@@ -72,14 +72,16 @@ impl Event {
         }))
     }
 
-    pub fn concerns(&self, key: &str) -> bool {
+    pub fn session_key(&self) -> Option<&str> {
         match self {
-            Self::Message(message) => message.session.key == key,
-            Self::ConversationGap { session_key, .. } => {
-                session_key == key || session_key == ANY_CONVERSATION
-            }
-            Self::Other(_) => false,
+            Self::Message(message) => Some(&message.session.key),
+            Self::ConversationGap { session_key, .. } => Some(session_key),
+            Self::Other(_) => None,
         }
+    }
+
+    pub fn concerns(&self, key: &str) -> bool {
+        self.session_key().is_some_and(|own| own == key || own == ANY_CONVERSATION)
     }
 
     pub fn size(&self) -> usize {

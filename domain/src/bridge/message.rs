@@ -12,6 +12,8 @@ use crate::{
 /// How Gateways that set no flag end a text that they cut.
 const CUT_MARK: &str = "\n...(truncated)...";
 
+const MAX_COMPACT_CHARS: usize = 1_000;
+
 /// A transcript entry, kept as the Gateway gave it.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Message(pub Value);
@@ -54,6 +56,37 @@ impl Message {
         identifier(self.meta("senderId"))
     }
 
+    /// The channel that it came by, which the Gateway records for a person's message.
+    pub fn channel(&self) -> Option<&str> {
+        non_blank(&self.meta("transport")["channel"])
+    }
+
+    pub fn channel_id(&self) -> Option<String> {
+        identifier(&self.meta("transport")["messageId"])
+    }
+
+    /// A tenth of the size: who said what, and when.
+    pub fn compact(&self) -> Value {
+        let mut fields = json!({
+            "id": self.id(),
+            "role": self.role(),
+            "sender": self.sender_name(),
+            "time": self.recorded_at(),
+            "text": self.text().map(|text| crate::text::shorten(&text, MAX_COMPACT_CHARS)),
+            "attachments": Some(self.file_count()).filter(|count| *count > 0),
+        });
+        crate::drop_nulls(&mut fields);
+        fields
+    }
+
+    /// The attachments other than the agent's own workings.
+    pub fn file_count(&self) -> usize {
+        self.attachments()
+            .iter()
+            .filter(|block| block["type"] != "toolCall" && block["type"] != "thinking")
+            .count()
+    }
+
     pub fn sender_name(&self) -> Option<&str> {
         non_blank(self.meta("senderName")).or(non_blank(&self.0["senderLabel"]))
     }
@@ -93,11 +126,29 @@ impl Message {
     /// Whether this message provably came by `route`. A session's route is whoever wrote last, which
     /// need not be this sender.
     pub fn came_by(&self, route: &Route) -> bool {
-        let channel = non_blank(&self.meta("transport")["channel"]);
+        let channel = self.channel();
         let account = non_blank(&self.meta("senderIdentity")["accountId"]);
         channel.is_some_and(|channel| channel.eq_ignore_ascii_case(&route.channel))
             && self.sender_id().is_some_and(|sender| route.reaches(&sender))
             && account.zip(route.account.as_deref()).is_none_or(|(used, stored)| used == stored)
+    }
+}
+
+/// An attachment's bytes as MCP content.
+pub fn attachment_content(attachment: &Value, uri: &str, base64: String) -> Value {
+    let stated = [
+        &attachment["media"]["contentType"],
+        &attachment["mimeType"],
+        &attachment["source"]["media_type"],
+    ];
+    let mime_type = stated.into_iter().find_map(non_blank).unwrap_or("application/octet-stream");
+    match mime_type.split('/').next() {
+        Some(kind @ ("image" | "audio")) => {
+            json!({"type": kind, "mimeType": mime_type, "data": base64})
+        }
+        _ => {
+            json!({"type": "resource", "resource": {"uri": uri, "mimeType": mime_type, "blob": base64}})
+        }
     }
 }
 

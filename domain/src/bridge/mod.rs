@@ -1,5 +1,6 @@
 //! Conversations, events and approvals: everything that the bridge decides.
 
+mod addressing;
 mod approval;
 mod event;
 mod ledger;
@@ -9,19 +10,26 @@ mod outgoing;
 mod push;
 mod queue;
 mod relay;
+mod resources;
+mod scope;
 mod session;
 mod state;
 #[cfg(test)]
 mod testing;
 pub mod tools;
 
+pub use addressing::{SentMessages, check_recipient, question_for_agent};
 pub use approval::{Approval, ApprovalKind, ApprovalUpdate, Decision, Resolution};
 pub use event::{ANY_CONVERSATION, without_message_payloads};
 pub use ledger::Missed;
-pub use message::{Message, MessageEvent};
-pub use outgoing::{Outgoing, check_is_plain_text};
+pub use message::{Message, MessageEvent, attachment_content};
+pub use outgoing::{Action, Outgoing, OutgoingFile, check_is_plain_text};
 pub use push::{CLAUDE_CAPABILITIES, CLAUDE_INSTRUCTIONS, PERMISSION_REQUEST_METHOD, Push};
 pub use queue::{Gap, Polled};
 pub use relay::{PermissionRequest, PromptTarget};
+pub use resources::{
+    APPROVALS_URI, CONVERSATION_TEMPLATE, Changes, conversation_uri, session_key_in,
+};
+pub use scope::Scope;
 pub use session::{Route, Session};
 pub use state::{BridgeOptions, BridgeState};

@@ -10,6 +10,28 @@ pub struct Outgoing {
     pub text: String,
     /// The Gateway delivers once per key, so a retry must repeat it.
     pub idempotency_key: String,
+    /// The channel's own id.
+    pub reply_to: Option<String>,
+    pub file: Option<OutgoingFile>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct OutgoingFile {
+    pub name: String,
+    pub content_type: String,
+    pub base64: String,
+}
+
+/// Something done to a message that is in a chat already.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Action {
+    pub session_key: String,
+    pub route: Route,
+    /// `react` or `edit`.
+    pub name: &'static str,
+    /// Its own parameters, with the channel's `messageId`.
+    pub params: serde_json::Value,
+    pub idempotency_key: String,
 }
 
 /// The Gateway reads a line that starts with `MEDIA:` as an order to attach a file of its host.

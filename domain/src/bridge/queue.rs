@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::event::Event;
+use super::{ANY_CONVERSATION, Changes, event::Event};
 
 const MAX_EVENTS: usize = 1_000;
 const MAX_BYTES: usize = 64 << 20;
@@ -59,7 +59,7 @@ impl EventQueue {
         self.held.push_back((event, size));
     }
 
-    fn newest_cursor(&self) -> u64 {
+    pub fn newest_cursor(&self) -> u64 {
         self.evicted + self.held.len() as u64
     }
 
@@ -81,6 +81,20 @@ impl EventQueue {
                 .then_some(Gap { requested_after_cursor: after, oldest_available_cursor: oldest }),
             newest_cursor: self.newest_cursor(),
         }
+    }
+
+    pub fn changes_after(&self, after: u64) -> Changes {
+        let has_gap = after < self.evicted;
+        let mut changes =
+            Changes { cursor: self.newest_cursor(), approvals: has_gap, ..Changes::default() };
+        changes.conversations.extend(has_gap.then(|| ANY_CONVERSATION.to_owned()));
+        for (event, _) in self.held.iter().rev().take(changes.cursor.saturating_sub(after) as usize)
+        {
+            changes.conversations.extend(event.session_key().map(str::to_owned));
+            changes.approvals |=
+                matches!(event, Event::Other(fields) if fields.get("raw").is_some());
+        }
+        changes
     }
 
     pub fn status(&self) -> Value {

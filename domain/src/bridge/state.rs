@@ -3,9 +3,9 @@
 use serde_json::{Value, json};
 
 use super::{
-    Approval, ApprovalUpdate, Message, MessageEvent, Missed, PermissionRequest, Polled,
-    PromptTarget, Push, Session, approval::OpenApprovals, event::Event, ledger::Ledger,
-    outbox::Outbox, queue::EventQueue, relay::Relay,
+    Approval, ApprovalUpdate, Changes, Message, MessageEvent, Missed, PermissionRequest, Polled,
+    PromptTarget, Push, Scope, SentMessages, Session, approval::OpenApprovals, event::Event,
+    ledger::Ledger, outbox::Outbox, queue::EventQueue, relay::Relay,
 };
 use crate::{Millis, Problem, gateway::Greeting};
 
@@ -14,11 +14,21 @@ pub struct BridgeOptions {
     /// Push to Claude Code, and relay its permission prompts.
     pub claude_channel: bool,
     pub permission_chat: Option<String>,
+    pub read_only: bool,
+    pub allows_agent_ask: bool,
+    pub scope: Scope,
+}
+
+impl BridgeOptions {
+    pub fn relays_permissions(&self) -> bool {
+        self.claude_channel && !self.read_only
+    }
 }
 
 #[derive(Debug)]
 pub struct BridgeState {
-    claude_channel: bool,
+    options: BridgeOptions,
+    pub sent: SentMessages,
     queue: EventQueue,
     ledger: Ledger,
     approvals: OpenApprovals,
@@ -29,7 +39,8 @@ pub struct BridgeState {
 impl BridgeState {
     pub fn new(options: &BridgeOptions) -> Self {
         Self {
-            claude_channel: options.claude_channel,
+            options: options.clone(),
+            sent: SentMessages::default(),
             queue: EventQueue::default(),
             ledger: Ledger::default(),
             approvals: OpenApprovals::default(),
@@ -66,11 +77,15 @@ impl BridgeState {
     }
 
     pub fn receive_message(&mut self, event: MessageEvent, now: Millis) {
-        if !self.ledger.record(&event) {
+        let scope = &self.options.scope;
+        if !scope.admits(&event.session)
+            || !self.ledger.record(&event)
+            || !scope.admits_message(&event.message)
+        {
             return;
         }
         let text = event.message.text();
-        if self.claude_channel {
+        if self.options.claude_channel {
             self.relay.observe(&event);
             if let Some(verdict) =
                 text.as_ref().and_then(|text| self.relay.verdict(&event, text, now))
@@ -86,7 +101,7 @@ impl BridgeState {
 
     /// Tells the client to re-read a conversation whose catch-up could not be complete.
     pub fn report_gap(&mut self, session_key: &str, reason: &str) {
-        if self.claude_channel {
+        if self.options.claude_channel {
             self.outbox.push(Push::conversation_gap(session_key, reason));
         }
         self.queue.push(Event::ConversationGap {
@@ -96,7 +111,9 @@ impl BridgeState {
     }
 
     pub fn receive_approval(&mut self, update: ApprovalUpdate, now: Millis) {
-        if self.approvals.apply(&update, now) {
+        // Under a scope, only an approval that was let in may be seen to end.
+        let is_stranger = matches!(&update, ApprovalUpdate::Resolved(ended) if self.options.scope.is_confined() && !self.approvals.holds(&ended.id));
+        if !self.options.read_only && !is_stranger && self.approvals.apply(&update, now) {
             self.queue.push(Event::approval(update));
         }
     }
@@ -107,7 +124,7 @@ impl BridgeState {
 
     /// Whether the request should be carried to the owner.
     pub fn receive_permission_request(&mut self, request: &PermissionRequest, now: Millis) -> bool {
-        let is_new = self.claude_channel && self.relay.open(&request.request_id, now);
+        let is_new = self.options.relays_permissions() && self.relay.open(&request.request_id, now);
         if is_new {
             self.queue.push(Event::permission_request(request));
         }
@@ -139,7 +156,10 @@ impl BridgeState {
     }
 
     pub fn prompt_target(&self) -> Result<PromptTarget, Problem> {
-        if !self.claude_channel {
+        if self.options.read_only {
+            return Err(Problem::new("the bridge is read-only", "Run it without --read-only."));
+        }
+        if !self.options.claude_channel {
             return Err(Problem::new(
                 "the Claude channel is off",
                 "Run `serve` with --claude-channel-mode on.",
@@ -150,6 +170,14 @@ impl BridgeState {
 
     pub fn poll(&self, after_cursor: u64, session_key: Option<&str>, limit: usize) -> Polled {
         self.queue.poll(after_cursor, session_key, limit)
+    }
+
+    pub fn newest_cursor(&self) -> u64 {
+        self.queue.newest_cursor()
+    }
+
+    pub fn changes_after(&self, cursor: u64) -> Changes {
+        self.queue.changes_after(cursor)
     }
 
     pub fn take_pushes(&mut self) -> Vec<Push> {

@@ -15,6 +15,7 @@ const DEFAULT_PORT: u16 = 18789;
 
 #[derive(Debug, Clone, Default)]
 pub struct ConnectionFlags {
+    pub read_only: bool,
     pub url: Option<String>,
     pub token: Option<SecretSource>,
     pub password: Option<SecretSource>,
@@ -49,6 +50,12 @@ struct Sources<'a> {
     config: &'a Value,
     variables: &'a Variables,
     locations: &'a Locations,
+}
+
+impl ConnectionFlags {
+    pub fn scopes(&self) -> &'static [&'static str] {
+        if self.read_only { &super::SCOPES[..1] } else { &super::SCOPES }
+    }
 }
 
 impl Endpoint {

@@ -74,7 +74,7 @@ proptest! {
     #[test]
     fn a_flagged_url_gets_flagged_secrets_only(token in proptest::option::of("[a-z]{1,4}")) {
         let token = token.as_deref().and_then(known);
-        let flags = ConnectionFlags { url: Some("wss://x".into()), token: token.clone(), password: None };
+        let flags = ConnectionFlags { url: Some("wss://x".into()), token: token.clone(), ..ConnectionFlags::default() };
         let endpoint = Endpoint::from_flags(&flags, &ENV_SECRETS.into_iter().collect()).unwrap().unwrap();
         prop_assert_eq!((endpoint.token, endpoint.password), (token, None));
     }

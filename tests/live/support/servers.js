@@ -41,10 +41,10 @@ export async function mutualTls(port, dir) {
   return { port: await listening(server), file };
 }
 
-/** Starts `clawmcp hub --listen`, and gives its URL and the headers that it needs. */
-export async function listeningHub(home) {
+/** Starts clawmcp with `args` and `--listen`, and gives its URL and the headers that it needs. */
+export async function listeningServer(home, ...args) {
   const port = await unusedPort();
-  const child = spawn(CLAWMCP, ["hub", "--listen", String(port)], { env: home.env, cwd: home.dir, stdio: "ignore" });
+  const child = spawn(CLAWMCP, [...args, "--listen", String(port)], { env: home.env, cwd: home.dir, stdio: "ignore" });
   process.on("exit", () => child.kill());
   const tokenFile = path.join(home.state, "clawmcp/listen-token");
   await eventually(async () => fs.existsSync(tokenFile) && accepts(port));

@@ -98,7 +98,7 @@ impl Bridge {
 
     /// Gives the pending ids, or nothing where some may be hidden.
     async fn watch_session(&self, live: &Live, key: String) -> Option<Vec<String>> {
-        if !live.greeting.has_session_approvals() {
+        if self.options.read_only || !live.greeting.has_session_approvals() {
             return Some(Vec::new());
         }
         match live.gateway.watch_approvals(&key).await {
@@ -140,7 +140,9 @@ impl Bridge {
         let is_complete = self.link.settled(|status| status.knows_approvals).await;
         let live = self.link.current()?;
         let mut answer = json!({"approvals": self.state().open_approvals(self.system.now())});
-        if !live.greeting.may_see_approvals() {
+        if self.options.read_only {
+            warn(&mut answer, "This bridge is read-only, so approvals are off.");
+        } else if !live.greeting.may_see_approvals() {
             warn(
                 &mut answer,
                 "This device was not granted operator.approvals, so it sees no approvals.",
@@ -160,6 +162,15 @@ impl Bridge {
         id: &str,
         decision: Decision,
     ) -> Result<Value, Problem> {
+        if self.options.scope.is_confined()
+            && !self.list_approvals().await?["approvals"]
+                .as_array()
+                .into_iter()
+                .flatten()
+                .any(|open| open["id"] == id)
+        {
+            return Err(super::confined::unknown_approval(id));
+        }
         let result = match self.link.live().await?.gateway.resolve(kind, id, decision).await {
             Err(GatewayError::Lost(problem) | GatewayError::Unanswered(problem)) => {
                 let cause = format!("the outcome is unknown: {}", problem.cause());

@@ -29,7 +29,7 @@ pub async fn sessions_back_to(live: &Live, since: Millis) -> Result<Roster, Gate
         let page = live.gateway.sessions(&SessionQuery::default(), from, SESSIONS_PER_PAGE).await?;
         next = page
             .next
-            .filter(|_| page.items.last().is_some_and(|last| last.may_have_changed_since(since)));
+            .filter(|_| page.items.last().is_none_or(|last| last.may_have_changed_since(since)));
         sessions.extend(page.items.into_iter().filter(|session| keys.insert(session.key.clone())));
     }
     Ok(Roster { sessions, is_complete: next.is_none() })

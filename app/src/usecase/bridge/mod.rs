@@ -1,8 +1,11 @@
 //! The bridge: keeps a Gateway connection, and answers tools from it and from its own memory.
 
 mod approvals;
+mod ask;
 mod catch_up;
+mod confined;
 mod events;
+mod history;
 mod link;
 mod prompts;
 mod reads;
@@ -17,11 +20,14 @@ use async_trait::async_trait;
 use clawmcp_domain::{
     Millis, Problem,
     bridge::{
-        BridgeOptions, BridgeState, PermissionRequest, Push,
+        BridgeOptions, BridgeState, Changes, PermissionRequest, Push,
         tools::{self, Call},
     },
 };
-use clawmcp_ports::{conversations::Conversations, gateway::Dialer, system::System};
+use clawmcp_ports::{
+    conversations::Conversations, gateway::Dialer, host::SendableFiles, system::System,
+    upstream::Progress,
+};
 use serde_json::{Map, Value, json};
 use tokio::sync::{Notify, mpsc};
 
@@ -30,6 +36,7 @@ use self::link::LinkWatch;
 pub struct Bridge {
     link: LinkWatch,
     system: Arc<dyn System>,
+    files: Arc<dyn SendableFiles>,
     options: BridgeOptions,
     demo_notice: Option<&'static str>,
     state: Mutex<BridgeState>,
@@ -42,6 +49,7 @@ impl Bridge {
     pub fn start(
         dialer: Arc<dyn Dialer>,
         system: Arc<dyn System>,
+        files: Arc<dyn SendableFiles>,
         options: BridgeOptions,
         demo_notice: Option<&'static str>,
     ) -> Arc<Self> {
@@ -51,6 +59,7 @@ impl Bridge {
             state: Mutex::new(BridgeState::new(&options)),
             state_changed: Notify::new(),
             system,
+            files,
             options,
             demo_notice,
             prompts,
@@ -82,15 +91,18 @@ impl Bridge {
         }
     }
 
-    async fn answer(&self, call: Call) -> Result<Value, Problem> {
+    async fn answer(&self, call: Call, progress: Option<Progress>) -> Result<Value, Problem> {
         match call {
             Call::ConversationsList(list) => self.list_conversations(list).await,
             Call::ConversationGet { session_key } => self.get_conversation(&session_key).await,
-            Call::MessagesRead { session_key, limit } => {
-                self.read_messages(&session_key, limit).await
+            Call::MessagesRead { session_key, limit, before, compact } => {
+                self.read_messages(&session_key, limit, before.as_deref(), compact).await
             }
-            Call::AttachmentsFetch { session_key, message_id, limit } => {
-                self.fetch_attachments(&session_key, &message_id, limit).await
+            Call::MessagesSearch { query, session_key, limit } => {
+                self.search_messages(&query, session_key.as_deref(), limit).await
+            }
+            Call::AttachmentsFetch { session_key, message_id, limit, include_data } => {
+                self.fetch_attachments(&session_key, &message_id, limit, include_data).await
             }
             Call::EventsPoll { after_cursor, session_key, limit } => {
                 Ok(self.poll_events(after_cursor, session_key.as_deref(), limit).await)
@@ -98,7 +110,22 @@ impl Bridge {
             Call::EventsWait { after_cursor, session_key, timeout_ms } => {
                 Ok(self.wait_for_event(after_cursor, session_key.as_deref(), timeout_ms).await)
             }
-            Call::MessagesSend { session_key, text } => self.send_message(&session_key, text).await,
+            Call::MessagesSend(message) => self.send_message(message).await,
+            Call::MessagesReact { session_key, message_id, emoji, remove } => {
+                self.act(
+                    &session_key,
+                    &message_id,
+                    "react",
+                    json!({"emoji": emoji, "remove": remove}),
+                )
+                .await
+            }
+            Call::MessagesEdit { session_key, message_id, text } => {
+                self.act(&session_key, &message_id, "edit", json!({"message": text})).await
+            }
+            Call::AgentAsk { session_key, text, timeout_ms } => {
+                self.ask_agent(&session_key, &text, timeout_ms, progress).await
+            }
             Call::PermissionsListOpen {} => self.list_approvals().await,
             Call::PermissionsRespond { kind, id, decision } => {
                 self.respond(kind, &id, decision).await
@@ -121,13 +148,28 @@ fn warn(answer: &mut Value, warning: impl ToString) {
 
 #[async_trait]
 impl Conversations for Bridge {
-    fn has_claude_channel(&self) -> bool {
-        self.options.claude_channel
+    fn options(&self) -> &BridgeOptions {
+        &self.options
     }
 
-    async fn call(&self, tool: &str, arguments: Map<String, Value>) -> Result<Value, Problem> {
+    fn newest_cursor(&self) -> u64 {
+        self.state().newest_cursor()
+    }
+
+    async fn next_changes(&self, cursor: u64) -> Changes {
+        self.until(|state| (state.newest_cursor() > cursor).then(|| state.changes_after(cursor)))
+            .await
+    }
+
+    async fn call(
+        &self,
+        tool: &str,
+        arguments: Map<String, Value>,
+        progress: Option<Progress>,
+    ) -> Result<Value, Problem> {
+        tools::find(tool)?.check_offered(&self.options)?;
         let (call, warnings) = tools::parse(tool, arguments)?;
-        let mut answer = self.answer(call).await?;
+        let mut answer = self.answer(call, progress).await?;
         for warning in self.demo_notice.map(str::to_owned).into_iter().chain(warnings) {
             warn(&mut answer, warning);
         }

@@ -19,7 +19,7 @@ const MESSAGES_SEARCHED: usize = 50;
 impl Bridge {
     pub(super) async fn find_prompt_target(&self, live: &Live, sessions: &[Session]) {
         match &self.options.permission_chat {
-            _ if !self.options.claude_channel => {}
+            _ if !self.options.relays_permissions() => {}
             Some(key) => self.check_permission_chat(live, key).await,
             None if live.greeting.marks_owner() => self.search_for_owner(live, sessions).await,
             None => {}

@@ -7,20 +7,22 @@ use clawmcp_domain::{
     bridge::{Route, Session, tools::ListConversations},
 };
 use clawmcp_ports::gateway::{Position, SessionQuery};
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
 use super::{Bridge, link::Live, warn};
 
 const LATER_PAGE: usize = 500;
 const MAX_SESSIONS_SEARCHED: usize = 50_000;
 
+pub fn not_found(key: &str) -> Problem {
+    Problem::new(
+        format!("conversation not found: {key}"),
+        "Take a sessionKey from conversations_list.",
+    )
+}
+
 pub async fn known(live: &Live, key: &str) -> Result<Session, Problem> {
-    live.gateway.session(key).await?.ok_or_else(|| {
-        Problem::new(
-            format!("conversation not found: {key}"),
-            "Take a sessionKey from conversations_list.",
-        )
-    })
+    live.gateway.session(key).await?.ok_or_else(|| not_found(key))
 }
 
 pub async fn routed(live: &Live, key: &str) -> Result<(Session, Route), Problem> {
@@ -74,31 +76,5 @@ impl Bridge {
     pub(super) async fn get_conversation(&self, key: &str) -> Result<Value, Problem> {
         let (session, _) = routed(&self.link.live().await?, key).await?;
         Ok(json!({"conversation": session.conversation()}))
-    }
-
-    pub(super) async fn read_messages(&self, key: &str, limit: usize) -> Result<Value, Problem> {
-        let live = self.link.live().await?;
-        let messages = live.gateway.latest_messages(key, limit).await?;
-        if messages.is_empty() {
-            known(&live, key).await?;
-        }
-        // `json!` would copy them.
-        let messages = messages.into_iter().map(|message| message.0).collect();
-        Ok(Map::from_iter([("messages".to_owned(), messages)]).into())
-    }
-
-    pub(super) async fn fetch_attachments(
-        &self,
-        key: &str,
-        id: &str,
-        window: usize,
-    ) -> Result<Value, Problem> {
-        let live = self.link.live().await?;
-        let Some(message) = live.gateway.message(key, id, window).await? else {
-            known(&live, key).await?;
-            let remedy = "Use an event's messageId, or __openclaw.id from messages_read.";
-            return Err(Problem::new(format!("message not found: {id}"), remedy));
-        };
-        Ok(json!({"attachments": message.attachments(), "message": message.0}))
     }
 }

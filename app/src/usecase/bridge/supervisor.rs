@@ -2,13 +2,18 @@
 
 use std::{sync::Arc, time::Duration};
 
-use clawmcp_domain::{Millis, Problem, backoff::Backoff, bridge::MessageEvent};
+use clawmcp_domain::{
+    Millis, Problem,
+    backoff::Backoff,
+    bridge::{ApprovalUpdate, MessageEvent},
+};
 use clawmcp_ports::gateway::{GatewayError, GatewayEvent, GatewayEvents, Link};
 use tokio::time::{Instant, sleep, sleep_until, timeout_at};
 
 use super::{
     Bridge,
     approvals::Watcher,
+    confined::{Confined, shows_approval},
     link::{LinkStatus, Live},
 };
 
@@ -57,6 +62,9 @@ impl Bridge {
             greeting.protocol
         );
         self.state().connected(&greeting);
+        let scope = self.options.scope.clone();
+        let gateway =
+            if scope.is_confined() { Arc::new(Confined { gateway, scope }) } else { gateway };
         let live = Live { gateway, greeting: Arc::new(greeting) };
         self.link.status.send_modify(|status| {
             status.live = Some(live.clone());
@@ -95,6 +103,9 @@ impl Bridge {
                     self.deliver(live, *event).await?;
                     heard_until(time.unwrap_or(0));
                 }
+                GatewayEvent::Approval(ApprovalUpdate::Requested(approval))
+                    if self.options.scope.is_confined()
+                        && !shows_approval(&*live.gateway, &approval).await => {}
                 GatewayEvent::Approval(update) => {
                     self.update(|state, now| state.receive_approval(update, now))
                 }

@@ -75,11 +75,20 @@ fn bridge(links: impl Into<VecDeque<Link>>) -> (Arc<Bridge>, Arc<Mutex<Vec<Insta
         log.lock().unwrap().push(Instant::now());
         links.pop_front().ok_or_else(|| problem("refused"))
     });
-    (Bridge::start(Arc::new(dialer), Arc::new(FixedSystem), BridgeOptions::default(), None), dials)
+    (
+        Bridge::start(
+            Arc::new(dialer),
+            Arc::new(FixedSystem),
+            Arc::new(clawmcp_ports::host::MockSendableFiles::new()),
+            BridgeOptions::default(),
+            None,
+        ),
+        dials,
+    )
 }
 
 async fn call(bridge: &Bridge, tool: &str, arguments: Value) -> Result<Value, Problem> {
-    bridge.call(tool, arguments.as_object().unwrap().clone()).await
+    bridge.call(tool, arguments.as_object().unwrap().clone(), None).await
 }
 
 /// Sends over a link that is cut, followed by one to a Gateway with `second_boot`. Gives the keys used.

@@ -18,6 +18,12 @@ const AFTER_CURSOR: Param = Param(
     "Only events after this cursor. Pass the last next_cursor.",
 );
 
+const ANY_MESSAGE_ID: Param = Param(
+    "message_id",
+    Kind::Id,
+    "An id from an event or messages_read, or result.messageId from messages_send.",
+);
+
 const fn limit(default: u64, most: u64, description: &'static str) -> Param {
     Param("limit", Kind::Number { least: 1, most, default }, description)
 }
@@ -51,7 +57,32 @@ pub const TOOLS: &[Tool] = &[
         description: "Read a conversation's latest messages, oldest first. Role user is a person in \
             the chat, and assistant is the bot. A message's id is in __openclaw.id.",
         effect: Effect::Reads,
-        params: &[SESSION_KEY, limit(20, 200, "The most messages to return.")],
+        params: &[
+            SESSION_KEY,
+            limit(20, 200, "The most messages to return."),
+            Param(
+                "before",
+                Kind::Optional,
+                "Only messages before this id. Pass next_before to page back.",
+            ),
+            Param(
+                "compact",
+                Kind::Flag { default: false },
+                "Only id, role, sender, time and text, with long text shortened.",
+            ),
+        ],
+    },
+    Tool {
+        name: "messages_search",
+        title: "Search messages",
+        description: "Find messages by their words, in one conversation or all. Each result has a \
+            sessionKey, a messageId and a snippet; attachments_fetch gives the whole message.",
+        effect: Effect::Reads,
+        params: &[
+            Param("query", Kind::Id, "The words to find."),
+            SESSION_FILTER,
+            limit(10, 25, "The most results to return."),
+        ],
     },
     Tool {
         name: "attachments_fetch",
@@ -63,6 +94,11 @@ pub const TOOLS: &[Tool] = &[
             SESSION_KEY,
             Param("message_id", Kind::Id, "An event's messageId, or a message's __openclaw.id."),
             limit(100, 200, "How many recent messages to search first, on older Gateways."),
+            Param(
+                "include_data",
+                Kind::Flag { default: false },
+                "Also return the files themselves, up to 5 MiB in all.",
+            ),
         ],
     },
     Tool {
@@ -97,7 +133,60 @@ pub const TOOLS: &[Tool] = &[
             the bot and does not prompt OpenClaw's agent. The result says who got it. If an error \
             says that the outcome is unknown, check with messages_read before sending again.",
         effect: Effect::Adds,
-        params: &[SESSION_KEY, Param("text", Kind::Body, "The message. Channels render Markdown.")],
+        params: &[
+            SESSION_KEY,
+            Param("text", Kind::Body, "The message. Channels render Markdown."),
+            Param(
+                "reply_to",
+                Kind::Optional,
+                "The id of the message that this answers. Refused if someone else now has the route.",
+            ),
+            Param(
+                "expect_to",
+                Kind::Optional,
+                "The conversation's to, as you saw it. Refused if that has changed.",
+            ),
+            Param(
+                "file",
+                Kind::Optional,
+                "The path of a file to attach, under a folder given with --file-root.",
+            ),
+        ],
+    },
+    Tool {
+        name: "messages_react",
+        title: "React to a message",
+        description: "Add the bot's emoji reaction to a message, or remove it. Not every channel has reactions.",
+        effect: Effect::Adds,
+        params: &[
+            SESSION_KEY,
+            ANY_MESSAGE_ID,
+            Param("emoji", Kind::Id, "One emoji."),
+            Param("remove", Kind::Flag { default: false }, "Take the reaction away."),
+        ],
+    },
+    Tool {
+        name: "messages_edit",
+        title: "Edit a message",
+        description: "Replace the text of a message that was sent with messages_send. Not every channel can.",
+        effect: Effect::Irreversible,
+        params: &[SESSION_KEY, ANY_MESSAGE_ID, Param("text", Kind::Body, "The new text.")],
+    },
+    Tool {
+        name: "agent_ask",
+        title: "Ask OpenClaw's agent",
+        description: "Run OpenClaw's agent in a conversation's session, and get its answer. The answer is not \
+            delivered to the chat, but both stay in the transcript, and the agent may use its own tools.",
+        effect: Effect::Irreversible,
+        params: &[
+            SESSION_KEY,
+            Param("text", Kind::Body, "The question. It is never taken as a slash command."),
+            Param(
+                "timeout_ms",
+                Kind::Number { least: 1, most: 600_000, default: 120_000 },
+                "When to give up and stop the run.",
+            ),
+        ],
     },
     Tool {
         name: "permissions_list_open",

@@ -18,11 +18,15 @@ use crate::Problem;
 pub enum Call {
     ConversationsList(ListConversations),
     ConversationGet { session_key: String },
-    MessagesRead { session_key: String, limit: usize },
-    AttachmentsFetch { session_key: String, message_id: String, limit: usize },
+    MessagesRead { session_key: String, limit: usize, before: Option<String>, compact: bool },
+    MessagesSearch { query: String, session_key: Option<String>, limit: usize },
+    AttachmentsFetch { session_key: String, message_id: String, limit: usize, include_data: bool },
     EventsPoll { after_cursor: u64, session_key: Option<String>, limit: usize },
     EventsWait { after_cursor: u64, session_key: Option<String>, timeout_ms: u64 },
-    MessagesSend { session_key: String, text: String },
+    MessagesSend(SendMessage),
+    MessagesReact { session_key: String, message_id: String, emoji: String, remove: bool },
+    MessagesEdit { session_key: String, message_id: String, text: String },
+    AgentAsk { session_key: String, text: String, timeout_ms: u64 },
     PermissionsListOpen {},
     PermissionsRespond { kind: ApprovalKind, id: String, decision: Decision },
     GatewayStatus {},
@@ -36,6 +40,15 @@ pub struct ListConversations {
     pub channel: Option<String>,
     pub include_derived_titles: bool,
     pub include_last_message: bool,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Deserialize)]
+pub struct SendMessage {
+    pub session_key: String,
+    pub text: String,
+    pub reply_to: Option<String>,
+    pub expect_to: Option<String>,
+    pub file: Option<String>,
 }
 
 pub fn find(name: &str) -> Result<&'static Tool, Problem> {
@@ -79,7 +92,14 @@ mod tests {
     fn a_message_keeps_its_spaces_and_an_unknown_argument_is_named() {
         let (sent, warnings) =
             call("messages_send", json!({"session_key": " k", "text": " a\n", "to": "x"})).unwrap();
-        assert_eq!(sent, Call::MessagesSend { session_key: "k".into(), text: " a\n".into() });
+        assert_eq!(
+            sent,
+            Call::MessagesSend(SendMessage {
+                session_key: "k".into(),
+                text: " a\n".into(),
+                ..SendMessage::default()
+            })
+        );
         assert!(warnings[0].contains("to was ignored"));
     }
 
@@ -102,7 +122,7 @@ mod tests {
 
     #[test]
     fn every_tool_in_the_table_parses_and_fits_claudes_limit() {
-        let all = json!({"session_key": "k", "message_id": "m", "text": "t", "kind": "exec", "id": "i", "decision": "deny"});
+        let all = json!({"session_key": "k", "message_id": "m", "text": "t", "query": "q", "emoji": "e", "kind": "exec", "id": "i", "decision": "deny"});
         for tool in TOOLS {
             assert!(call(tool.name, all.clone()).is_ok(), "{}", tool.name);
             assert!(tool.description.len() <= 2_048);

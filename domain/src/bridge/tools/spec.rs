@@ -93,6 +93,21 @@ impl Kind {
 }
 
 impl Tool {
+    /// Why this bridge hides and refuses the tool, if it does.
+    pub fn check_offered(&self, options: &crate::bridge::BridgeOptions) -> Result<(), Problem> {
+        match self.name {
+            name if options.read_only && self.effect != Effect::Reads => Err(Problem::new(
+                format!("{name} writes, and this bridge is read-only"),
+                "The user can run it without --read-only.",
+            )),
+            "agent_ask" if !options.allows_agent_ask => Err(Problem::new(
+                "agent_ask is off",
+                "The user can turn it on with --allow-agent-ask.",
+            )),
+            _ => Ok(()),
+        }
+    }
+
     /// Whether its answer is a list that can run to megabytes.
     pub fn may_answer_at_length(&self) -> bool {
         self.params.iter().any(|param| param.0 == "limit")
@@ -119,7 +134,7 @@ impl Tool {
             "annotations": {
                 "readOnlyHint": self.effect == Effect::Reads,
                 "destructiveHint": self.effect == Effect::Irreversible,
-                "idempotentHint": self.effect != Effect::Adds,
+                "idempotentHint": self.effect != Effect::Adds && self.name != "agent_ask",
                 "openWorldHint": true,
             },
         })
