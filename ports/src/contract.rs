@@ -36,10 +36,9 @@ pub async fn check_config_store(store: &dyn ConfigStore) -> Result<(), Problem> 
         store.commit(&Value::Null, &first).await? == Commit::Saved,
         "a commit against what is stored is saved",
     )?;
-    require(
-        section().await?.to_string() == first.to_string(),
-        "it keeps order, references and unknown keys",
-    )?;
+    // As text, since objects are equal in any order.
+    let [stored, given] = [&section().await?, &first].map(Value::to_string);
+    require(stored == given, "it keeps order, references and unknown keys")?;
     require(
         store.commit(&Value::Null, &json!({})).await? == Commit::Conflict,
         "a stale commit is a conflict",

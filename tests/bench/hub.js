@@ -8,10 +8,17 @@ import { BareClient, median, medianOf, report, timed } from "./measure.js";
 export async function hub() {
   const home = scratchHome({ mcp: { servers: { s: { command: EVERYTHING } } } });
   const config = path.join(home.dir, "mcporter.json");
-  fs.writeFileSync(config, JSON.stringify({ imports: [], mcpServers: { s: { command: EVERYTHING, lifecycle: "keep-alive" } } }));
+  fs.writeFileSync(
+    config,
+    JSON.stringify({ imports: [], mcpServers: { s: { command: EVERYTHING, lifecycle: "keep-alive" } } }),
+  );
   const mcporter = [peerProgram("mcporter"), "--config", config];
   const sides = [];
-  for (const [argv, tool] of [[[...mcporter, "serve", "--stdio"], "s__echo"], [[CLAWMCP, "hub"], "s__echo"], [[EVERYTHING], "echo"]]) {
+  for (const [argv, tool] of [
+    [[...mcporter, "serve", "--stdio"], "s__echo"],
+    [[CLAWMCP, "hub"], "s__echo"],
+    [[EVERYTHING], "echo"],
+  ]) {
     const client = await new BareClient(argv, home).initialize();
     await client.request("tools/list", {});
     sides.push({ client, tool, rounds: [] });
@@ -25,5 +32,8 @@ export async function hub() {
   const [theirs, ours, direct] = sides.map(({ rounds }) => median(rounds));
   await Promise.all(sides.map(({ client }) => client.close()));
   await home.run(...mcporter, "daemon", "stop");
-  report(["Hub", "mcporter", "clawmcp", "Direct call"], [["Time added to a call, ms", theirs - direct, ours - direct, direct]]);
+  report(
+    ["Hub", "mcporter", "clawmcp", "Direct call"],
+    [["Time added to a call, ms", theirs - direct, ours - direct, direct]],
+  );
 }

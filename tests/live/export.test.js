@@ -23,12 +23,27 @@ for (const [client, { file, works }] of Object.entries(clients)) {
     const home = scratchHome({ mcp: { servers } });
     Object.assign(home.env, { WEB_TOKEN: "abc", GEMINI_CLI_TRUST_WORKSPACE: "true" });
     fs.mkdirSync(path.dirname(path.join(home.dir, file)), { recursive: true });
-    for (const [flags, names] of [[["--hub", "--bridge"], ["clawmcp", "openclaw"]], [[], Object.keys(servers)]]) {
-      fs.writeFileSync(path.join(home.dir, file), (await home.run(CLAWMCP, "export", client, ...flags)).stdout);
+    for (const [flags, names] of [
+      [
+        ["--hub", "--bridge"],
+        ["clawmcp", "openclaw"],
+      ],
+      [[], Object.keys(servers)],
+    ]) {
+      fs.writeFileSync(
+        path.join(home.dir, file),
+        (await home.run(CLAWMCP, "export", client, ...flags)).stdout,
+      );
       const { stdout, stderr } = await home.run(peerProgram(client), "mcp", "list");
-      for (const name of names) assert.match(stdout + stderr, new RegExp(`^\\W*${name}\\b.*${works.source}`, "m"));
+      for (const name of names)
+        assert.match(stdout + stderr, new RegExp(`^\\W*${name}\\b.*${works.source}`, "m"));
     }
-    await home.run(peerProgram(client), "mcp", "add", ...(client === "gemini" ? ["--scope", "user", "theirs", "cat"] : ["theirs", "--", "cat"]));
+    await home.run(
+      peerProgram(client),
+      "mcp",
+      "add",
+      ...(client === "gemini" ? ["--scope", "user", "theirs", "cat"] : ["theirs", "--", "cat"]),
+    );
     assert.match((await home.run(CLAWMCP, "import", client)).stdout, /Imported theirs/);
   });
 }

@@ -18,7 +18,11 @@ const referenceHome = () =>
         all: { command: EVERYTHING },
         sse: { url: `http://127.0.0.1:${sse}/sse` },
         http: { url: `http://127.0.0.1:${streamable}/mcp`, transport: "streamable-http" },
-        memory: { command: "sh", args: ["-c", `echo >> starts; exec ${MEMORY}`], env: { MEMORY_FILE_PATH: "${HOME}/memory" } },
+        memory: {
+          command: "sh",
+          args: ["-c", `echo >> starts; exec ${MEMORY}`],
+          env: { MEMORY_FILE_PATH: "${HOME}/memory" },
+        },
       },
     },
   });
@@ -34,17 +38,24 @@ for (const [way, connect] of Object.entries(ways)) {
     const client = await connect(referenceHome());
     await allReady(client);
     await client.listTools();
-    await client.call("memory__create_entities", { entities: [{ name: "a", entityType: "t", observations: [] }] });
+    await client.call("memory__create_entities", {
+      entities: [{ name: "a", entityType: "t", observations: [] }],
+    });
     assert.equal((await client.call("memory__read_graph")).entities[0].name, "a");
     for (const server of ["all", "sse", "http"]) {
       assert.equal((await client.attempt(`${server}__get-tiny-image`)).content[1].type, "image");
       const steps = [];
-      const slow = { name: `${server}__trigger-long-running-operation`, arguments: { duration: 0.6, steps: 3 } };
+      const slow = {
+        name: `${server}__trigger-long-running-operation`,
+        arguments: { duration: 0.6, steps: 3 },
+      };
       await client.callTool(slow, undefined, { onprogress: ({ progress }) => steps.push(progress) });
       assert.deepEqual(steps.slice(0, 2), [1, 2]);
       assert.equal((await client.getPrompt({ name: `${server}__simple-prompt` })).messages.length, 1);
     }
-    const { uri } = (await client.listResources()).resources.find(({ uri }) => uri.startsWith("clawmcp://http/"));
+    const { uri } = (await client.listResources()).resources.find(({ uri }) =>
+      uri.startsWith("clawmcp://http/"),
+    );
     assert.equal((await client.readResource({ uri })).contents[0].uri, uri);
     await client.close();
   });
@@ -52,12 +63,21 @@ for (const [way, connect] of Object.entries(ways)) {
 
 test("sampling and elicitation reach a client on stdio that offers them", async () => {
   const client = new McpClient({ sampling: {}, elicitation: {} });
-  client.setRequestHandler(CreateMessageRequestSchema, () => ({ model: "m", role: "assistant", content: { type: "text", text: "sampled" } }));
+  client.setRequestHandler(CreateMessageRequestSchema, () => ({
+    model: "m",
+    role: "assistant",
+    content: { type: "text", text: "sampled" },
+  }));
   client.setRequestHandler(ElicitRequestSchema, () => ({ action: "accept", content: { name: "elicited" } }));
   await allReady(await client.start(referenceHome(), "hub"));
   for (const server of ["all", "sse", "http"]) {
-    await eventually(async () => (await client.listTools()).tools.some(({ name }) => name === `${server}__trigger-sampling-request`));
-    assert.match(JSON.stringify(await client.attempt(`${server}__trigger-sampling-request`, { prompt: "p" })), /sampled/);
+    await eventually(async () =>
+      (await client.listTools()).tools.some(({ name }) => name === `${server}__trigger-sampling-request`),
+    );
+    assert.match(
+      JSON.stringify(await client.attempt(`${server}__trigger-sampling-request`, { prompt: "p" })),
+      /sampled/,
+    );
     assert.match(JSON.stringify(await client.attempt(`${server}__trigger-elicitation-request`)), /elicited/);
   }
   await client.close();
@@ -70,7 +90,10 @@ test("fifty clients start each server once, and lose no answer", async () => {
   await allReady(clients[0]);
   const use = async (client, n) => {
     for (let call = 0; call < 20; call++) {
-      assert.equal((await client.attempt("all__echo", { message: `${n}.${call}` })).content[0].text, `Echo: ${n}.${call}`);
+      assert.equal(
+        (await client.attempt("all__echo", { message: `${n}.${call}` })).content[0].text,
+        `Echo: ${n}.${call}`,
+      );
     }
     await client.call("memory__read_graph");
     await client.close();
@@ -80,21 +103,33 @@ test("fifty clients start each server once, and lose no answer", async () => {
 });
 
 // docs/hub.md says why each of these does not apply.
-const INAPPLICABLE = ["elicitation-sep1034-defaults", "elicitation-sep1330-enums", "tools-call-elicitation", "tools-call-sampling"];
+const INAPPLICABLE = [
+  "elicitation-sep1034-defaults",
+  "elicitation-sep1330-enums",
+  "tools-call-elicitation",
+  "tools-call-sampling",
+];
 
 test("the conformance suite's server scenarios pass through the hub", async () => {
-  const home = scratchHome({ mcp: { servers: { s: { command: "node", args: [path.join(import.meta.dirname, "conformance-server.js")] } } } });
+  const home = scratchHome({
+    mcp: {
+      servers: { s: { command: "node", args: [path.join(import.meta.dirname, "conformance-server.js")] } },
+    },
+  });
   const hub = await listeningServer(home, "hub");
   const proxy = await httpServer((request, body, response) => {
     const sent = String(body).replace(/"name":"test_/g, '"name":"s__test_');
     const headers = { ...request.headers, ...hub.headers, "content-length": Buffer.byteLength(sent) };
     const forwarded = http.request(hub.url, { method: request.method, headers }, (answer) => {
       response.writeHead(answer.statusCode, answer.headers).flushHeaders();
-      answer.on("data", (chunk) => response.write(String(chunk).replaceAll("s__test_", "test_"))).on("close", () => response.end());
+      answer
+        .on("data", (chunk) => response.write(String(chunk).replaceAll("s__test_", "test_")))
+        .on("close", () => response.end());
     });
     forwarded.on("error", () => response.destroy()).end(sent);
   });
   const { stdout } = await home.run(peerProgram("conformance"), "server", "--url", `${proxy}/mcp`);
-  const named = (mark) => [...stdout.matchAll(new RegExp(`^${mark} ([\\w-]+):`, "gm"))].map(([, name]) => name).sort();
+  const named = (mark) =>
+    [...stdout.matchAll(new RegExp(`^${mark} ([\\w-]+):`, "gm"))].map(([, name]) => name).sort();
   assert.deepEqual([named("✗"), named("✓").length], [INAPPLICABLE, 26], stdout.slice(-2000));
 });

@@ -15,7 +15,13 @@ test("the suite has its 19 OAuth scenarios", () => assert.equal(scenarios.length
 for (const scenario of scenarios) {
   test(scenario, async () => {
     const command = `node ${path.join(import.meta.dirname, "conformance-client.js")}`;
-    const { code, stdout, stderr } = await conformance("client", "--scenario", scenario, "--command", command);
+    const { code, stdout, stderr } = await conformance(
+      "client",
+      "--scenario",
+      scenario,
+      "--command",
+      command,
+    );
     assert.ok(code === 0 && /0 failed, 0 warnings/.test(stdout + stderr), (stdout + stderr).slice(-2500));
   });
 }
@@ -23,14 +29,19 @@ for (const scenario of scenarios) {
 for (const [maker, ...flags] of [[CLAWMCP, "--store", "openclaw"], [OPENCLAW]]) {
   test(`a login by ${path.basename(maker)} serves both programs, across a refresh by each`, async () => {
     const server = await oauthServer();
-    const home = scratchHome({ mcp: { servers: { "my docs": { url: server.url, transport: "streamable-http", auth: "oauth" } } } });
+    const home = scratchHome({
+      mcp: { servers: { "my docs": { url: server.url, transport: "streamable-http", auth: "oauth" } } },
+    });
     const succeeds = async (program, ...args) => {
       const { code, stdout, stderr } = await home.run(program, "mcp", ...args, "--json");
       assert.equal(code, 0, stderr);
       return JSON.parse(stdout);
     };
     await logIn(home, maker, "mcp", "login", "my docs", ...flags);
-    for (const order of [[CLAWMCP, OPENCLAW], [OPENCLAW, CLAWMCP]]) {
+    for (const order of [
+      [CLAWMCP, OPENCLAW],
+      [OPENCLAW, CLAWMCP],
+    ]) {
       server.withdrawAccessToken();
       for (const program of order) assert.deepEqual((await succeeds(program, "probe")).tools, ["my-docs__t"]);
     }

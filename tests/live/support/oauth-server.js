@@ -6,19 +6,31 @@ export async function oauthServer() {
   const state = { refreshes: 0, access: undefined, refresh: undefined };
   const issue = () => {
     Object.assign(state, { access: randomUUID(), refresh: randomUUID() });
-    return { access_token: state.access, refresh_token: state.refresh, token_type: "Bearer", expires_in: 3600 };
+    return {
+      access_token: state.access,
+      refresh_token: state.refresh,
+      token_type: "Bearer",
+      expires_in: 3600,
+    };
   };
   const origin = await httpServer((request, body, response) => {
     const url = new URL(request.url, origin);
-    const json = (value, status = 200) => response.writeHead(status, { "content-type": "application/json" }).end(JSON.stringify(value));
+    const json = (value, status = 200) =>
+      response.writeHead(status, { "content-type": "application/json" }).end(JSON.stringify(value));
     const routes = {
-      "/.well-known/oauth-protected-resource/mcp": () => json({ resource: `${origin}/mcp`, authorization_servers: [origin] }),
+      "/.well-known/oauth-protected-resource/mcp": () =>
+        json({ resource: `${origin}/mcp`, authorization_servers: [origin] }),
       "/.well-known/oauth-authorization-server": () =>
         json({
           issuer: origin,
           response_types_supported: ["code"],
           code_challenge_methods_supported: ["S256"],
-          ...Object.fromEntries(["authorization", "token", "registration"].map((name) => [`${name}_endpoint`, `${origin}/${name}`])),
+          ...Object.fromEntries(
+            ["authorization", "token", "registration"].map((name) => [
+              `${name}_endpoint`,
+              `${origin}/${name}`,
+            ]),
+          ),
         }),
       "/registration": () => json({ ...JSON.parse(body), client_id: randomUUID() }, 201),
       "/authorization": () => {
@@ -32,15 +44,28 @@ export async function oauthServer() {
         json(issue());
       },
       "/mcp": () => {
-        if (request.headers.authorization !== `Bearer ${state.access}`) return response.writeHead(401, { "www-authenticate": "Bearer" }).end();
+        if (request.headers.authorization !== `Bearer ${state.access}`)
+          return response.writeHead(401, { "www-authenticate": "Bearer" }).end();
         if (request.method !== "POST") return response.writeHead(405).end();
         const { id, method, params } = JSON.parse(body);
         if (id === undefined) return response.writeHead(202).end();
-        const hello = { protocolVersion: params?.protocolVersion, capabilities: { tools: {} }, serverInfo: { name: "s", version: "1" } };
-        json({ jsonrpc: "2.0", id, result: method === "initialize" ? hello : { tools: [{ name: "t", inputSchema: { type: "object" } }] } });
+        const hello = {
+          protocolVersion: params?.protocolVersion,
+          capabilities: { tools: {} },
+          serverInfo: { name: "s", version: "1" },
+        };
+        json({
+          jsonrpc: "2.0",
+          id,
+          result:
+            method === "initialize" ? hello : { tools: [{ name: "t", inputSchema: { type: "object" } }] },
+        });
       },
     };
     (routes[url.pathname] ?? (() => json({}, 404)))();
   });
-  return Object.assign(state, { url: `${origin}/mcp`, withdrawAccessToken: () => (state.access = randomUUID()) });
+  return Object.assign(state, {
+    url: `${origin}/mcp`,
+    withdrawAccessToken: () => (state.access = randomUUID()),
+  });
 }

@@ -12,7 +12,9 @@ export const MEMORY = peerProgram("mcp-server-memory");
 
 export const accepts = (port) =>
   new Promise((resolve) => {
-    const socket = net.connect(port, "127.0.0.1", () => resolve(socket.destroy())).on("error", () => resolve(false));
+    const socket = net
+      .connect(port, "127.0.0.1", () => resolve(socket.destroy()))
+      .on("error", () => resolve(false));
   });
 
 /** Starts server-everything in `mode`, sse or streamableHttp, and gives its port. */
@@ -28,15 +30,44 @@ export async function everythingOverHttp(mode) {
 export async function mutualTls(port, dir) {
   const file = (name) => path.join(dir, name);
   const issue = (name, ...more) =>
-    execFileSync("openssl", ["req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", `/CN=${name}`, "-keyout", file(`${name}.key`), "-out", file(`${name}.pem`), ...more], { stdio: "ignore" });
+    execFileSync(
+      "openssl",
+      [
+        "req",
+        "-x509",
+        "-newkey",
+        "rsa:2048",
+        "-nodes",
+        "-subj",
+        `/CN=${name}`,
+        "-keyout",
+        file(`${name}.key`),
+        "-out",
+        file(`${name}.pem`),
+        ...more,
+      ],
+      { stdio: "ignore" },
+    );
   issue("authority");
-  const leaf = ["-CA", file("authority.pem"), "-CAkey", file("authority.key"), "-addext", "basicConstraints=CA:FALSE"];
+  const leaf = [
+    "-CA",
+    file("authority.pem"),
+    "-CAkey",
+    file("authority.key"),
+    "-addext",
+    "basicConstraints=CA:FALSE",
+  ];
   issue("server", ...leaf, "-addext", "subjectAltName=IP:127.0.0.1");
   issue("client", ...leaf);
-  const [key, cert, ca] = ["server.key", "server.pem", "authority.pem"].map((name) => fs.readFileSync(file(name)));
+  const [key, cert, ca] = ["server.key", "server.pem", "authority.pem"].map((name) =>
+    fs.readFileSync(file(name)),
+  );
   const server = tls.createServer({ key, cert, ca, requestCert: true }, (client) => {
     const upstream = net.connect(port, "127.0.0.1").on("error", () => client.destroy());
-    client.on("error", () => upstream.destroy()).pipe(upstream).pipe(client);
+    client
+      .on("error", () => upstream.destroy())
+      .pipe(upstream)
+      .pipe(client);
   });
   return { port: await listening(server), file };
 }
@@ -44,7 +75,11 @@ export async function mutualTls(port, dir) {
 /** Starts clawmcp with `args` and `--listen`, and gives its URL and the headers that it needs. */
 export async function listeningServer(home, ...args) {
   const port = await unusedPort();
-  const child = spawn(CLAWMCP, [...args, "--listen", String(port)], { env: home.env, cwd: home.dir, stdio: "ignore" });
+  const child = spawn(CLAWMCP, [...args, "--listen", String(port)], {
+    env: home.env,
+    cwd: home.dir,
+    stdio: "ignore",
+  });
   process.on("exit", () => child.kill());
   const tokenFile = path.join(home.state, "clawmcp/listen-token");
   await eventually(async () => fs.existsSync(tokenFile) && accepts(port));
