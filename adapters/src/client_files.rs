@@ -64,19 +64,20 @@ pub fn find(client: Client, environment: &Environment) -> Vec<PathBuf> {
 pub fn read(path: &Path) -> Result<Value, Problem> {
     let text = files::read_text(path, MAX_FILE_BYTES)?;
     let text = without_bom(&text);
-    let parsed = match path.extension().is_some_and(|extension| extension == "toml") {
-        false => parse_json5(text),
-        true => toml::from_str(text).map_err(|error| {
-            let line = error
-                .span()
-                .and_then(|span| text.get(..span.start))
-                .map_or(1, |before| before.split('\n').count());
-            Problem::new(
-                format!("{} at line {line}", error.message().trim()),
-                "Mend the TOML there.",
-            )
-        }),
-    };
+    let parsed =
+        match path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("toml")) {
+            false => parse_json5(text),
+            true => toml::from_str(text).map_err(|error| {
+                let line = error
+                    .span()
+                    .and_then(|span| text.get(..span.start))
+                    .map_or(1, |before| before.split('\n').count());
+                Problem::new(
+                    format!("{} at line {line}", error.message().trim()),
+                    "Mend the TOML there.",
+                )
+            }),
+        };
     parsed.map_err(|problem| problem.context(path.display()))
 }
 

@@ -19,6 +19,7 @@ pub mod secrets;
 pub mod system;
 mod tls;
 pub mod upstream;
+pub mod web;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 

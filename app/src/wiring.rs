@@ -17,10 +17,11 @@ use clawmcp_adapters::{
     config::ConfigFile,
     credentials::{FileStore, KeyringStore, OpenClawStore},
     demo::{DEMO_NOTICE, DemoDialer},
-    gateway::WebSocketDialer,
+    gateway::{LocalAudience, WebSocketDialer},
     oauth::HttpAuthorizer,
     system::{Environment, LocalSystem},
     upstream::{INSIDE_HUB_VARIABLE, McpConnector},
+    web::SettingsPage,
 };
 use clawmcp_domain::{Problem, bridge::BridgeOptions, config::Profile, gateway::ConnectionFlags};
 use clawmcp_ports::{config_store::ConfigStore, credential_store::CredentialStore};
@@ -32,6 +33,7 @@ use crate::{
         hub::Hub,
         logins::{Logins, Vault},
         servers::Servers,
+        settings::{Settings, Views},
     },
 };
 
@@ -82,6 +84,17 @@ impl Wiring {
             ));
         }
         Hub::new(servers, only).await
+    }
+
+    pub async fn settings_page(
+        &self,
+        port: Option<u16>,
+    ) -> Result<(SettingsPage, Arc<Views>), Problem> {
+        let audience =
+            LocalAudience { environment: self.environment.clone(), config: self.config.clone() };
+        let settings = Settings::new(self.servers(), Arc::new(audience))?;
+        let views = Arc::new(Views::new(self.servers()));
+        Ok((SettingsPage::bind(port, Arc::new(settings), views.clone()).await?, views))
     }
 
     fn servers_for(&self, is_for_hub: bool) -> Servers {

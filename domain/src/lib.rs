@@ -2,6 +2,7 @@
 //!
 //! This crate is internal. Programs use what the `clawmcp` crate re-exports.
 
+pub mod apps;
 pub mod backoff;
 pub mod bridge;
 pub mod config;
@@ -12,6 +13,7 @@ pub mod oauth;
 mod problem;
 mod secret;
 pub mod server;
+pub mod settings;
 pub mod text;
 pub mod tool;
 

@@ -1,5 +1,7 @@
 use std::fmt;
 
+use sha2::{Digest, Sha256};
+
 use crate::Problem;
 
 /// Text that must not reach a log or an error. It has no `Display` and no `Serialize`.
@@ -28,6 +30,11 @@ impl Secret {
 
     pub fn expose(&self) -> &str {
         &self.0
+    }
+
+    /// Comparing digests tells a guesser nothing by its timing.
+    pub fn is(&self, guess: &str) -> bool {
+        Sha256::digest(guess) == Sha256::digest(&self.0)
     }
 
     /// Hides this secret in words that came from elsewhere and may repeat it.

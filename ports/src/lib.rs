@@ -10,5 +10,7 @@ pub mod gateway;
 pub mod host;
 pub mod hub;
 pub mod oauth;
+pub mod publish;
+pub mod settings;
 pub mod system;
 pub mod upstream;

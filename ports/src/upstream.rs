@@ -21,7 +21,7 @@ pub trait Connector: Send + Sync {
 pub struct Access {
     pub tokens: Option<Arc<dyn TokenSource>>,
     pub listener: Option<Arc<dyn Listener>>,
-    /// The client capabilities to declare, or null for none.
+    /// The client capabilities to declare, or null for the usual ones.
     pub capabilities: Value,
 }
 
@@ -59,6 +59,11 @@ pub trait Listener: Send + Sync {
     fn notified(&self, method: &str, params: Value);
 
     async fn requested(&self, method: &str, params: Value) -> Result<Value, RpcError>;
+
+    /// Whether it declared the MCP Apps extension.
+    fn hosts_views(&self) -> bool {
+        false
+    }
 }
 
 /// The bearer token for one server.

@@ -58,7 +58,16 @@ fn dependencies_point_inwards() {
     assert_eq!(
         beyond(
             "domain/Cargo.toml",
-            &["icu_collator", "serde", "serde_json", "sha2", "strsim", "thiserror", "url"]
+            &[
+                "base64",
+                "icu_collator",
+                "serde",
+                "serde_json",
+                "sha2",
+                "strsim",
+                "thiserror",
+                "url"
+            ]
         ),
         [""; 0]
     );

@@ -10,7 +10,7 @@ use clawmcp_domain::{
     Problem, Secret,
     backoff::Backoff,
     config::SecretSource,
-    gateway::{ConnectionFlags, Endpoint, Refusal},
+    gateway::{ConnectionFlags, Endpoint, Greeting, Refusal},
 };
 use clawmcp_ports::{
     config_store::ConfigStore,
@@ -25,6 +25,7 @@ use super::{
     connection::Connection,
     handshake::{self, Credentials, Failure},
     identity::Device,
+    inbox::Inbox,
     socket,
 };
 use crate::{locked, secrets, system::Environment};
@@ -109,7 +110,7 @@ impl WebSocketDialer {
             token,
             password: self.secret(endpoint.password.as_ref()).await?,
             headers,
-            scopes: self.flags.scopes(),
+            scopes: self.flags.role.scopes(),
         })
     }
 
@@ -117,7 +118,7 @@ impl WebSocketDialer {
         &self,
         endpoint: &Endpoint,
         credentials: &Credentials,
-    ) -> Result<Link, Failure> {
+    ) -> Result<(Greeting, Calls, Inbox), Failure> {
         let late = |phase: &str, limit: Duration| {
             Problem::new(
                 format!("{phase} took longer than {} s", limit.as_secs()),
@@ -126,8 +127,9 @@ impl WebSocketDialer {
         };
         let opening = timeout(OPEN_LIMIT, socket::open(endpoint, &credentials.headers));
         let mut socket = opening.await.map_err(|_| late("opening the socket", OPEN_LIMIT))??;
-        let device =
-            Device::load_or_create(&self.environment.locations.own_dir().join("device.json"))?;
+        let device = Device::load_or_create(
+            &self.environment.locations.own_dir().join(self.flags.role.key_file()),
+        )?;
         let greeting =
             timeout(HANDSHAKE_LIMIT, handshake::greet(&mut socket, &device, credentials));
         let hello = greeting.await.map_err(|_| late("the handshake", HANDSHAKE_LIMIT))??;
@@ -140,7 +142,7 @@ impl WebSocketDialer {
             .read::<IgnoredAny>("sessions.subscribe", serde_json::json!({}))
             .await
             .map_err(Problem::from)?;
-        Ok(Link { greeting: hello.greeting, gateway: Arc::new(calls), events: Box::new(inbox) })
+        Ok((hello.greeting, calls, inbox))
     }
 
     fn hold_back(&self, settings: (Endpoint, Credentials), refusal: &Refusal, problem: &Problem) {
@@ -170,6 +172,13 @@ impl Dialer for WebSocketDialer {
     }
 
     async fn dial(&self) -> Result<Link, Problem> {
+        let (greeting, calls, inbox) = self.open().await?;
+        Ok(Link { greeting, gateway: Arc::new(calls), events: Box::new(inbox) })
+    }
+}
+
+impl WebSocketDialer {
+    pub(super) async fn open(&self) -> Result<(Greeting, Calls, Inbox), Problem> {
         let endpoint =
             self.endpoint().await.map_err(|problem| problem.context("cannot find the Gateway"))?;
         *locked(&self.address) = Some(endpoint.address.to_string());

@@ -1,5 +1,6 @@
 //! The Gateway's WebSocket protocol, versions 3 and 4.
 
+mod audience;
 mod calls;
 mod connection;
 mod dialer;
@@ -10,5 +11,6 @@ mod inbox;
 mod media;
 mod socket;
 
+pub use audience::LocalAudience;
 pub use dialer::WebSocketDialer;
 pub(crate) use frame::mend_surrogates;

@@ -4,7 +4,7 @@
 
 use std::sync::{Arc, Mutex};
 
-use clawmcp_domain::Problem;
+use clawmcp_domain::{Problem, apps};
 use clawmcp_ports::{hub::ToolHub, upstream::Listener};
 use rmcp::{
     ErrorData, RoleServer, ServerHandler,
@@ -81,6 +81,9 @@ impl HubServer {
             *key != "progressToken" && !key.starts_with("io.modelcontextprotocol/")
         });
         own_meta.for_each(|(key, value)| params["_meta"][key] = value.clone());
+        self.client
+            .hosts_views
+            .get_or_init(|| apps::is_declared_in(&json!(context.client_capabilities())));
         let client = self.listener();
         let answer =
             reporting(&context, |progress| self.hub.request(&client, method, params, progress))

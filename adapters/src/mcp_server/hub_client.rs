@@ -18,6 +18,7 @@ pub const MAX_WAITING_NOTIFICATIONS: usize = 1_024;
 
 pub struct HubClient {
     pub peer: OnceLock<Peer<RoleServer>>,
+    pub hosts_views: OnceLock<bool>,
     notifications: mpsc::Sender<ServerNotification>,
 }
 
@@ -30,14 +31,23 @@ pub fn notification(method: &str, params: Value) -> Option<ServerNotification> {
 impl HubClient {
     pub fn new() -> (Arc<Self>, mpsc::Receiver<ServerNotification>) {
         let (notifications, waiting) = mpsc::channel(MAX_WAITING_NOTIFICATIONS);
-        (Arc::new(Self { peer: OnceLock::new(), notifications }), waiting)
+        (
+            Arc::new(Self { peer: OnceLock::new(), hosts_views: OnceLock::new(), notifications }),
+            waiting,
+        )
     }
 }
 
 #[async_trait]
 impl Listener for HubClient {
     fn notified(&self, method: &str, params: Value) {
-        notification(method, params).map(|notification| self.notifications.try_send(notification));
+        if let Some(notification) = notification(method, params) {
+            let _ = self.notifications.try_send(notification);
+        }
+    }
+
+    fn hosts_views(&self) -> bool {
+        self.hosts_views.get() == Some(&true)
     }
 
     async fn requested(&self, method: &str, params: Value) -> Result<Value, RpcError> {

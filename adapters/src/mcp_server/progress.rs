@@ -21,7 +21,9 @@ pub async fn reporting<F: Future>(
     let (reports, mut reported) = mpsc::channel(MAX_WAITING_NOTIFICATIONS);
     let mut answer = std::pin::pin!(work(Some(Arc::new(move |mut params: Value| {
         params["progressToken"] = json!(token);
-        notification("notifications/progress", params).map(|report| reports.try_send(report));
+        if let Some(report) = notification("notifications/progress", params) {
+            let _ = reports.try_send(report);
+        }
     }))));
     let answer = loop {
         tokio::select! {

@@ -75,11 +75,13 @@ pub fn from_error_data(error: ErrorData) -> RpcError {
     RpcError { code: error.code.0, message: error.message.into(), data: error.data }
 }
 
+type Running = RunningService<RoleClient, Handler>;
+
 pub struct Session {
     server: Server,
     peer: Peer<RoleClient>,
     inbound: Arc<Inbound>,
-    resources: Mutex<Option<(RunningService<RoleClient, Handler>, Option<Process>)>>,
+    resources: Mutex<Option<(Running, Option<Process>)>>,
 }
 
 /// A request in flight. If it is dropped unanswered, the server is told to stop.
@@ -101,11 +103,7 @@ impl Drop for Flight<'_> {
 }
 
 impl Session {
-    pub fn new(
-        server: &Server,
-        running: RunningService<RoleClient, Handler>,
-        process: Option<Process>,
-    ) -> Self {
+    pub fn new(server: &Server, running: Running, process: Option<Process>) -> Self {
         let (peer, inbound) = (running.peer().clone(), running.service().inbound.clone());
         Self {
             server: server.clone(),

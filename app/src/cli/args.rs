@@ -5,7 +5,7 @@ use std::ffi::OsString;
 use clap::{Parser, Subcommand};
 use clawmcp_domain::config::Profile;
 
-use super::{bridge, call, check, edit_args, exchange, hub, inspect, login};
+use super::{bridge, call, check, edit_args, exchange, hub, inspect, login, ui};
 
 /// Bridge OpenClaw's chats to any MCP client, and manage the MCP servers in openclaw.json.
 #[derive(Parser)]
@@ -77,6 +77,8 @@ pub enum Command {
     Hub(hub::HubArgs),
     /// Make running hubs read the config again and restart their servers
     Reload,
+    /// Open the settings page, which also runs tools and shows their views
+    Ui(ui::UiArgs),
     /// Save the servers that another client has
     Import(exchange::ImportArgs),
     /// Print the enabled servers in another client's form
@@ -97,7 +99,7 @@ impl Command {
 
     /// A server takes a signal as its normal end. Any other command is interrupted by one.
     pub fn is_server(&self) -> bool {
-        matches!(self, Self::Serve(_) | Self::Watch(_) | Self::Hub(_))
+        matches!(self, Self::Serve(_) | Self::Watch(_) | Self::Hub(_) | Self::Ui(_))
     }
 }
 

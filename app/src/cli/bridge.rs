@@ -7,7 +7,7 @@ use clawmcp_domain::{
     Problem, Secret,
     bridge::{BridgeOptions, Scope, tools},
     config::SecretSource,
-    gateway::ConnectionFlags,
+    gateway::{ConnectionFlags, Role},
 };
 use clawmcp_ports::conversations::Conversations;
 use serde_json::Map;
@@ -130,7 +130,7 @@ impl ConnectionArgs {
                 _ => Ok(None),
             };
         let flags = ConnectionFlags {
-            read_only: self.read_only,
+            role: if self.read_only { Role::Reader } else { Role::Operator },
             url: self.url,
             token: secret("token", self.token, self.token_file)?,
             password: secret("password", self.password, self.password_file)?,

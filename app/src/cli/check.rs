@@ -6,13 +6,14 @@ use clap::Args;
 use clawmcp_domain::{
     Problem,
     server::{
-        Edit, Registry, Transport,
+        Edit, Registry, Server, Transport,
         doctor::{self, Finding, Level},
         modernize,
     },
     text::{for_terminal, one_line},
     tool::{ToolNamer, server_prefixes},
 };
+use futures_util::FutureExt;
 use serde_json::{Map, Value, json};
 
 use super::{
@@ -117,7 +118,7 @@ fn findings_text(findings: &[Finding]) -> String {
     findings.iter().map(line).collect()
 }
 
-pub fn warn_of_blocked_env(server: &clawmcp_domain::server::Server) {
+pub fn warn_of_blocked_env(server: &Server) {
     if let Transport::Stdio(launch) = &server.transport {
         launch.blocked_env.iter().for_each(|key| {
             output::warn(&doctor::blocked_variable(key).context(&server.name).to_string())
@@ -134,18 +135,14 @@ pub async fn probe(args: ProbeArgs, servers: &Servers) -> Result<(), Failure> {
     let resolved: Vec<_> = selected.iter().map(|(name, _)| registry.resolve(name)).collect();
     resolved.iter().flatten().for_each(warn_of_blocked_env);
     let progress = Progress::new(selected.len());
-    let outcomes = side_by_side(&resolved, async |server| {
-        let outcome = async {
-            Ok::<_, Problem>((
-                server.clone()?,
-                servers.probe(server.as_ref().map_err(Clone::clone)?).await?,
-            ))
-        }
-        .await;
-        progress.step();
-        outcome
-    })
-    .await;
+    let probe_one = async |server: &Result<Server, Problem>| {
+        let server = server.clone()?;
+        let listing = servers.probe(&server).await?;
+        Ok::<_, Problem>((server, listing))
+    };
+    let outcomes =
+        side_by_side(resolved.iter().map(|server| probe_one(server).inspect(|_| progress.step())))
+            .await;
     drop(progress);
 
     let (mut summaries, mut tools, mut diagnostics, mut failures) =

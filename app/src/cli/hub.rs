@@ -9,7 +9,7 @@ use super::output;
 use crate::wiring::{self, HttpListener, RunningHub, Wiring, log};
 
 /// After this, servers that have not ended are killed.
-const SHUTDOWN_LIMIT: Duration = Duration::from_millis(450);
+pub const SHUTDOWN_LIMIT: Duration = Duration::from_millis(450);
 
 #[derive(Args)]
 pub struct HubArgs {
@@ -52,14 +52,10 @@ impl ListenArgs {
     }
 }
 
-fn hubs_folder(wiring: &Wiring) -> PathBuf {
-    wiring.environment.locations.own_dir().join("hubs")
-}
-
 pub async fn hub(args: HubArgs, wiring: &Wiring) -> Result<(), Problem> {
     log::start(args.verbose);
     let hub = wiring.hub(args.server).await?;
-    let running = RunningHub::announce(&hubs_folder(wiring))?;
+    let running = RunningHub::announce(&wiring.environment.locations.hubs_dir())?;
     let listener = args.listen.bind(wiring).await?;
     let outcome = tokio::select! {
         outcome = wiring::serve_hub(hub.clone(), listener) => outcome,
@@ -70,7 +66,7 @@ pub async fn hub(args: HubArgs, wiring: &Wiring) -> Result<(), Problem> {
 }
 
 pub async fn reload(wiring: &Wiring) -> Result<(), Problem> {
-    let outcomes = wiring::reload_all(&hubs_folder(wiring)).await;
+    let outcomes = wiring::reload_all(&wiring.environment.locations.hubs_dir()).await;
     let count = outcomes.iter().filter(|outcome| outcome.is_ok()).count();
     output::print(&format!("Reloaded {count} running hub{}.", if count == 1 { "" } else { "s" }))?;
     outcomes.into_iter().collect()

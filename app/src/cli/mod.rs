@@ -12,6 +12,7 @@ mod hub;
 mod inspect;
 mod login;
 mod output;
+mod ui;
 
 use std::{ffi::OsString, process::ExitCode};
 
@@ -94,6 +95,7 @@ async fn dispatch(command: Command, wiring: &Wiring) -> Result<(), Failure> {
         Command::Login(args) => login::login(args, wiring).await?,
         Command::Logout { name } => login::logout(&name, wiring).await?,
         Command::Hub(args) => hub::hub(args, wiring).await?,
+        Command::Ui(args) => ui::ui(args, wiring).await?,
         Command::Reload => hub::reload(wiring).await?,
         Command::Import(args) => exchange::import(args, wiring).await?,
         Command::Export(args) => exchange::export(args, wiring).await?,

@@ -25,43 +25,47 @@ impl Servers {
         // A fault outside `mcp` blocks nothing.
         let policy = self.config.load(&["tools", "agents"]).await.unwrap_or_default();
         let prefixes = server_prefixes(registry.enabled_names());
-        let examine = async |(name, saved): (&str, &Value)| {
-            let (mut findings, in_entry) =
-                (Vec::new(), doctor::examine_entry(registry, name, saved));
-            let launch = prefixes.get(name).map(|prefix| (prefix, registry.resolve(name)));
-            match &launch {
-                Some((prefix, Ok(server))) => {
-                    findings.extend(
-                        self.host
-                            .launch_faults(server)
-                            .into_iter()
-                            .map(|fault| Level::Error.of(fault)),
-                    );
-                    if server.oauth().is_some() {
-                        findings.extend(
-                            self.logins
-                                .status(server)
-                                .await
-                                .problem
-                                .map(|problem| Level::Warning.of(problem)),
-                        );
+        let mut jobs = Vec::new();
+        for (name, saved) in registry.select(name)? {
+            let (prefix, policy, done) = (prefixes.get(name), &policy, &done);
+            jobs.push(async move {
+                let in_entry = doctor::examine_entry(registry, name, saved);
+                let launch = prefix.map(|prefix| (prefix, registry.resolve(name)));
+                let mut findings = match &launch {
+                    Some((prefix, Ok(server))) => self.examine(server, saved, policy, prefix).await,
+                    Some((_, Err(problem))) if !doctor::has_error(&in_entry) => {
+                        vec![Level::Error.of(problem.clone())]
                     }
-                    findings.extend(doctor::examine_launch(server, saved, &policy, prefix));
+                    _ => Vec::new(),
+                };
+                findings.extend(in_entry);
+                if let Some((_, Ok(server))) =
+                    launch.filter(|_| probe && !doctor::has_error(&findings))
+                {
+                    findings.extend(Box::pin(self.examine_live(&server, saved)).await);
                 }
-                Some((_, Err(problem))) if !doctor::has_error(&in_entry) => {
-                    findings.push(Level::Error.of(problem.clone()))
-                }
-                _ => {}
-            }
-            findings.extend(in_entry);
-            if let Some((_, Ok(server))) = launch.filter(|_| probe && !doctor::has_error(&findings))
-            {
-                findings.extend(self.examine_live(&server, saved).await);
-            }
-            done();
-            (name.to_owned(), findings)
-        };
-        Ok(side_by_side(registry.select(name)?, examine).await)
+                done();
+                (name.to_owned(), findings)
+            });
+        }
+        Ok(side_by_side(jobs).await)
+    }
+
+    async fn examine(
+        &self,
+        server: &Server,
+        saved: &Value,
+        policy: &Value,
+        prefix: &str,
+    ) -> Vec<Finding> {
+        let faults = self.host.launch_faults(server).into_iter();
+        let mut findings: Vec<_> = faults.map(|fault| Level::Error.of(fault)).collect();
+        if server.oauth().is_some() {
+            let status = self.logins.status(server).await;
+            findings.extend(status.problem.map(|problem| Level::Warning.of(problem)));
+        }
+        findings.extend(doctor::examine_launch(server, saved, policy, prefix));
+        findings
     }
 
     async fn examine_live(&self, server: &Server, saved: &Value) -> Vec<Finding> {

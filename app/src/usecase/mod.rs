@@ -1,11 +1,13 @@
 //! What clawmcp does, in terms of `domain` and `ports` alone.
 
+pub mod adding;
 pub mod bridge;
 pub mod doctor;
 pub mod hub;
 pub mod logins;
 pub mod probe;
 pub mod servers;
+pub mod settings;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 

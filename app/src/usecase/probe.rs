@@ -8,7 +8,7 @@ use clawmcp_domain::{
     tool::{Listing, Offer, Pages},
 };
 use clawmcp_ports::upstream::{Access, Progress, RpcError, Upstream, UpstreamError};
-use futures_util::{StreamExt, stream};
+use futures_util::{StreamExt, stream::FuturesUnordered};
 use serde_json::{Value, json};
 
 use super::servers::Servers;
@@ -16,14 +16,17 @@ use super::servers::Servers;
 /// Servers that are started side by side.
 const AT_ONCE: usize = 16;
 
-/// Runs `work` on every item, several at a time, and keeps their order.
-pub async fn side_by_side<T, R>(
-    items: impl IntoIterator<Item = T>,
-    work: impl AsyncFn(T) -> R,
-) -> Vec<R> {
-    let running = stream::iter(items.into_iter().enumerate())
-        .map(async |(index, item)| (index, work(item).await));
-    let mut results: Vec<_> = running.buffer_unordered(AT_ONCE).collect().await;
+/// Runs several jobs at a time, and keeps their order.
+pub async fn side_by_side<F: Future>(work: impl IntoIterator<Item = F>) -> Vec<F::Output> {
+    let (mut waiting, mut running) = (work.into_iter().enumerate(), FuturesUnordered::new());
+    let mut results = Vec::new();
+    loop {
+        for (index, job) in waiting.by_ref().take(AT_ONCE - running.len()) {
+            running.push(async move { (index, job.await) });
+        }
+        let Some(result) = running.next().await else { break };
+        results.push(result);
+    }
     results.sort_by_key(|(index, _)| *index);
     results.into_iter().map(|(_, result)| result).collect()
 }
@@ -86,6 +89,9 @@ impl Servers {
         server.check_variables()?;
         if server.oauth().is_some() {
             access.tokens = Some(self.logins.tokens_for(server));
+        }
+        if server.may_show_views && access.capabilities.is_null() {
+            access.capabilities = json!({"extensions": clawmcp_domain::apps::extensions()});
         }
         self.connector.connect(server, access).await
     }

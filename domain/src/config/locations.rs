@@ -90,6 +90,10 @@ impl Locations {
         self.state_dir.join("clawmcp")
     }
 
+    pub fn hubs_dir(&self) -> PathBuf {
+        self.own_dir().join("hubs")
+    }
+
     pub fn state_database(&self) -> PathBuf {
         self.state_dir.join("state").join("openclaw.sqlite")
     }

@@ -13,9 +13,18 @@ use crate::{
 
 const DEFAULT_PORT: u16 = 18789;
 
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Role {
+    Reader,
+    #[default]
+    Operator,
+    /// Only for patching the config of a Gateway that does not read ours.
+    Admin,
+}
+
 #[derive(Debug, Clone, Default)]
 pub struct ConnectionFlags {
-    pub read_only: bool,
+    pub role: Role,
     pub url: Option<String>,
     pub token: Option<SecretSource>,
     pub password: Option<SecretSource>,
@@ -52,9 +61,18 @@ struct Sources<'a> {
     locations: &'a Locations,
 }
 
-impl ConnectionFlags {
-    pub fn scopes(&self) -> &'static [&'static str] {
-        if self.read_only { &super::SCOPES[..1] } else { &super::SCOPES }
+impl Role {
+    pub fn scopes(self) -> &'static [&'static str] {
+        match self {
+            Self::Reader => &super::SCOPES[..1],
+            Self::Operator => &super::SCOPES,
+            Self::Admin => &["operator.admin"],
+        }
+    }
+
+    /// A Gateway grants rights to a key, so the bridge's key must never be the admin's.
+    pub fn key_file(self) -> &'static str {
+        if self == Self::Admin { "admin-device.json" } else { "device.json" }
     }
 }
 

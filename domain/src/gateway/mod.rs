@@ -5,7 +5,7 @@ mod endpoint;
 mod refusal;
 
 pub use address::{Address, Fingerprint};
-pub use endpoint::{ConnectionFlags, Endpoint, Trust};
+pub use endpoint::{ConnectionFlags, Endpoint, Role, Trust};
 pub use refusal::Refusal;
 
 use crate::Millis;

@@ -1,14 +1,17 @@
 //! The merged lists, and the table that routes a name back to its server.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use serde_json::{Value, json};
 
+use super::views;
 use crate::tool::{Listing, Offer, ToolNamer};
 
 pub const STATUS_TOOL: &str = "hub_status";
 /// Marks a URI that an earlier server has too: `clawmcp://PREFIX/URI`.
 const OWN_SCHEME: &str = "clawmcp://";
+/// The same for a view, which a host renders only under `ui://`.
+const OWN_VIEWS: &str = "ui://clawmcp/";
 
 /// All that one server lists.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -17,6 +20,7 @@ pub struct Offering {
     pub resources: Vec<Value>,
     pub templates: Vec<Value>,
     pub prompts: Vec<Value>,
+    pub may_show_views: bool,
 }
 
 impl Offering {
@@ -45,6 +49,8 @@ pub struct Catalog {
     pub templates: Vec<Value>,
     pub prompts: Vec<Value>,
     tool_routes: HashMap<String, (usize, Offer)>,
+    /// The tools that views call, by their own names. A name that two servers have leads nowhere.
+    view_routes: BTreeMap<String, Option<(usize, Offer)>>,
     prompt_routes: HashMap<String, (usize, String)>,
     uri_owners: HashMap<String, usize>,
     /// The fixed start of each template.
@@ -65,8 +71,16 @@ impl Catalog {
             (Self::default(), ToolNamer::default(), ToolNamer::default());
         for (index, (prefix, offering)) in servers.into_iter().enumerate() {
             for (name, offer) in offering.listing.named(prefix, &mut tool_namer) {
-                catalog.tools.push(with(&offer.definition, "name", &name));
+                let mut tool = with(&offer.definition, "name", &name);
+                if let Some(uri) = offer.view_uri() {
+                    views::point_at(&mut tool, &catalog.claim_uri(uri, prefix, index));
+                }
+                catalog.tools.push(tool);
                 catalog.tool_routes.insert(name, (index, offer.clone()));
+            }
+            for offer in views::callable_from_views(offering) {
+                let route = catalog.view_routes.entry(offer.name.clone());
+                route.and_modify(|route| *route = None).or_insert(Some((index, offer.clone())));
             }
             for (prompt, own_name) in offering
                 .prompts
@@ -100,17 +114,36 @@ impl Catalog {
     }
 
     /// A URI stays as it is, so that links in tool results work, unless another server has it.
+    fn claim_uri(&mut self, uri: &str, prefix: &str, index: usize) -> String {
+        match *self.uri_owners.entry(uri.to_owned()).or_insert(index) == index {
+            true => uri.to_owned(),
+            false if uri.starts_with("ui://") => format!("{OWN_VIEWS}{prefix}/{uri}"),
+            false => format!("{OWN_SCHEME}{prefix}/{uri}"),
+        }
+    }
+
     fn claim(&mut self, items: &[Value], key: &str, prefix: &str, index: usize) -> Vec<Value> {
         let each = items.iter().filter_map(|item| {
-            let uri = item[key].as_str()?;
-            let is_ours = *self.uri_owners.entry(uri.to_owned()).or_insert(index) == index;
-            Some(if is_ours {
-                item.clone()
-            } else {
-                with(item, key, &format!("{OWN_SCHEME}{prefix}/{uri}"))
-            })
+            Some(with(item, key, &self.claim_uri(item[key].as_str()?, prefix, index)))
         });
         each.collect()
+    }
+
+    /// The list for a client that hosts views, and so keeps each tool to its audience.
+    pub fn tools_for_a_host(&self) -> Vec<Value> {
+        let unshadowed = self
+            .view_routes
+            .iter()
+            .filter(|(name, _)| *name != STATUS_TOOL && !self.tool_routes.contains_key(*name));
+        let for_views = unshadowed.filter_map(|(_, route)| route.as_ref());
+        let for_models = self.tools.iter().map(|tool| views::only_for("model", tool));
+        for_models
+            .chain(for_views.map(|(_, offer)| views::only_for("app", &offer.definition)))
+            .collect()
+    }
+
+    pub fn view_tool(&self, name: &str) -> Option<&(usize, Offer)> {
+        self.view_routes.get(name)?.as_ref()
     }
 
     pub fn tool(&self, name: &str) -> Option<&(usize, Offer)> {
@@ -123,8 +156,10 @@ impl Catalog {
 
     /// The servers to ask for a URI, in order, and the URI as they know it.
     pub fn resource<'a>(&self, uri: &'a str) -> (Vec<usize>, &'a str) {
-        if let Some((prefix, own)) =
-            uri.strip_prefix(OWN_SCHEME).and_then(|rest| rest.split_once('/'))
+        if let Some((prefix, own)) = uri
+            .strip_prefix(OWN_SCHEME)
+            .or(uri.strip_prefix(OWN_VIEWS))
+            .and_then(|rest| rest.split_once('/'))
         {
             return (
                 self.resource_servers

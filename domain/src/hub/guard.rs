@@ -1,6 +1,5 @@
 //! Who may reach a listening server.
 
-use sha2::{Digest, Sha256};
 use url::{Host, Url};
 
 use crate::{Secret, oauth::is_loopback};
@@ -43,10 +42,7 @@ impl ListenGuard {
         let given = authorization
             .and_then(|value| value.split_once(' '))
             .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
-        // Comparing digests tells a guesser nothing by its timing.
-        match given.is_some_and(|(_, token)| {
-            Sha256::digest(token.trim()) == Sha256::digest(self.token.expose())
-        }) {
+        match given.is_some_and(|(_, token)| self.token.is(token.trim())) {
             true => Ok(()),
             false => {
                 Err((401, "Send the token of --listen-token-file as Authorization: Bearer TOKEN."))

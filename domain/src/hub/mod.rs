@@ -2,6 +2,7 @@
 
 mod catalog;
 mod guard;
+mod views;
 
 use std::time::Duration;
 

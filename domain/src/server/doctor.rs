@@ -53,7 +53,13 @@ pub fn has_error(findings: &[Finding]) -> bool {
 pub fn examine_section(registry: &Registry) -> Vec<Finding> {
     let config =
         if registry.section.is_null() { json!({}) } else { json!({"mcp": registry.section}) };
-    schema::section_faults(&config).iter().map(refused_by_openclaw).collect()
+    let apps = registry.hosts_apps().then(|| {
+        Level::Warning.says(
+            "MCP Apps are on, so servers can show their own web pages, which call their tools",
+            "Keep only servers that you trust, or set mcp.apps.enabled to false.",
+        )
+    });
+    schema::section_faults(&config).iter().map(refused_by_openclaw).chain(apps).collect()
 }
 
 fn refused_by_openclaw(fault: &schema::Fault) -> Finding {

@@ -28,6 +28,8 @@ pub struct Server {
     pub request_timeout: Duration,
     pub allows_parallel_calls: bool,
     pub filter: ToolFilter,
+    /// MCP Apps are on, so it may be told that its views can be shown.
+    pub may_show_views: bool,
     /// References with no value. Connecting would hand the server a placeholder.
     pub unset_variables: Vec<String>,
     pub secrets: Masker,
@@ -159,6 +161,7 @@ impl Server {
             connect_timeout: timeout(&entry["connectionTimeoutMs"], DEFAULT_CONNECT_MS),
             request_timeout: timeout(&entry["requestTimeoutMs"], DEFAULT_REQUEST_MS),
             allows_parallel_calls: entry["supportsParallelToolCalls"] == true,
+            may_show_views: false,
             filter: ToolFilter::from_json(&entry["toolFilter"]),
             unset_variables: unset,
             secrets,

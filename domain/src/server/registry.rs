@@ -80,7 +80,8 @@ impl Registry {
 
     pub fn resolve(&self, name: &str) -> Result<Server, Problem> {
         let (name, entry) = self.find(name)?;
-        Server::resolve(name, entry, &self.variables)
+        let server = Server::resolve(name, entry, &self.variables)?;
+        Ok(Server { may_show_views: self.hosts_apps(), ..server })
     }
 
     pub fn check_enabled(&self, name: &str) -> Result<(), Problem> {

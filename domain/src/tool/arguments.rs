@@ -20,6 +20,30 @@ pub fn type_name(property: &Value) -> String {
     }
 }
 
+/// `text` as JSON where that fits the property's type, else as a string where that does.
+pub fn typed_argument(name: &str, property: &Value, text: &str) -> Result<Value, Problem> {
+    let types = types(property);
+    let fits = |value: &Value| {
+        types.is_empty()
+            || types.iter().any(|kind| match *kind {
+                "integer" => value.as_f64().is_some_and(|number| number.fract() == 0.0),
+                "number" => value.is_number(),
+                "boolean" => value.is_boolean(),
+                "array" => value.is_array(),
+                "object" => value.is_object(),
+                "null" => value.is_null(),
+                _ => false,
+            })
+    };
+    let as_text = (types.is_empty() || types.contains(&"string")).then(|| text.into());
+    serde_json::from_str(text).ok().filter(fits).or(as_text).ok_or_else(|| {
+        Problem::new(
+            format!("the argument {name} is not of type {}", type_name(property)),
+            "Write its value as JSON.",
+        )
+    })
+}
+
 pub fn arguments_from_pairs(pairs: &[String], schema: &Value) -> Result<Value, Problem> {
     let known = || {
         schema["properties"]
@@ -43,31 +67,7 @@ pub fn arguments_from_pairs(pairs: &[String], schema: &Value) -> Result<Value, P
                 format!("Did you mean {near}? To send it anyway, use JSON."),
             ));
         }
-        let (property, parsed) =
-            (&schema["properties"][name], serde_json::from_str::<Value>(text).ok());
-        let types = types(property);
-        let fits = |value: &Value| {
-            types.is_empty()
-                || types.iter().any(|kind| match *kind {
-                    "integer" => value.as_f64().is_some_and(|number| number.fract() == 0.0),
-                    "number" => value.is_number(),
-                    "boolean" => value.is_boolean(),
-                    "array" => value.is_array(),
-                    "object" => value.is_object(),
-                    "null" => value.is_null(),
-                    _ => false,
-                })
-        };
-        let value = parsed
-            .filter(fits)
-            .or((types.is_empty() || types.contains(&"string")).then(|| text.into()));
-        let wrong = || {
-            Problem::new(
-                format!("the argument {name} is not of type {}", type_name(property)),
-                "Write its value as JSON.",
-            )
-        };
-        Ok((name.to_owned(), value.ok_or_else(wrong)?))
+        Ok((name.to_owned(), typed_argument(name, &schema["properties"][name], text)?))
     });
     typed.collect()
 }

@@ -105,6 +105,12 @@ impl Offer {
         self.is_visible_to("model")
     }
 
+    /// The resource that shows this tool's result. The flat key is the older spelling.
+    pub fn view_uri(&self) -> Option<&str> {
+        let meta = &self.definition["_meta"];
+        non_blank(&meta["ui"]["resourceUri"]).or(non_blank(&meta["ui/resourceUri"]))
+    }
+
     pub fn is_for_apps(&self) -> bool {
         self.utility.is_none() && self.is_visible_to("app")
     }

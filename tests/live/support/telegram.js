@@ -23,6 +23,10 @@ export class Telegram {
         return response.writeHead(200, { "content-type": "image/png" }).end(PHOTO);
       const isJson = body.length && /json/.test(request.headers["content-type"]);
       const params = isJson ? JSON.parse(body) : { form: body.toString("latin1") };
+      if (params.reaction?.some(({ emoji }) => emoji !== "👍")) {
+        const refusal = { ok: false, error_code: 400, description: "Bad Request: REACTION_INVALID" };
+        return response.writeHead(400, { "content-type": "application/json" }).end(JSON.stringify(refusal));
+      }
       const result = await telegram.#answer(pathname.split("/").at(-1), params);
       response
         .writeHead(200, { "content-type": "application/json" })

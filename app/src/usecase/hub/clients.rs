@@ -5,6 +5,7 @@ use std::sync::{
     atomic::{AtomicBool, AtomicU64, Ordering},
 };
 
+use clawmcp_domain::{apps, server::Server};
 use clawmcp_ports::upstream::{Listener, RpcError};
 use serde_json::Value;
 use tokio::sync::SetOnce;
@@ -42,12 +43,21 @@ impl Clients {
         let passed = SERVER_REQUESTS
             .iter()
             .filter_map(|(_, name)| Some((*name, declared.as_ref()?.get(name)?.clone())));
-        let _ = self.sole.set((passed.collect(), client.map(Arc::downgrade)));
+        let mut capabilities: Value = passed.collect();
+        // Clients that share a server may differ, so it must be ready for one that shows views.
+        if declared.as_ref().is_none_or(apps::is_declared_in) {
+            capabilities["extensions"] = apps::extensions();
+        }
+        let _ = self.sole.set((capabilities, client.map(Arc::downgrade)));
     }
 
     /// Waits for the hub's start.
-    pub async fn capabilities(&self) -> Value {
-        self.sole.wait().await.0.clone()
+    pub async fn capabilities(&self, server: &Server) -> Value {
+        let mut capabilities = self.sole.wait().await.0.clone();
+        if let Some(fields) = capabilities.as_object_mut().filter(|_| !server.may_show_views) {
+            fields.shift_remove("extensions");
+        }
+        capabilities
     }
 
     pub fn tell_all(&self, method: &str, params: &Value) {

@@ -66,11 +66,14 @@ impl Hub {
         progress: Option<Progress>,
     ) -> Result<Value, RpcError> {
         if method == "tools/call" {
-            return self.call_tool(params, progress).await;
+            return self.call_tool(client, params, progress).await;
         }
         let view = self.settled_view().await;
         let catalog = &view.catalog;
         let about_prompt = match method {
+            "tools/list" if client.hosts_views() && view.may_show_views() => {
+                return Ok(json!({"tools": catalog.tools_for_a_host()}));
+            }
             "tools/list" => return Ok(json!({"tools": catalog.tools})),
             "prompts/list" => return Ok(json!({"prompts": catalog.prompts})),
             "resources/list" => return Ok(json!({"resources": catalog.resources})),
@@ -94,6 +97,7 @@ impl Hub {
 
     async fn call_tool(
         &self,
+        client: &Arc<dyn Listener>,
         params: Value,
         progress: Option<Progress>,
     ) -> Result<Value, RpcError> {
@@ -110,8 +114,12 @@ impl Hub {
                 json!({"content": [{"type": "text", "text": status.to_string()}], "structuredContent": status}),
             );
         }
-        let (index, offer) =
-            view.catalog.tool(name).ok_or_else(|| unknown("tool", &params["name"]))?;
+        let for_a_view = || view.catalog.view_tool(name).filter(|_| client.hosts_views());
+        let (index, offer) = view
+            .catalog
+            .tool(name)
+            .or_else(for_a_view)
+            .ok_or_else(|| unknown("tool", &params["name"]))?;
         let slot = &view.slots[*index];
         // A slot that restarts keeps the old lists, and its filter may be new.
         if slot.server.as_ref().is_ok_and(|server| !server.filter.allows(&offer.name)) {

@@ -22,6 +22,12 @@ pub struct View {
     pub slots: Vec<Arc<Slot>>,
 }
 
+impl View {
+    pub fn may_show_views(&self) -> bool {
+        self.slots.iter().any(|slot| slot.offering().may_show_views)
+    }
+}
+
 #[derive(Default)]
 pub struct Roster {
     only: Vec<String>,

@@ -63,7 +63,7 @@ impl Slot {
     }
 
     async fn keep_running(self: &Arc<Self>, server: &Server, servers: &Servers) {
-        let capabilities = self.clients.capabilities().await;
+        let capabilities = self.clients.capabilities(server).await;
         let access = Access {
             listener: Some(Arc::new(Ear(Arc::downgrade(self)))),
             capabilities,
@@ -190,5 +190,11 @@ async fn offering(server: &Server, upstream: &dyn Upstream) -> Result<Offering, 
         optional("resources", "resources/templates/list", "resourceTemplates"),
         optional("prompts", "prompts/list", "prompts"),
     );
-    Ok(Offering { listing: listing?, resources, templates, prompts })
+    Ok(Offering {
+        listing: listing?,
+        resources,
+        templates,
+        prompts,
+        may_show_views: server.may_show_views,
+    })
 }

@@ -12,6 +12,8 @@ use self::signs::{is_only_references, is_opaque, is_secret_flag, is_secret_name,
 use crate::{Secret, config::Variables};
 
 pub const MASK: &str = "***";
+/// What OpenClaw's own interfaces show in place of a secret.
+pub const OPENCLAW_MASK: &str = "__OPENCLAW_REDACTED__";
 /// Hiding a shorter piece wherever it occurs would garble the text around it.
 const LEAST_SCRUBBED: usize = 4;
 

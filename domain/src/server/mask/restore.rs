@@ -2,11 +2,8 @@
 
 use serde_json::Value;
 
-use super::{MASK, masked};
+use super::{MASK, OPENCLAW_MASK, masked};
 use crate::Problem;
-
-/// What OpenClaw's own interfaces show in place of a secret.
-const OPENCLAW_MASK: &str = "__OPENCLAW_REDACTED__";
 
 /// A mask is never saved: one that matches no saved value is an error.
 pub fn restore(given: &Value, saved: &Value) -> Result<Value, Problem> {

@@ -1,0 +1,78 @@
+//! A Gateway's config, and the hubs that run beside it.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use clawmcp_domain::{
+    Problem,
+    gateway::{ConnectionFlags, Role},
+    settings::{GatewayConfig, Patch, PathMatch},
+};
+use clawmcp_ports::{
+    config_store::ConfigStore,
+    gateway::{Dialer, GatewayError},
+    publish::{Audience, ConfigSession},
+};
+use serde::de::IgnoredAny;
+use serde_json::json;
+
+use super::{WebSocketDialer, calls::Calls, inbox::Inbox};
+use crate::{reloads::reload_all, system::Environment};
+
+pub struct LocalAudience {
+    pub environment: Environment,
+    pub config: Arc<dyn ConfigStore>,
+}
+
+struct Session {
+    address: String,
+    calls: Calls,
+    _keeps_the_socket_open: Inbox,
+}
+
+#[async_trait]
+impl Audience for LocalAudience {
+    async fn connect(&self, role: Role) -> Result<Box<dyn ConfigSession>, Problem> {
+        let flags = ConnectionFlags { role, ..ConnectionFlags::default() };
+        let dialer = WebSocketDialer::new(flags, self.environment.clone(), self.config.clone())?;
+        let (_, calls, inbox) = dialer.open().await?;
+        let address = dialer.address().unwrap_or_default();
+        Ok(Box::new(Session { address, calls, _keeps_the_socket_open: inbox }))
+    }
+
+    fn compare_paths(&self, gateways: &str, ours: &str) -> PathMatch {
+        match [gateways, ours].map(std::fs::canonicalize) {
+            [Ok(theirs), Ok(ours)] if theirs == ours => PathMatch::Same,
+            [Err(_), Ok(_)] => PathMatch::NotHere,
+            _ => PathMatch::AnotherFile,
+        }
+    }
+
+    async fn reload_hubs(&self) -> Vec<Result<(), Problem>> {
+        reload_all(&self.environment.locations.hubs_dir()).await
+    }
+}
+
+#[async_trait]
+impl ConfigSession for Session {
+    fn address(&self) -> String {
+        self.address.clone()
+    }
+
+    async fn read(&self) -> Result<GatewayConfig, Problem> {
+        Ok(GatewayConfig(self.calls.read("config.get", json!({})).await?))
+    }
+
+    async fn patch(&self, base: &GatewayConfig, patch: &Patch) -> Result<(), Problem> {
+        let send = |lists: Option<&[String]>| {
+            let params = json!({"raw": patch.merge.to_string(), "baseHash": base.0["hash"], "replacePaths": lists});
+            self.calls.read::<IgnoredAny>("config.patch", params)
+        };
+        match send(Some(&patch.replace_paths)).await {
+            // An older Gateway replaces lists unasked, and refuses the key.
+            Err(GatewayError::Unsupported(_)) => send(None).await?,
+            outcome => outcome?,
+        };
+        Ok(())
+    }
+}

@@ -1,0 +1,173 @@
+//! What the buttons do. An answer is HTML: each element with an id replaces its namesake, and the
+//! rest goes to the form's place for notices.
+
+use axum::{
+    Json,
+    http::StatusCode,
+    response::{IntoResponse, Response},
+};
+use clawmcp_domain::{
+    Problem,
+    settings::{Form, NewServer},
+};
+use maud::{Markup, html};
+use serde_json::{Value, json};
+
+use super::{
+    Site,
+    html::{self as parts, editor, overview},
+    links, reply,
+};
+use crate::config::parse_json5;
+
+fn edited_section(form: &Form) -> Result<Value, Problem> {
+    match form.text("text") {
+        text if text.trim().is_empty() => {
+            Err(Problem::new("the text is empty", "To remove every server, write {}."))
+        }
+        text => parse_json5(text),
+    }
+}
+
+impl Site {
+    pub(super) async fn act(&self, path: &str, query: &Form, body: &[u8]) -> Response {
+        let (server, form) = (query.text("server"), &Form::parse(body));
+        let outcome = match path.strip_prefix(links::PAGE).unwrap_or_default() {
+            "/switch" => self.switch(server, form.has("enabled")).await,
+            "/add" => self.add(form).await,
+            "/review" => self.review(form).await,
+            "/save" => return self.save(form).await,
+            "/probe" => {
+                self.admin.probe(server).await.map(|probed| parts::tools::list(server, &probed))
+            }
+            "/tools" => self.choose_tools(server, form).await,
+            "/run" => self.run(server, query.text("tool"), form).await,
+            "/login" => self
+                .login
+                .begin(&self.admin, server)
+                .await
+                .map(|start| parts::login::steps(server, &start)),
+            "/login/wait" => self.logged_in(server, self.login.outcome().await).await,
+            "/login/paste" => {
+                self.logged_in(
+                    server,
+                    self.login.paste(&*self.admin, server, form.text("url")).await,
+                )
+                .await
+            }
+            "/logout" => self.log_out(server).await,
+            "/view/open" => self.open_view(query).await,
+            "/view/ask" => return self.ask_for_view(query.text("run"), body).await,
+            _ => return StatusCode::NOT_FOUND.into_response(),
+        };
+        match outcome {
+            Ok(answer) => reply::markup(StatusCode::OK, answer),
+            Err(problem) => reply::refusal(StatusCode::UNPROCESSABLE_ENTITY, &problem),
+        }
+    }
+
+    /// The news of a change, with the parts of the page that it outdates.
+    async fn changed(&self, only: Option<&str>, news: &str, warnings: &[String]) -> Markup {
+        let parts = self.admin.overview().await.map(|now| overview::refreshed(&now, only));
+        html! {
+            (parts::success(news))
+            (parts::warnings(warnings))
+            (parts.unwrap_or_else(|problem| parts::failure(&problem)))
+        }
+    }
+
+    async fn switch(&self, server: &str, enabled: bool) -> Result<Markup, Problem> {
+        let warnings = self.admin.set_enabled(server, enabled).await?;
+        Ok(self
+            .changed(Some(server), if enabled { "Enabled." } else { "Disabled." }, &warnings)
+            .await)
+    }
+
+    async fn add(&self, form: &Form) -> Result<Markup, Problem> {
+        let new = NewServer::from_form(form)?;
+        let news = format!("Added {}.", new.name);
+        let warnings = self.admin.add(new).await?;
+        Ok(self.changed(None, &news, &warnings).await)
+    }
+
+    async fn choose_tools(&self, server: &str, form: &Form) -> Result<Markup, Problem> {
+        let [all, ticked] =
+            ["known", "tool"].map(|name| form.all(name).map(str::to_owned).collect::<Vec<_>>());
+        let warnings = self.admin.choose_tools(server, &all, &ticked).await?;
+        let news = format!("Saved: {} of {} tools are included.", ticked.len(), all.len());
+        Ok(self.changed(Some(server), &news, &warnings).await)
+    }
+
+    async fn review(&self, form: &Form) -> Result<Markup, Problem> {
+        let review = self.admin.review(&edited_section(form)?).await?;
+        Ok(match review.revision == form.text("revision") {
+            true => editor::review(&review),
+            false => editor::conflict(&Ok(review)),
+        })
+    }
+
+    async fn save(&self, form: &Form) -> Response {
+        // The button under a conflict names the revision that it showed.
+        let base = form.all("over").next().unwrap_or(form.text("revision"));
+        let saved = async { self.admin.save(&edited_section(form)?, base).await };
+        match saved.await {
+            Ok(Some(warnings)) => {
+                let published = match form.has("publish") {
+                    true => editor::published(&self.admin.publish().await),
+                    false => Markup::default(),
+                };
+                reply::markup(
+                    StatusCode::OK,
+                    html! { (self.changed(None, "Saved.", &warnings).await) (published) },
+                )
+            }
+            Ok(None) => {
+                let review = async { self.admin.review(&edited_section(form)?).await };
+                reply::markup(StatusCode::CONFLICT, editor::conflict(&review.await))
+            }
+            Err(problem) => reply::refusal(StatusCode::UNPROCESSABLE_ENTITY, &problem),
+        }
+    }
+
+    async fn logged_in(
+        &self,
+        server: &str,
+        store: Result<String, Problem>,
+    ) -> Result<Markup, Problem> {
+        let news = format!("Logged in. The login is in the {} store.", store?);
+        Ok(self.changed(Some(server), &news, &[]).await)
+    }
+
+    async fn log_out(&self, server: &str) -> Result<Markup, Problem> {
+        let warnings = self.admin.logout(server).await?;
+        Ok(self.changed(Some(server), "Logged out.", &warnings).await)
+    }
+
+    async fn run(&self, server: &str, tool: &str, form: &Form) -> Result<Markup, Problem> {
+        let ran = self.tools.run(server, tool, form).await?;
+        Ok(html! {
+            @match &ran.view {
+                Some(Ok((address, id))) => a data-go href=(links::view(links::VIEW, address, id)) { "Open the view" },
+                Some(Err(problem)) => (parts::failure(problem)),
+                None => {}
+            }
+            (parts::tools::result(&ran.result))
+        })
+    }
+
+    async fn open_view(&self, query: &Form) -> Result<Markup, Problem> {
+        let (origin, address) = (self.sandbox_origin().await?, links::view_address(query));
+        let view = self.tools.open_view(&address, query.text("run")).await?;
+        Ok(parts::view::opened(&address, &view, &origin))
+    }
+
+    async fn ask_for_view(&self, id: &str, body: &[u8]) -> Response {
+        let request: Value = serde_json::from_slice(body).unwrap_or_default();
+        let method = request["method"].as_str().unwrap_or_default();
+        Json(match self.tools.ask_for_view(id, method, request["params"].clone()).await {
+            Ok(result) => json!({"result": result}),
+            Err(error) => json!({"error": {"code": error.code, "message": error.message}}),
+        })
+        .into_response()
+    }
+}

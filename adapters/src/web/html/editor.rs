@@ -1,0 +1,89 @@
+//! The editor of the `mcp` section, and what it reports.
+
+use clawmcp_domain::Problem;
+use clawmcp_ports::settings::{Overview, Published, Review};
+use maud::{Markup, html};
+
+use super::{counted, explained, failure, links, success, warnings};
+
+pub fn form(overview: &Overview) -> Markup {
+    html! {
+        section #editor {
+            header { h2 { "Editor" } }
+            form.box #editor-form method="post" action=(links::action("save")) data-review=(links::action("review")) data-answers="editor-answers" data-busy="Saving" autocomplete="off" {
+                p.quiet #editor-hint {
+                    "The " code { "mcp" } " section, as JSON5. A secret shows as " code { "***" }
+                    " and keeps its value. Comments in the file stay; those typed here are not saved."
+                }
+                (text(overview))
+                div.answers #editor-answers aria-live="polite" {}
+                div.buttons {
+                    button.primary #save { "Save" }
+                    button #publish name="publish" value="yes" { "Save & Publish" }
+                    button.plain #discard type="button" { "Discard my edits" }
+                }
+                p.quiet { "Publishing also tells the Gateway and running hubs." }
+            }
+        }
+    }
+}
+
+pub fn text(overview: &Overview) -> Markup {
+    let rows = overview.editor_text.lines().count().clamp(8, 24);
+    html! {
+        div #editor-text {
+            input type="hidden" name="revision" value=(overview.revision);
+            textarea #section name="text" rows=(rows) wrap="off" spellcheck="false" autocapitalize="off" aria-label="The mcp section" aria-describedby="editor-hint" {
+                (overview.editor_text)
+            }
+        }
+    }
+}
+
+pub fn review(review: &Review) -> Markup {
+    html! {
+        @if review.changes.is_empty() {
+            p.quiet { "Nothing is changed." }
+        } @else {
+            div.changes {
+                h3 { "Saving makes " (counted(review.changes.len(), "change")) }
+                @for change in &review.changes {
+                    code { (change.dotted_path()) }
+                    @if let Some(old) = &change.old { del { (old) } }
+                    @if let Some(new) = &change.new { ins { (new) } }
+                }
+            }
+        }
+        (warnings(&review.warnings))
+    }
+}
+
+pub fn conflict(against_the_file: &Result<Review, Problem>) -> Markup {
+    let changed = Problem::new(
+        "the file has changed since this text was loaded",
+        "Nothing was saved, and your text is kept. Below is what it would do to the file as it is now.",
+    );
+    html! {
+        p.notice.warning role="alert" { (explained(&changed)) }
+        @match against_the_file {
+            Ok(now) => {
+                (review(now))
+                p { button name="over" value=(now.revision) { "Save my text all the same" } }
+            }
+            Err(problem) => (failure(problem)),
+        }
+    }
+}
+
+pub fn published(published: &Published) -> Markup {
+    let reloaded = published.hubs.iter().flatten().count();
+    html! {
+        @match &published.gateway {
+            Ok(said) => (success(said)),
+            Err(problem) => (failure(problem)),
+        }
+        @if published.hubs.is_empty() { p.notice.info { "No hub is running." } }
+        @if reloaded > 0 { (success(&format!("Reloaded {}.", counted(reloaded, "running hub")))) }
+        @for problem in published.hubs.iter().filter_map(|said| said.as_ref().err()) { (failure(problem)) }
+    }
+}

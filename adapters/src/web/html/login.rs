@@ -1,0 +1,26 @@
+//! A login that waits for the browser.
+
+use clawmcp_ports::settings::LoginStart;
+use maud::{Markup, html};
+
+use super::{id, links, warnings};
+
+pub fn steps(server: &str, start: &LoginStart) -> Markup {
+    let (panel, pasted) = (id("panel", &[server]), id("pasted", &[server]));
+    html! {
+        (warnings(start.notice.as_slice()))
+        div.fields {
+            p { a.button.primary href=(start.url) target="_blank" rel="noopener noreferrer" { "Continue to the provider" } }
+            form method="post" action=(links::server_action("login/wait", server)) data-answers=(panel) data-at-once {}
+            form.fields method="post" action=(links::server_action("login/paste", server)) data-answers=(pasted) autocomplete="off" {
+                label {
+                    "Redirect address"
+                    small { "This page notices when you are done. If the browser ends on an error page, paste its address here." }
+                    input name="url" required;
+                }
+                div.buttons { button { "Finish" } }
+            }
+            div.answers id=(pasted) {}
+        }
+    }
+}

@@ -1,0 +1,30 @@
+//! The page's addresses. A name goes in the query, where any text is safe.
+
+use clawmcp_domain::{apps::ViewAddress, settings::Form};
+
+pub const PAGE: &str = "/settings/mcp";
+pub const VIEW: &str = "/settings/mcp/view";
+
+pub fn with_query(path: &str, query: &[(&str, &str)]) -> String {
+    let query = url::form_urlencoded::Serializer::new(String::new()).extend_pairs(query).finish();
+    format!("{path}?{query}")
+}
+
+pub fn action(name: &str) -> String {
+    format!("{PAGE}/{name}")
+}
+
+pub fn server_action(name: &str, server: &str) -> String {
+    with_query(&action(name), &[("server", server)])
+}
+
+pub fn view(path: &str, address: &ViewAddress, id: &str) -> String {
+    let ViewAddress { server, tool, resource } = address;
+    with_query(path, &[("server", server), ("tool", tool), ("resource", resource), ("run", id)])
+}
+
+pub fn view_address(query: &Form) -> ViewAddress {
+    let [server, tool, resource] =
+        ["server", "tool", "resource"].map(|name| query.text(name).to_owned());
+    ViewAddress { server, tool, resource }
+}

@@ -1,0 +1,92 @@
+//! The settings page, rendered here, and the sandbox of its MCP Apps.
+
+mod actions;
+mod door;
+mod html;
+mod links;
+mod login;
+mod reply;
+mod routes;
+mod sandbox;
+
+use std::{
+    io,
+    net::Ipv4Addr,
+    sync::{Arc, Mutex},
+};
+
+use axum::extract::Request;
+use clawmcp_domain::{Problem, Secret, settings::PageGuard};
+use clawmcp_ports::{
+    settings::{RegistryAdmin, ToolRunner},
+    system::System,
+};
+use tokio::{net::TcpListener, sync::Semaphore};
+
+use self::{login::BrowserLogin, sandbox::Sandbox};
+use crate::{platform, system::LocalSystem};
+
+/// Below the ports that a Gateway takes, which start at 18789.
+const USUAL_PORT: u16 = 18770;
+
+pub struct SettingsPage {
+    pub link: String,
+    pub single_use_link: String,
+    socket: TcpListener,
+    site: Arc<Site>,
+}
+
+struct Site {
+    guard: Mutex<PageGuard>,
+    admin: Arc<dyn RegistryAdmin>,
+    tools: Arc<dyn ToolRunner>,
+    sandbox: Sandbox,
+    login: BrowserLogin,
+    room: Semaphore,
+}
+
+async fn listen(port: u16) -> io::Result<(TcpListener, u16)> {
+    let socket = TcpListener::bind((Ipv4Addr::LOCALHOST, port)).await?;
+    let port = socket.local_addr()?.port();
+    Ok((socket, port))
+}
+
+impl SettingsPage {
+    pub async fn bind(
+        wanted: Option<u16>,
+        admin: Arc<dyn RegistryAdmin>,
+        tools: Arc<dyn ToolRunner>,
+    ) -> Result<Self, Problem> {
+        let bound = match listen(wanted.unwrap_or(USUAL_PORT)).await {
+            Err(_) if wanted.is_none() => listen(0).await,
+            bound => bound,
+        };
+        let (socket, port) = bound.map_err(|error| {
+            let cause = format!("cannot listen on port {}: {error}", wanted.unwrap_or_default());
+            Problem::new(cause, "Give another --port, or leave it out.")
+        })?;
+        let random = || LocalSystem.random_token().map(Secret::new);
+        let (token, once) = (random()?, random()?);
+        let [link, single_use_link] = [&token, &once].map(|token| {
+            format!("http://127.0.0.1:{port}{}?token={}", links::PAGE, token.expose())
+        });
+        let guard =
+            PageGuard { port, token, launch_token: Some(once), cookie: random()?, key: random()? };
+        let sandbox = Sandbox::new(port, guard.origins());
+        // A config that cannot be read is for the page to explain.
+        sandbox.follow(tools.sandbox().await.unwrap_or_default()).await?;
+        let (guard, room) = (Mutex::new(guard), Semaphore::new(door::MAX_REQUESTS));
+        let site =
+            Arc::new(Site { guard, admin, tools, sandbox, login: BrowserLogin::default(), room });
+        Ok(Self { link, single_use_link, socket, site })
+    }
+
+    /// Serves until a signal comes.
+    pub async fn serve(self) {
+        let answer = move |request: Request| self.site.answer(request);
+        tokio::select! {
+            _ = axum::serve(self.socket, axum::Router::new().fallback(answer)).into_future() => {}
+            () = platform::asked_to_stop() => {}
+        }
+    }
+}

@@ -1,0 +1,175 @@
+//! Gets a saved change to the Gateway.
+
+use std::time::Duration;
+
+use clawmcp_domain::{
+    Problem,
+    gateway::Role,
+    settings::{Difference, Sharing, differences},
+};
+use clawmcp_ports::{
+    config_store::ConfigStore,
+    publish::{Audience, ConfigSession},
+};
+use serde_json::Value;
+use tokio::time::sleep;
+
+const BETWEEN_LOOKS: Duration = Duration::from_millis(500);
+const LOOKS_AT_OUR_FILE: u32 = 30;
+const LOOKS_AT_ANOTHER_PATH: u32 = 6;
+
+/// Says what the Gateway did. A patch would make it rewrite its file without the comments, so one
+/// that reads ours is never patched.
+pub async fn to_gateway(
+    audience: &dyn Audience,
+    store: &dyn ConfigStore,
+    since: &Value,
+    now: &Value,
+) -> Result<String, Problem> {
+    let (changes, ours) = (differences(since, now), store.load(&["gateway"]).await?);
+    // A remote Gateway will need the patch, and one pairing is enough for that.
+    let is_remote = ours["gateway"]["mode"] == "remote" && !changes.is_empty();
+    let mut session = connect(audience, is_remote).await?;
+    let (config, gateway) =
+        (session.read().await?, format!("the Gateway at {}", session.address()));
+    if !config.is_valid() {
+        return Err(invalid(&gateway));
+    }
+    let path = audience.compare_paths(config.path(), &store.location());
+    let is_shared = match config.sharing(path, &ours["gateway"]) {
+        Sharing::Shared => true,
+        Sharing::IfItShowsTheChange => shows_soon(&*session, &changes).await?,
+        Sharing::Separate => false,
+    };
+    if is_shared {
+        return taken_up(&*session, &changes, &gateway).await;
+    }
+    let nothing_new = format!("There was nothing new to send to {gateway}.");
+    if config.patch_for(&changes, now).is_none() {
+        return Ok(nothing_new);
+    }
+    if !is_remote {
+        session = connect(audience, true).await?;
+    }
+    let config = session.read().await?;
+    let Some(patch) = config.patch_for(&changes, now) else { return Ok(nothing_new) };
+    session.patch(&config, &patch).await?;
+    Ok(format!("With a config of its own, {gateway} accepted {}.", patch.changed_paths.join(", ")))
+}
+
+async fn connect(
+    audience: &dyn Audience,
+    as_admin: bool,
+) -> Result<Box<dyn ConfigSession>, Problem> {
+    let role = if as_admin { Role::Admin } else { Role::Operator };
+    audience.connect(role).await.map_err(|problem| {
+        let why = match as_admin && problem.remedy().contains("devices approve") {
+            true => " Publishing needs admin rights, so it pairs as a device of its own.",
+            false => "",
+        };
+        let remedy = format!("{}{why} Then press Save & Publish again.", problem.remedy());
+        Problem::new(problem.cause(), remedy)
+    })
+}
+
+fn invalid(gateway: &str) -> Problem {
+    Problem::new(
+        format!("{gateway} finds its config file invalid"),
+        "Run `openclaw config validate` on its host.",
+    )
+}
+
+async fn shows_soon(session: &dyn ConfigSession, changes: &[Difference]) -> Result<bool, Problem> {
+    for _ in 0..LOOKS_AT_ANOTHER_PATH {
+        let config = session.read().await?;
+        if config.shows(changes) {
+            return Ok(changes.iter().any(|change| config.proves(change)));
+        }
+        sleep(BETWEEN_LOOKS).await;
+    }
+    Ok(false)
+}
+
+async fn taken_up(
+    session: &dyn ConfigSession,
+    changes: &[Difference],
+    gateway: &str,
+) -> Result<String, Problem> {
+    for _ in 0..LOOKS_AT_OUR_FILE {
+        // Its answer is cached until its watcher has seen the write.
+        sleep(BETWEEN_LOOKS).await;
+        let config = session.read().await?;
+        match config.is_applied() {
+            _ if !config.is_valid() => return Err(invalid(gateway)),
+            _ if !config.shows(changes) => {}
+            Some(true) => return Ok(format!("Reading this same file, {gateway} has taken it up.")),
+            Some(false) => {}
+            None => {
+                return Ok(format!(
+                    "Reading this same file, {gateway} sees it, but is too old to say whether it is in use."
+                ));
+            }
+        }
+    }
+    Err(Problem::new(
+        format!("{gateway} reads this same file, and has not taken the change up"),
+        "Look at gateway.reload in the config, or run `openclaw gateway restart`.",
+    ))
+}
+
+#[cfg(test)]
+mod tests {
+    use clawmcp_domain::settings::{GatewayConfig, PathMatch};
+    use clawmcp_ports::{
+        config_store::MockConfigStore,
+        publish::{MockAudience, MockConfigSession},
+    };
+    use serde_json::json;
+
+    use super::*;
+
+    fn with_token(token: &str) -> Value {
+        json!({"servers": {"a": {"env": {"TOKEN": token}}}})
+    }
+
+    /// Gives the outcome and the roles that were asked for. `patches` is how many the admin must get.
+    async fn publish(
+        path: PathMatch,
+        applied: &str,
+        patches: usize,
+    ) -> (Result<String, Problem>, Vec<Role>) {
+        let (mut store, mut audience) = (MockConfigStore::new(), MockAudience::new());
+        store.expect_load().returning(|_| Ok(json!({})));
+        store.expect_location().return_const("here");
+        audience.expect_compare_paths().return_const(path);
+        let answer = json!({"sourceConfig": {"mcp": with_token("__OPENCLAW_REDACTED__")}, "configRevisionHash": "new", "appliedConfigHash": applied});
+        let (asked, roles) = std::sync::mpsc::channel();
+        audience.expect_connect().returning(move |role| {
+            asked.send(role).unwrap();
+            let mut session = MockConfigSession::new();
+            session.expect_address().return_const("there");
+            session.expect_read().return_const(Ok(GatewayConfig(answer.clone())));
+            session
+                .expect_patch()
+                .times(if role == Role::Admin { patches } else { 0 })
+                .return_const(Ok(()));
+            Ok(Box::new(session))
+        });
+        let outcome = to_gateway(&audience, &store, &with_token("old"), &with_token("new")).await;
+        (outcome, roles.try_iter().collect())
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_gateway_on_our_file_that_does_not_reload_is_reported_and_never_patched() {
+        let (outcome, roles) = publish(PathMatch::Same, "old", 0).await;
+        assert!(outcome.unwrap_err().cause().contains("has not taken the change up"));
+        assert_eq!(roles, [Role::Operator]);
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_changed_secret_reaches_a_gateway_that_shows_only_its_mask() {
+        let (outcome, roles) = publish(PathMatch::NotHere, "new", 1).await;
+        assert!(outcome.unwrap().contains("mcp.servers.a.env.TOKEN"));
+        assert_eq!(roles, [Role::Operator, Role::Admin]);
+    }
+}
