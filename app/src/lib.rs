@@ -4,6 +4,8 @@
 //! [`run`]. `app/examples/team_stores.rs` does both.
 
 mod cli;
+#[cfg(test)]
+mod simulation;
 mod usecase;
 mod wiring;
 

@@ -1,31 +1,13 @@
 //! The hub over streamable HTTP.
 
 use serde_json::json;
-use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
+use tokio::io::{AsyncBufReadExt, BufReader};
 
-use crate::support::{Home, Output, assert_has};
+use crate::support::{Home, Output, answer_head, assert_has, status_in};
 
 async fn status_of(address: &str, headers: &str, body: &str) -> String {
-    let mut socket = tokio::net::TcpStream::connect(address).await.unwrap();
     let types = "Content-Type: application/json\r\nAccept: application/json, text/event-stream";
-    let _ = socket
-        .write_all(
-            format!(
-                "POST /mcp HTTP/1.1\r\n{headers}\r\n{types}\r\nContent-Length: {}\r\n\r\n{body}",
-                body.len()
-            )
-            .as_bytes(),
-        )
-        .await;
-    BufReader::new(socket)
-        .lines()
-        .next_line()
-        .await
-        .unwrap()
-        .unwrap()
-        .split(' ')
-        .nth(1)
-        .unwrap()
+    status_in(&answer_head(address, "POST /mcp", &format!("{headers}\r\n{types}"), body).await)
         .to_owned()
 }
 

@@ -4,9 +4,9 @@ use std::collections::HashMap;
 
 use axum::http::StatusCode;
 use serde_json::{Value, json};
-use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
+use tokio::io::{AsyncBufReadExt, BufReader};
 
-use crate::support::{Home, Output, WebServer, assert_has, form};
+use crate::support::{Home, Output, WebServer, answer_head, assert_has, form, status_in};
 
 pub struct Setup {
     pub web: WebServer,
@@ -102,12 +102,8 @@ async fn a_browser_finishes_the_login_and_a_stray_visit_does_not() {
         (redirect_for(&request), "200"),
     ] {
         let (host, target) = url.strip_prefix("http://").unwrap().split_once('/').unwrap();
-        let mut browser = tokio::net::TcpStream::connect(host).await.unwrap();
-        browser
-            .write_all(format!("GET /{target} HTTP/1.1\r\nHost: {host}\r\n\r\n").as_bytes())
-            .await
-            .unwrap();
-        assert_has(BufReader::new(browser).lines().next_line().await.unwrap().unwrap(), &[status]);
+        let head = answer_head(host, &format!("GET /{target}"), &format!("Host: {host}"), "").await;
+        assert_eq!(status_in(&head), status);
     }
     let output = Output::of(login).await;
     assert_has(&output.stderr, &["Using the file store"]);

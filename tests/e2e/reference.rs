@@ -78,10 +78,8 @@ async fn the_command_reference_is_current() {
         .filter(|name| !["", "help"].contains(name))
     {
         let help = home.run(&[name, "--help"]).await.success();
-        page += &format!(
-            "\n## `{name}`\n\n```\n{}\n```\n",
-            help.split("Global options:").next().unwrap().trim_end()
-        );
+        let own: Vec<_> = help.split("\n\n").filter(|part| !part.starts_with("Global")).collect();
+        page += &format!("\n## `{name}`\n\n```\n{}\n```\n", own.join("\n\n").trim_end());
     }
     assert_current("commands.md", &page);
 }

@@ -124,6 +124,16 @@ fn use_cases_reach_the_outside_through_ports_alone() {
 }
 
 #[test]
+fn platform_code_is_in_one_place() {
+    let words =
+        ["cfg(unix", "cfg(windows", "cfg!(", "target_os", "os::unix", "consts::OS", "rustix"];
+    let found =
+        ["domain", "ports", "adapters", "app"].into_iter().flat_map(|dir| uses(dir, &words));
+    let strays: Vec<_> = found.filter(|line| !line.contains("adapters/src/platform/")).collect();
+    assert_eq!(strays, [""; 0]);
+}
+
+#[test]
 fn every_test_file_is_listed() {
     let main = fs::read_to_string(root().join("tests/e2e/main.rs")).unwrap();
     for entry in fs::read_dir(root().join("tests/e2e")).unwrap() {

@@ -11,6 +11,7 @@ fn tool(name: &str) -> Value {
     let mut tool = json!({"name": name, "inputSchema": {"type": "object", "properties": properties}, "futureField": 1});
     match name {
         "task" => tool["execution"] = json!({"taskSupport": "required"}),
+        "echo" => tool["_meta"] = json!({"ui": {"resourceUri": "ui://echo"}}),
         "button" => tool["_meta"] = json!({"ui": {"visibility": ["app"]}}),
         _ => {}
     }

@@ -16,19 +16,27 @@ pub const INCLUDE: &str = "$include";
 const MAX_DEPTH: usize = 10;
 /// Files may include each other many times over without a cycle.
 const MAX_FILES_READ: usize = 1_000;
+const MAX_BYTES_READ: usize = 8 << 20;
 
 pub struct Reader<'a> {
     environment: &'a Environment,
     /// The files being read, from the config file down.
     chain: Vec<PathBuf>,
     files_read: usize,
+    bytes_read: usize,
     /// Each file is read once, so that an edit is made to the very text that was compared.
     sources: HashMap<PathBuf, (String, Value)>,
 }
 
 impl<'a> Reader<'a> {
     pub fn new(environment: &'a Environment) -> Self {
-        Self { environment, chain: Vec::new(), files_read: 0, sources: HashMap::new() }
+        Self {
+            environment,
+            chain: Vec::new(),
+            files_read: 0,
+            bytes_read: 0,
+            sources: HashMap::new(),
+        }
     }
 
     pub fn config_file(&self) -> &'a Path {
@@ -66,7 +74,7 @@ impl<'a> Reader<'a> {
 
     pub fn sections(&mut self, sections: &[&str]) -> Result<Value, Problem> {
         let path = self.config_file();
-        self.files_read = 0;
+        (self.files_read, self.bytes_read) = (0, 0);
         let document = self.file(path, Some(sections))?;
         if !document.is_object() {
             let cause = format!("{} does not hold an object", path.display());
@@ -82,6 +90,13 @@ impl<'a> Reader<'a> {
                 "includes go deeper than {MAX_DEPTH} files, or number over {MAX_FILES_READ}"
             );
             return Err(Problem::new(cause, "Merge some of the files.").context(path.display()));
+        }
+        self.bytes_read += self.source(path)?.0.len();
+        if self.bytes_read > MAX_BYTES_READ {
+            let cause = format!("the includes add up to over {} MiB", MAX_BYTES_READ >> 20);
+            return Err(
+                Problem::new(cause, "Include each large file once.").context(path.display())
+            );
         }
         let value = self.source(path)?.1.clone();
         self.chain.push(path.to_owned());

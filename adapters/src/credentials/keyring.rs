@@ -53,7 +53,7 @@ impl KeyringStore {
             .into_iter()
             .filter(|name| std::env::var_os(name).is_none_or(|value| value.is_empty()))
             .collect();
-        let remedy = match missing.is_empty() || !cfg!(target_os = "linux") {
+        let remedy = match missing.is_empty() || !crate::platform::KEYRING_NEEDS_DBUS {
             true => "Unlock it, or log in with --store file.".to_owned(),
             false => format!(
                 "Pass {} to this process, or log in with --store file.",

@@ -11,7 +11,7 @@ use tokio::time::{Instant, sleep};
 
 pub use self::{file::FileStore, keyring::KeyringStore, openclaw::OpenClawStore};
 
-/// A dead holder's lease in OpenClaw's store lasts a minute.
+/// A dead OpenClaw's lease in its store lasts a minute.
 const LOCK_WAIT: Duration = Duration::from_secs(70);
 
 async fn poll_for_lock<T>(

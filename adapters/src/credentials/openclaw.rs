@@ -48,8 +48,9 @@ fn unknown_format(database: &Path) -> Problem {
     )
 }
 
-fn open(database: &Path, flags: OpenFlags) -> rusqlite::Result<Connection> {
-    let connection = Connection::open_with_flags(database, flags)?;
+/// Even a reader must be able to write, to undo what a killed writer left half done.
+fn open(database: &Path) -> rusqlite::Result<Connection> {
+    let connection = Connection::open_with_flags(database, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
     connection.busy_timeout(Duration::from_secs(5))?;
     Ok(connection)
 }
@@ -64,9 +65,7 @@ fn query<T>(
     if !database.exists() {
         return Ok(None);
     }
-    match open(database, OpenFlags::SQLITE_OPEN_READ_ONLY)
-        .and_then(|connection| connection.query_row(sql, [key], read).optional())
-    {
+    match open(database).and_then(|connection| connection.query_row(sql, [key], read).optional()) {
         Err(error) if error.to_string().contains("no such table") => Ok(None),
         found => found.map_err(|error| failed(database, error)),
     }
@@ -83,8 +82,7 @@ impl OpenClawStore {
     ) -> Result<T, Problem> {
         let database = self.0.state_database();
         files::create_unless_present(&database, &[])?;
-        let connection = open(&database, OpenFlags::SQLITE_OPEN_READ_WRITE)
-            .map_err(|error| failed(&database, error))?;
+        let connection = open(&database).map_err(|error| failed(&database, error))?;
         match connection.pragma_query_value(None, "user_version", |row| row.get::<_, i64>(0)) {
             Ok(version) if version > NEWEST_KNOWN_SCHEMA => Err(unknown_format(&database)),
             version => version
@@ -116,6 +114,7 @@ struct Lease {
     store: OpenClawStore,
     key: String,
     owner: String,
+    _among_our_own: Box<dyn Send + Sync>,
 }
 
 impl Drop for Lease {
@@ -160,12 +159,15 @@ impl CredentialStore for OpenClawStore {
     }
 
     async fn lock(&self, key: &str) -> Result<Box<dyn Send + Sync>, Problem> {
-        let owner = LocalSystem.random_token()?;
+        // The system frees this lock when its holder dies. So whoever has it knows that a lease of
+        // another clawmcp is a dead one's, and need not wait a minute for it to expire.
+        let _among_our_own = super::FileStore(self.0.own_dir().join("leases")).lock(key).await?;
+        let owner = format!("clawmcp-{}", LocalSystem.random_token()?);
         let sql = "INSERT INTO state_leases (scope, lease_key, owner, expires_at, heartbeat_at, created_at, updated_at)
                    VALUES (?1, ?2, ?3, ?4 + ?5, ?4, ?4, ?4)
                    ON CONFLICT (scope, lease_key) DO UPDATE
                    SET owner = ?3, expires_at = ?4 + ?5, heartbeat_at = ?4, payload_json = NULL, created_at = ?4, updated_at = ?4
-                   WHERE expires_at <= ?4";
+                   WHERE expires_at <= ?4 OR owner LIKE 'clawmcp-%'";
         let attempt = || {
             Ok((self.write(|connection| {
                 connection.execute(sql, params![LEASE_SCOPE, key, owner, now(), LEASE_MS])
@@ -173,7 +175,12 @@ impl CredentialStore for OpenClawStore {
                 .then_some(()))
         };
         super::poll_for_lock(key, attempt).await?;
-        Ok(Box::new(Lease { store: Self(self.0.clone()), key: key.to_owned(), owner }))
+        Ok(Box::new(Lease {
+            store: Self(self.0.clone()),
+            key: key.to_owned(),
+            owner,
+            _among_our_own,
+        }))
     }
 
     async fn check_writable(&self) -> Result<(), Problem> {

@@ -13,6 +13,8 @@ pub use windows::*;
 #[cfg(unix)]
 pub use {unix::*, unix_processes::*};
 
+pub const KEYRING_NEEDS_DBUS: bool = cfg!(all(unix, not(target_os = "macos")));
+
 pub type Input = Box<dyn AsyncRead + Send + Unpin>;
 pub type Output = Box<dyn AsyncWrite + Send + Unpin>;
 

@@ -17,6 +17,9 @@ use tokio::{
 
 use super::{Input, Output};
 
+/// All that a server's process inherits, as under OpenClaw.
+pub const INHERITED_VARIABLES: &[&str] = &["HOME", "LOGNAME", "PATH", "SHELL", "TERM", "USER"];
+
 const ABANDONMENT_CHECK: Duration = Duration::from_millis(200);
 
 pub fn create_private_dir(path: &Path) -> io::Result<()> {

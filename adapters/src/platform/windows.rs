@@ -2,6 +2,23 @@ use std::{io, path::Path};
 
 use super::{Input, Output};
 
+/// All that a server's process inherits, as under OpenClaw.
+pub const INHERITED_VARIABLES: &[&str] = &[
+    "APPDATA",
+    "HOMEDRIVE",
+    "HOMEPATH",
+    "LOCALAPPDATA",
+    "PATH",
+    "PATHEXT",
+    "PROCESSOR_ARCHITECTURE",
+    "PROGRAMFILES",
+    "SYSTEMDRIVE",
+    "SYSTEMROOT",
+    "TEMP",
+    "USERNAME",
+    "USERPROFILE",
+];
+
 /// A folder under the user's profile inherits rights for that user alone.
 pub fn create_private_dir(path: &Path) -> io::Result<()> {
     std::fs::create_dir_all(path)

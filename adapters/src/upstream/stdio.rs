@@ -7,11 +7,7 @@ use std::{
     time::Duration,
 };
 
-use clawmcp_domain::{
-    Problem,
-    server::{INHERITED_VARIABLES, StdioLaunch},
-    text::for_terminal,
-};
+use clawmcp_domain::{Problem, server::StdioLaunch, text::for_terminal};
 use clawmcp_ports::upstream::UpstreamError;
 use futures_util::StreamExt;
 use rmcp::{
@@ -64,8 +60,9 @@ pub fn spawn(
     extra_env: Option<(&str, &str)>,
     inbound: Arc<Inbound>,
 ) -> Result<(ChildTransport, Process), Problem> {
-    let inherited =
-        INHERITED_VARIABLES.iter().filter_map(|name| Some((*name, environment.process.get(name)?)));
+    let inherited = crate::platform::INHERITED_VARIABLES
+        .iter()
+        .filter_map(|name| Some((*name, environment.process.get(name)?)));
     let mut command = Command::new(environment.find_program(launch)?);
     command.args(launch.args.iter().map(|arg| arg.expose())).env_clear().envs(inherited);
     command.envs(launch.env.iter().map(|(name, value)| (name, value.expose()))).envs(extra_env);

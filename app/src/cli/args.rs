@@ -1,11 +1,11 @@
 //! The commands and global flags.
 
-use std::ffi::OsString;
+use std::{ffi::OsString, path::PathBuf};
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 use clawmcp_domain::config::Profile;
 
-use super::{bridge, call, check, edit_args, exchange, hub, inspect, login, ui};
+use super::{bridge, call, check, edit_args, examples, exchange, hub, inspect, login, ui};
 
 /// Bridge OpenClaw's chats to any MCP client, and manage the MCP servers in openclaw.json.
 #[derive(Parser)]
@@ -19,6 +19,10 @@ pub struct Cli {
     dev: bool,
     #[command(subcommand)]
     pub command: Option<Command>,
+}
+
+pub fn program() -> clap::Command {
+    examples::added_to(Cli::command())
 }
 
 impl Cli {
@@ -83,6 +87,16 @@ pub enum Command {
     Import(exchange::ImportArgs),
     /// Print the enabled servers in another client's form
     Export(exchange::ExportArgs),
+    /// Print the completions for a shell
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
+    /// Write the man pages
+    Man {
+        /// Where to put them
+        folder: PathBuf,
+    },
 }
 
 impl Command {

@@ -1,4 +1,4 @@
-//! `serve` and `bridge`.
+//! `serve`, `bridge` and `watch`.
 
 use std::{path::PathBuf, sync::Arc};
 
@@ -22,6 +22,8 @@ use crate::{
 pub struct ServeArgs {
     #[command(flatten)]
     connection: ConnectionArgs,
+    #[command(flatten)]
+    tools: ToolArgs,
     #[command(flatten)]
     listen: super::hub::ListenArgs,
 }
@@ -52,14 +54,8 @@ struct ConnectionArgs {
     /// A file that holds the Gateway's password
     #[arg(long, value_name = "FILE")]
     password_file: Option<PathBuf>,
-    /// Push messages to Claude Code and relay its permission prompts
-    #[arg(long, value_name = "MODE", default_value = "auto", ignore_case = true)]
-    claude_channel_mode: ChannelMode,
-    /// Send permission prompts to this direct chat, not to where the owner last wrote from
-    #[arg(long, value_name = "SESSION_KEY")]
-    permission_chat: Option<String>,
     /// Ask only for the read scope, and offer no tool that writes
-    #[arg(long, conflicts_with_all = ["allow_agent_ask", "file_root", "permission_chat"])]
+    #[arg(long)]
     read_only: bool,
     /// Confine everything to this channel; repeat it for more, or use *
     #[arg(long, value_name = "NAME")]
@@ -67,12 +63,6 @@ struct ConnectionArgs {
     /// Confine everything to this conversation; repeat it for more, or use *
     #[arg(long, value_name = "SESSION_KEY")]
     conversation: Vec<String>,
-    /// Let messages_send attach files from this folder; repeat it for more
-    #[arg(long, value_name = "FOLDER")]
-    file_root: Vec<PathBuf>,
-    /// Offer agent_ask, which runs OpenClaw's agent
-    #[arg(long)]
-    allow_agent_ask: bool,
     /// Use sample conversations in memory, with no OpenClaw
     #[arg(long, conflicts_with_all = ["url", "token", "token_file", "password", "password_file"])]
     demo: bool,
@@ -81,10 +71,28 @@ struct ConnectionArgs {
     verbose: bool,
 }
 
-#[derive(Clone, Copy, PartialEq, ValueEnum)]
+// Flags that mean nothing to `watch`.
+#[derive(Args, Default)]
+struct ToolArgs {
+    /// Push messages to Claude Code and relay its permission prompts
+    #[arg(long, value_name = "MODE", default_value = "auto", ignore_case = true)]
+    claude_channel_mode: ChannelMode,
+    /// Send permission prompts to this direct chat, not to where the owner last wrote from
+    #[arg(long, value_name = "SESSION_KEY", conflicts_with = "read_only")]
+    permission_chat: Option<String>,
+    /// Let messages_send attach files from this folder; repeat it for more
+    #[arg(long, value_name = "FOLDER", conflicts_with = "read_only")]
+    file_root: Vec<PathBuf>,
+    /// Offer agent_ask, which runs OpenClaw's agent
+    #[arg(long, conflicts_with = "read_only")]
+    allow_agent_ask: bool,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, ValueEnum)]
 enum ChannelMode {
     Auto,
     On,
+    #[default]
     Off,
 }
 
@@ -101,18 +109,20 @@ pub struct CallArgs {
     pub json: bool,
     #[command(flatten)]
     connection: ConnectionArgs,
+    #[command(flatten)]
+    tools: ToolArgs,
 }
 
 impl ConnectionArgs {
-    fn start(self, wiring: &Wiring) -> Result<Arc<Bridge>, Problem> {
+    fn start(self, tools: ToolArgs, wiring: &Wiring) -> Result<Arc<Bridge>, Problem> {
         let options = BridgeOptions {
-            claude_channel: self.claude_channel_mode != ChannelMode::Off,
-            permission_chat: self.permission_chat,
+            claude_channel: tools.claude_channel_mode != ChannelMode::Off,
+            permission_chat: tools.permission_chat,
             read_only: self.read_only,
-            allows_agent_ask: self.allow_agent_ask,
+            allows_agent_ask: tools.allow_agent_ask,
             scope: Scope { channels: self.channel, conversations: self.conversation },
         };
-        let files = wiring::FileRoots::new(&self.file_root)?;
+        let files = wiring::FileRoots::new(&tools.file_root)?;
         if self.demo {
             return Ok(wiring.demo_bridge(options, files));
         }
@@ -141,14 +151,13 @@ impl ConnectionArgs {
 
 pub async fn serve(args: ServeArgs, wiring: &Wiring) -> Result<(), Problem> {
     log::start(args.connection.verbose);
-    let bridge = args.connection.start(wiring)?;
+    let bridge = args.connection.start(args.tools, wiring)?;
     wiring::serve_bridge(bridge, args.listen.bind(wiring).await?).await
 }
 
-pub async fn watch(mut args: WatchArgs, wiring: &Wiring) -> Result<(), Problem> {
+pub async fn watch(args: WatchArgs, wiring: &Wiring) -> Result<(), Problem> {
     log::start(args.connection.verbose);
-    args.connection.claude_channel_mode = ChannelMode::Off;
-    let bridge = args.connection.start(wiring)?;
+    let bridge = args.connection.start(ToolArgs::default(), wiring)?;
     let status = bridge.call("gateway_status", Map::new(), None).await?;
     output::note(status["warnings"][0].as_str().unwrap_or("Watching. Ctrl-C ends it."));
     let follow = async {
@@ -190,11 +199,11 @@ pub async fn call(args: CallArgs, wiring: &Wiring) -> Result<(), Problem> {
             Problem::new(format!("the arguments are not a JSON object: {error}"), remedy)
         })?,
     };
-    let answer = args.connection.start(wiring)?.call(&args.tool, arguments, None).await?;
+    let answer =
+        args.connection.start(args.tools, wiring)?.call(&args.tool, arguments, None).await?;
     if args.json {
         output::print_json(&answer)
     } else {
         output::print(&bridge_text::render(&answer))
-    }?;
-    Ok(())
+    }
 }

@@ -7,16 +7,18 @@ mod call;
 mod check;
 mod edit;
 mod edit_args;
+mod examples;
 mod exchange;
 mod hub;
 mod inspect;
 mod login;
+mod manual;
 mod output;
 mod ui;
 
 use std::{ffi::OsString, process::ExitCode};
 
-use clap::{CommandFactory, Parser};
+use clap::FromArgMatches;
 use clawmcp_domain::{Problem, server::Edit};
 
 use self::args::{Cli, Command};
@@ -39,7 +41,8 @@ impl From<Problem> for Failure {
 }
 
 pub fn run(args: Vec<OsString>, backends: Backends) -> ExitCode {
-    let cli = match Cli::try_parse_from(args::without_leading_mcp(args)) {
+    let matches = args::program().try_get_matches_from(args::without_leading_mcp(args));
+    let cli = match matches.and_then(|matches| Cli::from_arg_matches(&matches)) {
         Ok(cli) => cli,
         Err(error) => {
             let _ = error.print();
@@ -49,7 +52,7 @@ pub fn run(args: Vec<OsString>, backends: Backends) -> ExitCode {
     };
     let profile = cli.profile();
     let Some(command) = cli.command else {
-        let _ = Cli::command().print_help();
+        let _ = args::program().print_help();
         return ExitCode::SUCCESS;
     };
     let wants_json = command.wants_json();
@@ -100,6 +103,8 @@ async fn dispatch(command: Command, wiring: &Wiring) -> Result<(), Failure> {
         Command::Import(args) => exchange::import(args, wiring).await?,
         Command::Export(args) => exchange::export(args, wiring).await?,
         Command::Call(args) => call::call(args, servers).await?,
+        Command::Completions { shell } => manual::completions(shell)?,
+        Command::Man { folder } => manual::man(&folder)?,
     }
     Ok(())
 }

@@ -1,25 +1,4 @@
-//! What a stdio server's environment may hold. The lists are those of OpenClaw 2026.9.6.
-
-/// All that a child inherits.
-pub const INHERITED_VARIABLES: &[&str] = if cfg!(windows) {
-    &[
-        "APPDATA",
-        "HOMEDRIVE",
-        "HOMEPATH",
-        "LOCALAPPDATA",
-        "PATH",
-        "PATHEXT",
-        "PROCESSOR_ARCHITECTURE",
-        "PROGRAMFILES",
-        "SYSTEMDRIVE",
-        "SYSTEMROOT",
-        "TEMP",
-        "USERNAME",
-        "USERPROFILE",
-    ]
-} else {
-    &["HOME", "LOGNAME", "PATH", "SHELL", "TERM", "USER"]
-};
+//! What a stdio server's environment may hold. The list is that of OpenClaw 2026.9.6.
 
 const BLOCKED_PREFIXES: [&str; 3] = ["LD_", "DYLD_", "BASH_FUNC_"];
 

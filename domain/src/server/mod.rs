@@ -12,7 +12,7 @@ mod status;
 mod tool_policy;
 
 pub use changes::Changes;
-pub use child_env::{INHERITED_VARIABLES, is_blocked as is_blocked_variable};
+pub use child_env::is_blocked as is_blocked_variable;
 pub use launch::{
     HttpKind, HttpLaunch, OAuthSettings, Server, StdioLaunch, TlsSettings, Transport,
 };

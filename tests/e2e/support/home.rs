@@ -89,8 +89,10 @@ impl Home {
         command
     }
 
+    /// Runs under caps of 512 MiB of data and 60 s of CPU, so every limit is tried under them.
     pub fn command(&self, args: &[&str]) -> Command {
-        self.program(&self.binary, args)
+        let capped = r#"ulimit -d 524288 && ulimit -t 60 && exec "$0" "$@""#;
+        self.program("sh", &[&["-c", capped, &self.binary], args].concat())
     }
 
     pub async fn run(&self, args: &[&str]) -> Output {

@@ -2,6 +2,7 @@ mod client;
 mod gateway;
 mod gateway_methods;
 mod home;
+mod http;
 mod web_server;
 
 use std::time::Duration;
@@ -10,6 +11,7 @@ pub use clawmcp_adapters::platform::is_running;
 pub use client::Client;
 pub use gateway::{FakeGateway, GUEST, OWNER, TOKEN, chat_of};
 pub use home::{Home, Output};
+pub use http::{answer_head, status_in};
 use serde_json::{Value, json};
 pub use web_server::{WebServer, form};
 

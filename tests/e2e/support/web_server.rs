@@ -26,6 +26,8 @@ pub struct Site {
     /// Only tokens with this number work, and the refresh token works once.
     pub generation: u64,
     pub refreshes: u64,
+    /// The last refresh token keeps working until its successor is used.
+    pub forgives_a_lost_answer: bool,
     pub expires_in: u64,
     pub token_failure: Option<(StatusCode, &'static str)>,
     pub scope_for_calls: Option<&'static str>,
@@ -95,6 +97,13 @@ impl Site {
             )
                 .into_response(),
             (_, "/away") => Redirect::temporary(&self.elsewhere).into_response(),
+            (_, "/endless") => {
+                let chunk = Ok::<_, std::convert::Infallible>(vec![b'x'; 1 << 20]);
+                let kind =
+                    if method == Method::GET { "text/event-stream" } else { "application/json" };
+                ([("content-type", kind)], Body::from_stream(futures_util::stream::repeat(chunk)))
+                    .into_response()
+            }
             ("GET", "/sse") => {
                 let (sender, mut events) = mpsc::unbounded_channel();
                 sender
@@ -165,7 +174,9 @@ impl Site {
                     self.granted_scope = scope.into();
                 } else if form["refresh_token"] == format!("MARKER-refresh-{}", self.refreshes) {
                     self.refreshes += 1;
-                } else {
+                } else if !self.forgives_a_lost_answer
+                    || form["refresh_token"] != format!("MARKER-refresh-{}", self.refreshes - 1)
+                {
                     return refuse(StatusCode::BAD_REQUEST, "invalid_grant");
                 }
                 let [access, refresh] = [("access", self.generation), ("refresh", self.refreshes)]

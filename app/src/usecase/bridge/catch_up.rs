@@ -1,6 +1,6 @@
 //! Fetches from history what the event stream did not bring.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
 use clawmcp_domain::{
     Millis,
@@ -85,7 +85,7 @@ impl Bridge {
 
     async fn changed_sessions(&self, live: &Live, since: Millis) -> Result<Roster, GatewayError> {
         let mut roster = sessions_back_to(live, since).await?;
-        let mut heard: HashSet<_> = self.state().sessions_heard_since(since).into_iter().collect();
+        let mut heard: BTreeSet<_> = self.state().sessions_heard_since(since).into_iter().collect();
         roster
             .sessions
             .retain(|session| heard.remove(&session.key) || session.may_have_changed_since(since));

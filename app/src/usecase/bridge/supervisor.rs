@@ -72,6 +72,7 @@ impl Bridge {
         });
         let (mut watcher, requests) = Watcher::new();
         tokio::select! {
+            biased;
             Err(problem) = self.pump(&live, events.as_mut(), &mut watcher, dialled_at) => problem,
             never = self.survey(&live, requests) => match never {},
         }

@@ -16,7 +16,7 @@ impl System for At {
     }
 
     fn random_token(&self) -> Result<String, Problem> {
-        Ok("random".into())
+        Ok(fastrand::u128(..).to_string())
     }
 }
 

@@ -1,0 +1,150 @@
+//! What must hold once a schedule has run and all is quiet.
+
+use std::collections::{BTreeSet, HashSet};
+
+use clawmcp_domain::Millis;
+use serde_json::Value;
+
+use super::{
+    clients::{Seen, is_unknown},
+    world::{CHATS, Said, Speaker, World},
+};
+
+const HOUR: Millis = 3_600_000;
+
+type Check = Result<(), String>;
+
+macro_rules! require {
+    ($holds:expr, $($complaint:tt)+) => {
+        let holds: bool = $holds;
+        if !holds {
+            return Err(format!($($complaint)+));
+        }
+    };
+}
+
+pub fn all(world: &World, seen: &Seen) -> Check {
+    let checks = [verdicts, messages, slow_polls, pushes, sends, approvals];
+    checks.iter().try_for_each(|check| check(world, seen))
+}
+
+fn events<'a>(seen: &'a Seen, kind: &'a str) -> impl Iterator<Item = &'a (Value, Millis)> {
+    seen.events.iter().filter(move |(event, _)| event["type"] == kind)
+}
+
+fn number(id: &Value) -> Option<usize> {
+    id.as_str()?.parse().ok()
+}
+
+fn decided(seen: &Seen) -> impl Iterator<Item = (&str, &Value)> {
+    seen.pushes.iter().filter_map(|push| Some((push["request_id"].as_str()?, &push["behavior"])))
+}
+
+fn verdicts(world: &World, seen: &Seen) -> Check {
+    let mut ids = HashSet::new();
+    for (id, behavior) in decided(seen) {
+        require!(behavior == "deny", "the verdict on {id} is not the owner's");
+        require!(ids.insert(id), "{id} got two verdicts");
+        let (_, asked) = world.permission_requests.iter().find(|(asked, _)| asked == id).unwrap();
+        let in_time =
+            world.said.iter().any(|said| said.text == format!("no {id}") && said.at < asked + HOUR);
+        require!(in_time, "{id} got a verdict after it expired");
+    }
+    Ok(())
+}
+
+fn messages(world: &World, seen: &Seen) -> Check {
+    let (mut arrived, mut latest) = (HashSet::new(), [0; CHATS.len()]);
+    let gaps: Vec<_> = events(seen, "conversation_gap").collect();
+    require!(gaps.is_empty() || world.may_have_lost_messages, "a gap has no cause: {gaps:?}");
+    let is_reported = |said: &Said, by: Millis| {
+        gaps.iter().any(|(gap, at)| {
+            (said.at..=by).contains(at)
+                && [CHATS[said.chat].key, "*"].iter().any(|key| gap["sessionKey"] == *key)
+        })
+    };
+    for (event, at) in events(seen, "message") {
+        let id = number(&event["messageId"]).unwrap();
+        let said = &world.said[id];
+        require!(arrived.insert(id), "message {id} arrived twice");
+        // One that was reported missing is still welcome if its frame comes after all.
+        require!(id >= latest[said.chat] || is_reported(said, *at), "message {id} is out of order");
+        latest[said.chat] = latest[said.chat].max(id);
+    }
+    let mut became_verdicts: HashSet<_> = decided(seen).map(|(id, _)| format!("no {id}")).collect();
+    for (id, said) in world.said.iter().enumerate().filter(|(id, _)| !arrived.contains(id)) {
+        let is_history = said.at <= world.connected_at[0];
+        let is_settled =
+            is_history || is_reported(said, world.now) || became_verdicts.remove(&said.text);
+        require!(is_settled, "message {id} never arrived, and was not reported missing");
+    }
+    Ok(())
+}
+
+fn slow_polls(_: &World, seen: &Seen) -> Check {
+    let mut last = 0;
+    for (has_gap, cursors) in &seen.slow_polls {
+        for (index, cursor) in cursors.iter().enumerate() {
+            let follows =
+                if *has_gap && index == 0 { *cursor > last + 1 } else { *cursor == last + 1 };
+            require!(follows, "cursor {cursor} came after {last}, and gap was {has_gap}");
+            last = *cursor;
+        }
+    }
+    require!(
+        last == seen.events.len() as u64,
+        "the readers ended at {last} and {}",
+        seen.events.len()
+    );
+    Ok(())
+}
+
+fn pushes(world: &World, seen: &Seen) -> Check {
+    let ids = events(seen, "message").filter_map(|(event, _)| number(&event["messageId"]));
+    let due: Vec<_> = ids.filter(|id| world.said[*id].speaker != Speaker::Agent).collect();
+    let mut left = due.iter();
+    for id in seen.pushes.iter().filter_map(|push| number(&push["meta"]["message_id"])) {
+        require!(
+            left.any(|next| *next == id),
+            "the push of message {id} is repeated or out of order"
+        );
+    }
+    let chat = seen.pushes.iter().filter(|push| push["meta"].is_object());
+    let told: usize = chat.map(|push| number(&push["meta"]["dropped"]).unwrap_or(1)).sum();
+    let due = due.len() + events(seen, "conversation_gap").count();
+    require!(told == due, "{told} pushes came or were reported dropped, of {due}");
+    Ok(())
+}
+
+fn sends(world: &World, seen: &Seen) -> Check {
+    let times = |text: &str| world.delivered.iter().filter(|sent| sent.text == text).count();
+    for sent in &world.delivered {
+        require!(times(&sent.text) == 1, "{:?} was sent {} times", sent.text, times(&sent.text));
+        let is_prompt = sent.text.starts_with("Claude asks");
+        require!(!is_prompt || sent.route.to == CHATS[0].to, "a prompt went to {}", sent.route.to);
+    }
+    for (index, outcome) in seen.sends.iter().enumerate() {
+        let was_sent = times(&index.to_string()) == 1;
+        let is_true =
+            outcome.as_ref().is_some_and(|told| is_unknown(told) || told.is_ok() == was_sent);
+        require!(is_true, "send {index} answered {outcome:?}, and delivered is {was_sent}");
+    }
+    Ok(())
+}
+
+fn approvals(world: &World, seen: &Seen) -> Check {
+    for (approval, _) in &world.approvals {
+        let own = seen.events.iter().filter(|(event, _)| event["raw"]["id"] == approval.id);
+        let story: Vec<_> =
+            own.filter_map(|(event, _)| event["type"].as_str()?.rsplit('_').next()).collect();
+        let is_sound =
+            matches!(story[..], [] | ["requested"] | ["resolved"] | ["requested", "resolved"]);
+        require!(is_sound, "{} was {story:?}", approval.id);
+    }
+    let listed = seen.open_approvals.as_array().unwrap().iter();
+    let listed: BTreeSet<_> = listed.filter_map(|approval| approval["id"].as_str()).collect();
+    let pending: BTreeSet<_> =
+        world.pending_approvals().map(|approval| approval.id.as_str()).collect();
+    require!(listed == pending, "{listed:?} are listed, and {pending:?} are pending");
+    Ok(())
+}

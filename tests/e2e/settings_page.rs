@@ -1,0 +1,116 @@
+//! The settings page's door, and MCP Apps outside the browser. `tests/browser` has the rest.
+
+use serde_json::{Value, json};
+use tokio::{
+    io::{AsyncBufReadExt, BufReader},
+    process::Child,
+};
+
+use crate::support::{Client, Home, answer_head, assert_has, pluck, status_in};
+
+const SWITCH_OFF: &str = "POST /settings/mcp/switch?server=a";
+
+fn home_with_apps(apps: Value) -> Home {
+    let mut config = crate::hub::config(&["a"]);
+    config["mcp"]["apps"] = apps;
+    Home::with_config(config)
+}
+
+struct Page {
+    _process: Child,
+    address: String,
+    cookie: String,
+    key: String,
+}
+
+fn between<'a>(text: &'a str, start: &str, ends: &[char]) -> &'a str {
+    text.split_once(start).unwrap_or_else(|| panic!("{text}")).1.split(ends).next().unwrap()
+}
+
+impl Page {
+    async fn open(home: &Home) -> Self {
+        let mut process = home.command(&["ui", "--no-open", "--port", "0"]).spawn().unwrap();
+        let mut lines = BufReader::new(process.stdout.as_mut().unwrap()).lines();
+        let line = lines.next_line().await.unwrap().unwrap();
+        let (address, target) = between(&line, "http://", &[]).split_once('/').unwrap();
+        let head =
+            answer_head(address, &format!("GET /{target}"), &format!("Host: {address}"), "").await;
+        assert_has(&head, &["303", "HttpOnly; SameSite=Strict"]);
+        Self {
+            address: address.into(),
+            cookie: format!("Cookie: {}", between(&head, "set-cookie: ", &[';'])),
+            key: format!("X-Clawmcp-Key: {}", between(&head, "#key=", &['\n'])),
+            _process: process,
+        }
+    }
+
+    async fn ask(&self, request: &str, headers: &[&str], body: &str) -> String {
+        let headers = [&[&*format!("Host: {}", self.address)], headers].concat().join("\r\n");
+        answer_head(&self.address, request, &headers, body).await
+    }
+}
+
+#[tokio::test]
+async fn every_route_needs_the_login_and_a_change_needs_the_origin_and_the_key() {
+    let home = home_with_apps(json!({}));
+    let (page, before) = (Page::open(&home).await, home.config());
+    let (cookie, key, origin) =
+        (&*page.cookie, &*page.key, &*format!("Origin: http://{}", page.address));
+    for (request, headers, status) in [
+        ("GET /settings/mcp?token=guess", &[][..], "401"),
+        ("GET /assets/page.js", &[], "401"),
+        ("GET /mcp", &[cookie], "200"),
+        (SWITCH_OFF, &[cookie, origin], "401"),
+        (SWITCH_OFF, &[cookie, key], "403"),
+        (SWITCH_OFF, &[cookie, key, "Origin: http://127.0.0.1:1"], "403"),
+        ("GET /settings/mcp/switch?server=a", &[cookie, key], "404"),
+    ] {
+        let head = page.ask(request, headers, "").await;
+        assert_eq!(status_in(&head), status, "{request} {headers:?}");
+        assert_has(head, &["default-src 'none'", "frame-ancestors 'none'", "no-store"]);
+    }
+    let rebound =
+        answer_head(&page.address, "GET /mcp", &format!("Host: a.test\r\n{cookie}"), "").await;
+    let too_long = page.ask(SWITCH_OFF, &[cookie, key, origin], &"x".repeat((8 << 20) + 1)).await;
+    assert_eq!((status_in(&rebound), status_in(&too_long), home.config()), ("403", "413", before));
+    assert!(!home.path("journal").exists(), "loading the page started a server");
+    assert_eq!(status_in(&page.ask(SWITCH_OFF, &[cookie, key, origin], "").await), "200");
+    assert_has(home.config(), &["false"]);
+}
+
+#[tokio::test]
+async fn a_sandbox_whose_port_is_held_takes_another_and_serves_nothing_else() {
+    let held = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let port = held.local_addr().unwrap().port();
+    let home = home_with_apps(json!({"enabled": true, "sandboxPort": port}));
+    let page = Page::open(&home).await;
+    let head = page.ask("GET /settings/mcp/view", &[&page.cookie], "").await;
+    let sandbox = between(&head, "frame-src http://", &[';']);
+    assert!(sandbox != page.address && sandbox != format!("127.0.0.1:{port}"));
+    for (request, status) in [("GET /sandbox", "200"), ("GET /settings/mcp", "404")] {
+        assert_eq!(status_in(&answer_head(sandbox, request, &page.cookie, "").await), status);
+    }
+    let apps = json!({"enabled": true, "sandboxOrigin": format!("http://{}/", page.address)});
+    home.write_config(json!({"mcp": {"apps": apps}}));
+    assert_eq!(status_in(&page.ask("GET /settings/mcp/view", &[&page.cookie], "").await), "409");
+}
+
+#[tokio::test]
+async fn the_extension_passes_the_hub_only_when_it_is_on_and_the_client_declares_it() {
+    let declared = json!({"extensions": clawmcp_domain::apps::extensions()});
+    for (is_on, is_declared) in [(true, true), (true, false), (false, true)] {
+        let home = home_with_apps(json!({"enabled": is_on}));
+        assert_eq!(home.run(&["doctor"]).await.success().contains("MCP Apps are on"), is_on);
+        let mut client = Client::spawn(&home, &["hub"]);
+        client
+            .initialize("2025-11-25", if is_declared { declared.clone() } else { json!({}) })
+            .await;
+        let tools = client.request("tools/list", json!({})).await["result"]["tools"].take();
+        let passed = [
+            pluck(&tools, "/name").contains(&json!("button")),
+            client.attempt("button", json!({})).await.is_object(),
+            home.read("journal").contains("io.modelcontextprotocol/ui"),
+        ];
+        assert_eq!(passed, [is_on && is_declared; 3]);
+    }
+}

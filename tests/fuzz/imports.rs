@@ -1,0 +1,29 @@
+//! Another client's file is imported, and what that saves is checked, resolved and exported.
+#![no_main]
+
+use clawmcp_adapters::{client_files::render, config::parse_json5};
+use clawmcp_domain::{
+    exchange::{Client, Exporter, Launcher, import},
+    server::{Edit, Registry},
+};
+
+libfuzzer_sys::fuzz_target!(|text: &str| {
+    let Ok(document) = parse_json5(text) else { return };
+    let _ = Client::guess("", &document);
+    for client in Client::ALL {
+        let (location, section, variables) = Default::default();
+        let mut registry = Registry { location, section, variables };
+        for found in import(client, &document, "/project") {
+            let before = registry.clone();
+            match registry.edit(&found.name, &Edit::Add(found.entry)) {
+                Ok(_) => drop(registry.resolve(&found.name)),
+                Err(_) => assert_eq!(registry, before, "a refused entry changed the registry"),
+            }
+        }
+        assert!(registry.entries().all(|(_, entry)| registry.faults(entry).is_empty()));
+        let launcher =
+            Launcher { program: "clawmcp".into(), global_args: vec![], location_variables: vec![] };
+        let exporter = Exporter { client, launcher, reveal: false, agent: None };
+        let _ = render(client, &exporter.document(exporter.servers(&registry).0));
+    }
+});
