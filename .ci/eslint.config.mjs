@@ -1,4 +1,10 @@
 import js from "@eslint/js";
 import globals from "globals";
 
-export default [js.configs.recommended, { files: ["tests/**"], languageOptions: { globals: globals.node } }];
+export default [
+  js.configs.recommended,
+  { files: ["adapters/**"], languageOptions: { globals: globals.browser } },
+  { files: ["tests/**"], languageOptions: { globals: globals.node } },
+  // These also hold functions that run in the page.
+  { files: ["tests/browser/**"], languageOptions: { globals: globals.browser } },
+];

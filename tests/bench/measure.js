@@ -29,21 +29,16 @@ const family = (pid) => [
     .flatMap(family),
 ];
 
-/** `VmRSS` or `VmHWM` of a process and its descendants, in MiB. */
-export const memory = (pid, field) =>
-  sum(
-    family(pid).map((each) =>
-      Number(new RegExp(`${field}:\\s*(\\d+)`).exec(read(`/proc/${each}/status`))?.[1] ?? 0),
-    ),
-  ) / 1024;
+/** `VmRSS` or `VmHWM` of one process, in MiB. */
+export const ownMemory = (pid, field = "VmRSS") =>
+  Number(new RegExp(`${field}:\\s*(\\d+)`).exec(read(`/proc/${pid}/status`))?.[1] ?? 0) / 1024;
 
-/** CPU time so far of a process and its descendants, in µs. */
-export const cpu = (pid) =>
-  sum(
-    family(pid)
-      .flatMap(threads)
-      .map((dir) => parseInt(read(`${dir}/schedstat`)) || 0),
-  ) / 1000;
+/** CPU time so far of one process, in µs. */
+export const ownCpu = (pid) => sum(threads(pid).map((dir) => parseInt(read(`${dir}/schedstat`)) || 0)) / 1000;
+
+// These count descendants too, since OpenClaw starts itself again as a child.
+export const memory = (pid, field) => sum(family(pid).map((each) => ownMemory(each, field)));
+export const cpu = (pid) => sum(family(pid).map(ownCpu));
 
 /** The least that an MCP client on stdio can be, so that it adds little to what is measured. */
 export class BareClient extends EventEmitter {

@@ -1,4 +1,4 @@
-// `list` and `set` beside `openclaw mcp`, and how they grow with the registry.
+// `list` and `set` beside `openclaw mcp`.
 import { CLAWMCP, OPENCLAW, scratchHome } from "../live/support/programs.js";
 import { medianOf, report, timed } from "./measure.js";
 
@@ -17,28 +17,28 @@ const commands = {
   set: (n) => ["set", "changing", JSON.stringify({ command: `program-${n}` })],
 };
 
-async function time(program, count, args, runs) {
-  const home = homeWith(count);
-  const once = async (n) => {
-    const { code, stderr } = await home.run(program, "mcp", ...args(n));
-    if (code) throw new Error(stderr);
-  };
-  await once(-1);
-  return medianOf(runs, (n) => timed(() => once(n)));
+/** The median time of each command, with `count` servers saved. */
+export async function commandTimes(program, count, runs) {
+  const figures = {};
+  for (const [name, args] of Object.entries(commands)) {
+    const home = homeWith(count);
+    const once = async (n) => {
+      const { code, stderr } = await home.run(program, "mcp", ...args(n));
+      if (code) throw new Error(stderr);
+    };
+    await once(-1);
+    figures[`\`${name}\`, ms`] = await medianOf(runs, (n) => timed(() => once(n)));
+  }
+  return figures;
 }
 
 export async function registry() {
-  const [beside, growth] = [[], []];
-  for (const [name, args] of Object.entries(commands)) {
-    const floor = await medianOf(21, () => timed(() => homeWith(0).run("true")));
-    beside.push([
-      `\`${name}\`, ms`,
-      await time(OPENCLAW, 5, args, 5),
-      await time(CLAWMCP, 5, args, 21),
-      floor,
-    ]);
-    growth.push([`\`${name}\`, ms`, await time(CLAWMCP, 1000, args, 21), await time(CLAWMCP, 100, args, 21)]);
-  }
-  report(["Registry of 5 servers", "OpenClaw", "clawmcp", "Starting `true`"], beside);
-  report(["Growth", "1,000 servers", "100 servers"], growth);
+  const [theirs, ours, home] = [
+    await commandTimes(OPENCLAW, 5, 5),
+    await commandTimes(CLAWMCP, 5, 51),
+    homeWith(0),
+  ];
+  const floor = await medianOf(51, () => timed(() => home.run("true")));
+  const rows = Object.keys(ours).map((name) => [name, theirs[name], ours[name], floor]);
+  report(["Registry of 5 servers", "OpenClaw", "clawmcp", "Starting `true`"], rows);
 }

@@ -52,5 +52,6 @@ const answers = {
 
 for await (const line of readline.createInterface(process.stdin)) {
   const { id, method, params } = JSON.parse(line);
-  if (id !== undefined) console.log(JSON.stringify({ jsonrpc: "2.0", id, result: answers[method]?.(params) ?? {} }));
+  if (id !== undefined)
+    console.log(JSON.stringify({ jsonrpc: "2.0", id, result: answers[method]?.(params) ?? {} }));
 }

@@ -42,13 +42,32 @@ test("a view cannot reach the page, a device, or an origin that it did not decla
   const [declared, undeclared] = await Promise.all(["declared", "undeclared"].map(server));
   const { inView, ui } = await openView(t, { a: testApp("a", declared) });
   assert.equal(await inView("origin"), "null");
-  for (const code of ["document.cookie", "top.document.cookie", "parent.document.title", "top.localStorage.length"]) {
+  for (const code of [
+    "document.cookie",
+    "top.document.cookie",
+    "parent.document.title",
+    "top.localStorage.length",
+  ]) {
     await assert.rejects(inView(code), /SecurityError/, code);
   }
   const allowed = await inView("document.featurePolicy.allowedFeatures()");
-  assert.deepEqual(allowed.filter((name) => /camera|microphone|geolocation/.test(name)), []);
-  const get = (url) => inView((to) => fetch(to, { mode: "no-cors" }).then(() => "reached", () => "blocked"), url);
-  assert.deepEqual([await get(declared), await get(undeclared), await get(ui.origin)], ["reached", "blocked", "blocked"]);
+  assert.deepEqual(
+    allowed.filter((name) => /camera|microphone|geolocation/.test(name)),
+    [],
+  );
+  const get = (url) =>
+    inView(
+      (to) =>
+        fetch(to, { mode: "no-cors" }).then(
+          () => "reached",
+          () => "blocked",
+        ),
+      url,
+    );
+  assert.deepEqual(
+    [await get(declared), await get(undeclared), await get(ui.origin)],
+    ["reached", "blocked", "blocked"],
+  );
   await inView(`document.body.innerHTML = '<img src="${undeclared}"><iframe src="${undeclared}"></iframe>'`);
   assert.equal(await inView(`open("${undeclared}")`), null);
   await inView(`setTimeout(() => (location = "${undeclared}"), 200)`);
@@ -60,9 +79,13 @@ test("a view calls only its own server's app-visible tools that pass the filter"
   const { ask, home, journal } = await openView(t, { a: testApp("a"), b: testApp("b") });
   const mayCall = async (name) => "result" in (await ask("tools/call", { name, server: "b" }));
   const allowed = [];
-  for (const name of ["button", "own_a", "model_only", "own_b", "b__own_b"]) if (await mayCall(name)) allowed.push(name);
+  for (const name of ["button", "own_a", "model_only", "own_b", "b__own_b"])
+    if (await mayCall(name)) allowed.push(name);
   assert.deepEqual(allowed, ["button", "own_a"]);
-  assert.match((await ask("resources/read", { uri: "ui://test/view" })).result.contents[0].text, /<!-- a -->/);
+  assert.match(
+    (await ask("resources/read", { uri: "ui://test/view" })).result.contents[0].text,
+    /<!-- a -->/,
+  );
   assert.equal((await ask("prompts/list")).error.code, -32601);
   await home.run(CLAWMCP, "tools", "a", "--exclude", "button");
   assert.deepEqual([await mayCall("button"), await mayCall("own_a")], [false, true]);

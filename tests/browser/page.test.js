@@ -13,7 +13,8 @@ const COMMENTED = `{
   } },
 }`;
 const editor = (page) => page.getByLabel("The mcp section");
-const retype = async (page, old, text) => editor(page).fill((await editor(page).inputValue()).replace(old, text));
+const retype = async (page, old, text) =>
+  editor(page).fill((await editor(page).inputValue()).replace(old, text));
 const cards = (page) => page.locator("#cards dd").allTextContents();
 
 test("the switch works from the keyboard, keeps the focus, and restores the file's bytes", async (t) => {
@@ -99,7 +100,8 @@ test("a server named with markup is added, probed, filtered and run, and stays t
   await press(tool, "Run model_only");
   await sees(tool, '<b>got</b> {"action":"7","count":7,"loud":true}');
 
-  for (const unwanted of ["show", "wrong_type", "model_only"]) await page.getByLabel(`Include ${unwanted}`).uncheck();
+  for (const unwanted of ["show", "wrong_type", "model_only"])
+    await page.getByLabel(`Include ${unwanted}`).uncheck();
   await press(page, "Save the ticked tools");
   await sees(row(name), "Only button, own_a");
   assert.deepEqual(JSON.parse(file()).mcp.servers[name].toolFilter, { include: ["button", "own_a"] });
@@ -139,7 +141,10 @@ test("a page on another local port can neither frame it nor change anything", as
   await page.goto(other);
   assert.equal(await page.frameLocator("iframe").getByText("MCP servers").count(), 0);
   const address = `${ui.origin}/settings/mcp/switch?server=notes`;
-  await page.evaluate((to) => fetch(to, { method: "POST", mode: "no-cors", credentials: "include" }).catch(String), address);
+  await page.evaluate(
+    (to) => fetch(to, { method: "POST", mode: "no-cors", credentials: "include" }).catch(String),
+    address,
+  );
   assert.match(leaked, /^clawmcp-/);
   const replayed = await fetch(address, { method: "POST", headers: { cookie: leaked, origin: ui.origin } });
   assert.equal(replayed.status, 401);

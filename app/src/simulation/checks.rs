@@ -57,6 +57,7 @@ fn messages(world: &World, seen: &Seen) -> Check {
     let (mut arrived, mut latest) = (HashSet::new(), [0; CHATS.len()]);
     let gaps: Vec<_> = events(seen, "conversation_gap").collect();
     require!(gaps.is_empty() || world.may_have_lost_messages, "a gap has no cause: {gaps:?}");
+    let is_history = |said: &Said| said.at <= world.connected_at[0];
     let is_reported = |said: &Said, by: Millis| {
         gaps.iter().any(|(gap, at)| {
             (said.at..=by).contains(at)
@@ -67,15 +68,15 @@ fn messages(world: &World, seen: &Seen) -> Check {
         let id = number(&event["messageId"]).unwrap();
         let said = &world.said[id];
         require!(arrived.insert(id), "message {id} arrived twice");
-        // One that was reported missing is still welcome if its frame comes after all.
-        require!(id >= latest[said.chat] || is_reported(said, *at), "message {id} is out of order");
+        // One that was not owed, or was reported missing, is still welcome if its frame comes.
+        let is_extra = is_history(said) || is_reported(said, *at);
+        require!(id >= latest[said.chat] || is_extra, "message {id} is out of order");
         latest[said.chat] = latest[said.chat].max(id);
     }
     let mut became_verdicts: HashSet<_> = decided(seen).map(|(id, _)| format!("no {id}")).collect();
     for (id, said) in world.said.iter().enumerate().filter(|(id, _)| !arrived.contains(id)) {
-        let is_history = said.at <= world.connected_at[0];
         let is_settled =
-            is_history || is_reported(said, world.now) || became_verdicts.remove(&said.text);
+            is_history(said) || is_reported(said, world.now) || became_verdicts.remove(&said.text);
         require!(is_settled, "message {id} never arrived, and was not reported missing");
     }
     Ok(())
