@@ -20,8 +20,7 @@ async fn edit(new: Value, texts: [&str; 3]) {
     let home = tempfile::tempdir().unwrap();
     let paths = FILES.map(|name| home.path().join(name));
     paths.iter().zip(texts).for_each(|(path, text)| fs::write(path, text).unwrap());
-    let process =
-        Variables::from_iter([("OPENCLAW_STATE_DIR".into(), home.path().display().to_string())]);
+    let process = Variables::from_iter([("OPENCLAW_STATE_DIR", home.path().display().to_string())]);
     let locations =
         Locations::find(&process, None, Some(home.path().into()), |path| path.exists()).unwrap();
     let config = ConfigFile::new(Environment { process, locations });
