@@ -40,7 +40,7 @@ pub fn opened(address: &ViewAddress, view: &OpenView, sandbox_origin: &str) -> M
         }
         div.view data-view=(setup) {}
         p.quiet {
-            @if origins.is_empty() { "It declares no web address." } @else { "It may reach " (origins.join(", ")) "." }
+            @if origins.is_empty() { "This view may load nothing from the web." } @else { "This view may reach " (origins.join(", ")) "." }
         }
         div.box {
             h2 { "Input" }
