@@ -19,6 +19,7 @@ use serde_json::{Value, json, value::RawValue};
 use super::{
     connection::Connection,
     media::{self, Media},
+    paging::{Listing, Window},
 };
 
 const READ_LIMIT: Duration = Duration::from_secs(30);
@@ -32,47 +33,6 @@ pub struct Calls {
     pub connection: Connection,
     pub methods: Vec<String>,
     pub media: Media,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Listing<T> {
-    #[serde(alias = "sessions", default = "Vec::new")]
-    messages: Vec<T>,
-    has_more: Option<bool>,
-    next_offset: Option<usize>,
-}
-
-impl<T> Listing<T> {
-    fn next(&self, asked: &Window) -> Option<Position> {
-        let (has_more, count) = (self.has_more, self.messages.len());
-        match self.next_offset {
-            _ if has_more == Some(false) => None,
-            Some(skip) => {
-                (skip > asked.offset.unwrap_or(0)).then_some(Position { skip, is_offset: true })
-            }
-            None if asked.offset.is_some() || count <= asked.repeated => None,
-            None => (has_more == Some(true) || count >= asked.limit)
-                .then_some(Position { skip: count, is_offset: false }),
-        }
-    }
-}
-
-/// What to ask for, and how many of the answer's items were seen before.
-struct Window {
-    offset: Option<usize>,
-    limit: usize,
-    repeated: usize,
-}
-
-impl Window {
-    fn new(from: Position, limit: usize) -> Self {
-        if from.is_offset {
-            return Self { offset: Some(from.skip), limit, repeated: 0 };
-        }
-        // Doubling keeps the repeated work in proportion to the list.
-        Self { offset: None, limit: from.skip + limit.max(from.skip), repeated: from.skip }
-    }
 }
 
 impl Calls {

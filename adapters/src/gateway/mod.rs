@@ -9,6 +9,7 @@ mod handshake;
 mod identity;
 mod inbox;
 mod media;
+mod paging;
 mod socket;
 
 pub use audience::LocalAudience;
