@@ -26,6 +26,13 @@ pub trait ConfigSession: Send + Sync {
 
     async fn read(&self) -> Result<GatewayConfig, Problem>;
 
-    /// Needs the admin role. It is refused if the config is no longer `base`.
-    async fn patch(&self, base: &GatewayConfig, patch: &Patch) -> Result<(), Problem>;
+    /// Needs the admin role.
+    async fn patch(&self, base: &GatewayConfig, patch: &Patch) -> Result<Patched, Problem>;
+}
+
+#[derive(Clone, Copy)]
+pub enum Patched {
+    Accepted,
+    /// Nothing changed, as the config is no longer `base`.
+    Outdated,
 }

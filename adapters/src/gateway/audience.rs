@@ -11,7 +11,7 @@ use clawmcp_domain::{
 use clawmcp_ports::{
     config_store::ConfigStore,
     gateway::{Dialer, GatewayError},
-    publish::{Audience, ConfigSession},
+    publish::{Audience, ConfigSession, Patched},
 };
 use serde::de::IgnoredAny;
 use serde_json::json;
@@ -63,16 +63,21 @@ impl ConfigSession for Session {
         Ok(GatewayConfig(self.calls.read("config.get", json!({})).await?))
     }
 
-    async fn patch(&self, base: &GatewayConfig, patch: &Patch) -> Result<(), Problem> {
+    async fn patch(&self, base: &GatewayConfig, patch: &Patch) -> Result<Patched, Problem> {
         let send = |lists: Option<&[String]>| {
-            let params = json!({"raw": patch.merge.to_string(), "baseHash": base.0["hash"], "replacePaths": lists});
+            let params = json!({"raw": patch.merge.to_string(), "baseHash": base.hash(), "replacePaths": lists});
             self.calls.read::<IgnoredAny>("config.patch", params)
         };
-        match send(Some(&patch.replace_paths)).await {
+        let outcome = match send(Some(&patch.replace_paths)).await {
             // An older Gateway replaces lists unasked, and refuses the key.
-            Err(GatewayError::Unsupported(_)) => send(None).await?,
-            outcome => outcome?,
+            Err(GatewayError::Unsupported(_)) => send(None).await,
+            outcome => outcome,
         };
-        Ok(())
+        match outcome.map_err(Problem::from) {
+            Ok(_) => Ok(Patched::Accepted),
+            // The refusal has no code of its own.
+            Err(problem) if problem.cause().contains("since last load") => Ok(Patched::Outdated),
+            Err(problem) => Err(problem),
+        }
     }
 }

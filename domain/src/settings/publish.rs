@@ -71,6 +71,10 @@ impl GatewayConfig {
         self.0["path"].as_str().unwrap_or_default()
     }
 
+    pub fn hash(&self) -> Option<&str> {
+        self.0["hash"].as_str()
+    }
+
     pub fn is_valid(&self) -> bool {
         self.0["valid"] != false
     }

@@ -5,11 +5,11 @@ use std::time::Duration;
 use clawmcp_domain::{
     Problem,
     gateway::Role,
-    settings::{Difference, Sharing, differences},
+    settings::{Difference, GatewayConfig, Sharing, differences},
 };
 use clawmcp_ports::{
     config_store::ConfigStore,
-    publish::{Audience, ConfigSession},
+    publish::{Audience, ConfigSession, Patched},
 };
 use serde_json::Value;
 use tokio::time::sleep;
@@ -17,6 +17,7 @@ use tokio::time::sleep;
 const BETWEEN_LOOKS: Duration = Duration::from_millis(500);
 const LOOKS_AT_OUR_FILE: u32 = 30;
 const LOOKS_AT_ANOTHER_PATH: u32 = 6;
+const LOOKS_FOR_A_FRESH_BASE: u32 = 20;
 
 /// Says what the Gateway did. A patch would make it rewrite its file without the comments, so one
 /// that reads ours is never patched.
@@ -44,17 +45,46 @@ pub async fn to_gateway(
     if is_shared {
         return taken_up(&*session, &changes, &gateway).await;
     }
-    let nothing_new = format!("There was nothing new to send to {gateway}.");
     if config.patch_for(&changes, now).is_none() {
-        return Ok(nothing_new);
+        return Ok(nothing_new(&gateway));
     }
     if !is_remote {
         session = connect(audience, true).await?;
     }
-    let config = session.read().await?;
-    let Some(patch) = config.patch_for(&changes, now) else { return Ok(nothing_new) };
-    session.patch(&config, &patch).await?;
-    Ok(format!("With a config of its own, {gateway} accepted {}.", patch.changed_paths.join(", ")))
+    send_patch(&*session, &changes, now, &gateway).await
+}
+
+fn nothing_new(gateway: &str) -> String {
+    format!("There was nothing new to send to {gateway}.")
+}
+
+/// Just after an edit of its file, the Gateway still gives out the old config and refuses a patch
+/// to it. It limits the rate of patches, so the next one waits for a new config.
+async fn send_patch(
+    session: &dyn ConfigSession,
+    changes: &[Difference],
+    now: &Value,
+    gateway: &str,
+) -> Result<String, Problem> {
+    let mut outdated: Option<GatewayConfig> = None;
+    for _ in 0..LOOKS_FOR_A_FRESH_BASE {
+        let config = session.read().await?;
+        if outdated.as_ref().is_none_or(|old| old.hash() != config.hash()) {
+            let Some(patch) = config.patch_for(changes, now) else {
+                return Ok(nothing_new(gateway));
+            };
+            if let Patched::Accepted = session.patch(&config, &patch).await? {
+                let paths = patch.changed_paths.join(", ");
+                return Ok(format!("With a config of its own, {gateway} accepted {paths}."));
+            }
+            outdated = Some(config);
+        }
+        sleep(BETWEEN_LOOKS).await;
+    }
+    Err(Problem::new(
+        format!("something else is changing the config of {gateway}"),
+        "Press Save & Publish again. If this goes on, run `openclaw gateway restart` on its host.",
+    ))
 }
 
 async fn connect(
@@ -119,7 +149,7 @@ async fn taken_up(
 
 #[cfg(test)]
 mod tests {
-    use clawmcp_domain::settings::{GatewayConfig, PathMatch};
+    use clawmcp_domain::settings::PathMatch;
     use clawmcp_ports::{
         config_store::MockConfigStore,
         publish::{MockAudience, MockConfigSession},
@@ -152,7 +182,7 @@ mod tests {
             session
                 .expect_patch()
                 .times(if role == Role::Admin { patches } else { 0 })
-                .return_const(Ok(()));
+                .return_const(Ok(Patched::Accepted));
             Ok(Box::new(session))
         });
         let outcome = to_gateway(&audience, &store, &with_token("old"), &with_token("new")).await;
@@ -171,5 +201,25 @@ mod tests {
         let (outcome, roles) = publish(PathMatch::NotHere, "new", 1).await;
         assert!(outcome.unwrap().contains("mcp.servers.a.env.TOKEN"));
         assert_eq!(roles, [Role::Operator, Role::Admin]);
+    }
+
+    /// The Gateway shows an outdated config for `stale_reads` reads. `patches` is how many it must get.
+    async fn patch_after(stale_reads: usize, patches: usize) -> Result<String, Problem> {
+        let mut hashes = std::iter::repeat_n("stale", stale_reads);
+        let mut session = MockConfigSession::new();
+        session.expect_read().returning(move || {
+            Ok(GatewayConfig(json!({"hash": hashes.next().unwrap_or("fresh")})))
+        });
+        session.expect_patch().times(patches).returning(|base, _| {
+            Ok(if base.hash() == Some("fresh") { Patched::Accepted } else { Patched::Outdated })
+        });
+        let now = with_token("new");
+        send_patch(&session, &differences(&json!({}), &now), &now, "it").await
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn an_outdated_patch_is_sent_again_once_the_config_is_new() {
+        assert!(patch_after(5, 2).await.unwrap().contains("accepted mcp.servers.a"));
+        assert!(patch_after(1_000, 1).await.unwrap_err().cause().contains("something else"));
     }
 }
