@@ -1,7 +1,7 @@
 use async_trait::async_trait;
 use clawmcp_domain::{
     Problem,
-    bridge::{BridgeOptions, Changes, PermissionRequest, Push},
+    bridge::{Answer, BridgeOptions, Changes, PermissionRequest, Push},
 };
 use serde_json::{Map, Value};
 
@@ -10,13 +10,18 @@ use serde_json::{Map, Value};
 pub trait Conversations: Send + Sync {
     fn options(&self) -> &BridgeOptions;
 
-    /// Runs a tool and gives its structured answer. Dropping the future cancels the call.
-    async fn call(
+    /// Runs a tool. Dropping the future cancels the call.
+    async fn run(
         &self,
         tool: &str,
         arguments: Map<String, Value>,
         progress: Option<crate::upstream::Progress>,
-    ) -> Result<Value, Problem>;
+    ) -> Result<Answer, Problem>;
+
+    /// Runs a tool, for a caller that looks into the answer.
+    async fn call(&self, tool: &str, arguments: Map<String, Value>) -> Result<Value, Problem> {
+        self.run(tool, arguments, None).await?.into_fields()
+    }
 
     fn permission_requested(&self, request: PermissionRequest);
 

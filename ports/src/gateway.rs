@@ -11,7 +11,10 @@ use clawmcp_domain::{
     },
     gateway::Greeting,
 };
-use serde_json::Value;
+use serde_json::{
+    Value,
+    value::{RawValue, to_raw_value},
+};
 
 #[cfg_attr(feature = "mock", mockall::automock)]
 #[async_trait]
@@ -124,6 +127,16 @@ pub trait Gateway: Send + Sync {
 
     /// The latest messages, whole and oldest first. An unknown key gives none.
     async fn latest_messages(&self, key: &str, limit: usize) -> Result<Vec<Message>, GatewayError>;
+
+    /// The same, as text, for passing on.
+    async fn latest_messages_verbatim(
+        &self,
+        key: &str,
+        limit: usize,
+    ) -> Result<Vec<Box<RawValue>>, GatewayError> {
+        let messages = self.latest_messages(key, limit).await?;
+        Ok(messages.iter().filter_map(|message| to_raw_value(&message.0).ok()).collect())
+    }
 
     /// Messages as events show them. Pages go back in time; each is oldest first.
     async fn history(

@@ -61,6 +61,7 @@ fn dependencies_point_inwards() {
             &[
                 "base64",
                 "icu_collator",
+                "lz4_flex",
                 "serde",
                 "serde_json",
                 "sha2",

@@ -123,6 +123,16 @@ impl Gateway for Calls {
         Ok(listing.messages.into_iter().map(Message).collect())
     }
 
+    async fn latest_messages_verbatim(
+        &self,
+        key: &str,
+        limit: usize,
+    ) -> Result<Vec<Box<RawValue>>, GatewayError> {
+        let listing: Listing<_> =
+            self.read("sessions.get", json!({"key": key, "limit": limit})).await?;
+        Ok(listing.messages)
+    }
+
     async fn history(
         &self,
         key: &str,

@@ -8,7 +8,7 @@ use clawmcp_domain::{
     Problem,
     bridge::{
         CLAUDE_CAPABILITIES, CLAUDE_INSTRUCTIONS, PERMISSION_REQUEST_METHOD, PermissionRequest,
-        Push, tools, without_message_payloads,
+        Push, tools,
     },
 };
 use clawmcp_ports::conversations::Conversations;
@@ -24,6 +24,7 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::{
     bridge_resources::{self, Subscriptions},
+    bridge_results::tool_result,
     listener::HttpListener,
     outlet::{Outlet, append_line},
     progress::reporting,
@@ -265,9 +266,9 @@ impl ServerHandler for BridgeServer {
             if tool.may_answer_at_length() {
                 reserve_large_reply(context).await;
             }
-            self.bridge.call(tool.name, arguments, progress).await
+            self.bridge.run(tool.name, arguments, progress).await
         };
-        Ok(tool_result(reporting(context, call).await?).into())
+        Ok(tool_result(reporting(context, call).await?, place_of(context)).into())
     }
 
     async fn on_custom_notification(
@@ -287,33 +288,13 @@ impl ServerHandler for BridgeServer {
     }
 }
 
-async fn reserve_large_reply(context: &RequestContext<RoleServer>) {
-    if let Some(place) = context.extensions.get::<Arc<Place>>() {
-        place.reserve_large_reply().await;
-    }
+/// Only a request on stdio has one.
+fn place_of(context: &RequestContext<RoleServer>) -> Option<&Place> {
+    context.extensions.get::<Arc<Place>>().map(Arc::as_ref)
 }
 
-/// Some clients show a model only the text and others only the structure, so each holds it all.
-fn tool_result(outcome: Result<Value, Problem>) -> CallToolResult {
-    let (mut result, structured) = match outcome {
-        Ok(mut answer) => {
-            // Files go as content of their own, and not a second and third time as JSON.
-            let files = answer.as_object_mut().and_then(|fields| fields.shift_remove("content"));
-            let files: Vec<ContentBlock> =
-                files.and_then(|files| typed(files).ok()).unwrap_or_default();
-            let text = without_message_payloads(&answer).as_ref().unwrap_or(&answer).to_string();
-            (
-                CallToolResult::success(
-                    [ContentBlock::text(text)].into_iter().chain(files).collect(),
-                ),
-                answer,
-            )
-        }
-        Err(problem) => {
-            let error = json!({"error": problem.cause(), "remedy": problem.remedy()});
-            (CallToolResult::error(vec![ContentBlock::text(problem.to_string())]), error)
-        }
-    };
-    result.structured_content = Some(structured);
-    result
+async fn reserve_large_reply(context: &RequestContext<RoleServer>) {
+    if let Some(place) = place_of(context) {
+        place.reserve_large_reply().await;
+    }
 }

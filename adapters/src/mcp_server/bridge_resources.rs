@@ -15,7 +15,7 @@ const MAX_SUBSCRIPTIONS: usize = 4_096;
 const JSON: &str = "application/json";
 
 async fn call(bridge: &dyn Conversations, tool: &str, arguments: Value) -> Result<Value, Problem> {
-    bridge.call(tool, arguments.as_object().cloned().unwrap_or_default(), None).await
+    bridge.call(tool, arguments.as_object().cloned().unwrap_or_default()).await
 }
 
 pub async fn list(bridge: &dyn Conversations) -> Result<Value, Problem> {

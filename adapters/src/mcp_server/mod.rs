@@ -2,6 +2,7 @@
 
 mod bridge;
 mod bridge_resources;
+mod bridge_results;
 mod hub;
 mod hub_client;
 mod listener;

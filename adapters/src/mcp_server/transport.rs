@@ -9,11 +9,13 @@ use std::{
 use rmcp::{
     ErrorData, RoleServer,
     model::{
-        ClientJsonRpcMessage, ClientNotification, GetExtensions, JsonRpcMessage, RequestId,
-        ServerJsonRpcMessage,
+        ClientJsonRpcMessage, ClientNotification, GetExtensions, JsonRpcMessage, JsonRpcResponse,
+        JsonRpcVersion2_0, RequestId, ServerJsonRpcMessage, ServerResult,
     },
     transport::{Transport, async_rw::AsyncRwTransport},
 };
+use serde::Serialize;
+use serde_json::value::RawValue;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio_util::sync::CancellationToken;
 
@@ -30,9 +32,15 @@ pub struct Place {
     _outstanding: OwnedSemaphorePermit,
     large_replies: Arc<Semaphore>,
     large: OnceLock<OwnedSemaphorePermit>,
+    structured_content: OnceLock<Box<RawValue>>,
 }
 
 impl Place {
+    /// Joins the result as it is written, since rmcp takes only parsed JSON.
+    pub fn set_structured_content(&self, json: Box<RawValue>) {
+        let _ = self.structured_content.set(json);
+    }
+
     /// Waits until the client has read enough for one more large reply to be made.
     pub async fn reserve_large_reply(&self) {
         if let Ok(permit) = self.large_replies.clone().acquire_owned().await {
@@ -78,8 +86,12 @@ impl CappedTransport {
                     return false;
                 };
                 let large_replies = self.large_replies.clone();
-                let place =
-                    Arc::new(Place { _outstanding: permit, large_replies, large: OnceLock::new() });
+                let place = Arc::new(Place {
+                    _outstanding: permit,
+                    large_replies,
+                    large: OnceLock::new(),
+                    structured_content: OnceLock::new(),
+                });
                 request.request.extensions_mut().insert(place.clone());
                 self.places.insert(request.id.clone(), place);
             }
@@ -101,6 +113,28 @@ fn line(message: &ServerJsonRpcMessage) -> Vec<u8> {
     line
 }
 
+fn reply_line(message: &ServerJsonRpcMessage, place: Option<&Place>) -> Vec<u8> {
+    #[derive(Serialize)]
+    #[serde(rename_all = "camelCase")]
+    struct Joined<'a> {
+        #[serde(flatten)]
+        rest: &'a ServerResult,
+        structured_content: &'a RawValue,
+    }
+    let (JsonRpcMessage::Response(response), Some(structured_content)) =
+        (message, place.and_then(|place| place.structured_content.get()))
+    else {
+        return line(message);
+    };
+    let result = Joined { rest: &response.result, structured_content };
+    let mut line = Vec::with_capacity(structured_content.get().len() * 5 / 2);
+    append_line(
+        &mut line,
+        &JsonRpcResponse { jsonrpc: JsonRpcVersion2_0, id: response.id.clone(), result },
+    );
+    line
+}
+
 impl Transport<RoleServer> for CappedTransport {
     type Error = io::Error;
 
@@ -115,7 +149,8 @@ impl Transport<RoleServer> for CappedTransport {
         };
         let written = match answered {
             Some(id) => {
-                self.outlet.write_then_release(line(&message), self.places.remove(id));
+                let place = self.places.remove(id);
+                self.outlet.write_then_release(reply_line(&message, place.as_deref()), place);
                 None
             }
             None => Some(self.outlet.write(line(&message))),

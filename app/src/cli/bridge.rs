@@ -158,14 +158,14 @@ pub async fn serve(args: ServeArgs, wiring: &Wiring) -> Result<(), Problem> {
 pub async fn watch(args: WatchArgs, wiring: &Wiring) -> Result<(), Problem> {
     log::start(args.connection.verbose);
     let bridge = args.connection.start(ToolArgs::default(), wiring)?;
-    let status = bridge.call("gateway_status", Map::new(), None).await?;
+    let status = bridge.call("gateway_status", Map::new()).await?;
     output::note(status["warnings"][0].as_str().unwrap_or("Watching. Ctrl-C ends it."));
     let follow = async {
         let mut cursor = 0;
         loop {
             bridge.next_changes(cursor).await;
             let polled = bridge
-                .call("events_poll", Map::from_iter([("after_cursor".into(), cursor.into())]), None)
+                .call("events_poll", Map::from_iter([("after_cursor".into(), cursor.into())]))
                 .await?;
             polled.get("gap").inspect(|gap| {
                 output::warn(&format!("events came faster than they were read: {gap}"))
@@ -199,8 +199,7 @@ pub async fn call(args: CallArgs, wiring: &Wiring) -> Result<(), Problem> {
             Problem::new(format!("the arguments are not a JSON object: {error}"), remedy)
         })?,
     };
-    let answer =
-        args.connection.start(args.tools, wiring)?.call(&args.tool, arguments, None).await?;
+    let answer = args.connection.start(args.tools, wiring)?.call(&args.tool, arguments).await?;
     if args.json {
         output::print_json(&answer)
     } else {

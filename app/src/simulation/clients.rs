@@ -62,7 +62,7 @@ impl Clients {
     }
 
     async fn call(&self, tool: &str, arguments: Value) -> Result<Value, Problem> {
-        self.bridge.call(tool, arguments.as_object().unwrap().clone(), None).await
+        self.bridge.call(tool, arguments.as_object().unwrap().clone()).await
     }
 
     async fn read_at_once(self) {

@@ -3,7 +3,7 @@
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::{ApprovalUpdate, MessageEvent, PermissionRequest, Session};
+use super::{ApprovalUpdate, MessageEvent, PermissionRequest, Session, packed::PackedText};
 
 /// The `sessionKey` of a gap that may concern any conversation.
 pub const ANY_CONVERSATION: &str = "*";
@@ -25,7 +25,7 @@ pub(super) struct QueuedMessage {
     #[serde(skip)]
     session: Session,
     #[serde(skip)]
-    raw: Box<str>,
+    raw: PackedText,
     message_id: Option<String>,
     message_seq: Option<u64>,
     role: Option<String>,
@@ -50,7 +50,7 @@ impl Event {
             message_id: event.id,
             message_seq: event.seq,
             session: event.session,
-            raw: event.raw,
+            raw: PackedText::new(&event.raw),
         }))
     }
 
@@ -87,7 +87,7 @@ impl Event {
     pub fn size(&self) -> usize {
         match self {
             Self::Message(message) => {
-                message.raw.len() + message.text.as_ref().map_or(0, String::len)
+                message.raw.unpacked_bytes + message.text.as_ref().map_or(0, String::len)
             }
             Self::ConversationGap { session_key, reason } => session_key.len() + reason.len(),
             Self::Other(fields) => fields.to_string().len(),
@@ -105,8 +105,8 @@ impl Event {
                 );
                 add(json!(message));
                 // A payload nested too deeply to parse is still passed on, as text.
-                let raw = &message.raw;
-                event["raw"] = serde_json::from_str(raw).unwrap_or_else(|_| json!(raw));
+                let raw = message.raw.unpack();
+                event["raw"] = serde_json::from_str(&raw).unwrap_or_else(|_| json!(raw));
             }
             Self::ConversationGap { session_key, reason } => add(json!({
                 "type": "conversation_gap",
@@ -125,8 +125,13 @@ pub(super) fn gap_warning(session_key: &str, reason: &str) -> String {
     format!("Messages of {name} may be missing: {reason}. Re-read it with messages_read.")
 }
 
-/// An answer without the `raw` of its message events, which repeats them at ten times the size.
-pub fn without_message_payloads(answer: &Value) -> Option<Value> {
+/// The JSON of an answer, less the `raw` of its message events, which repeats them at ten times the size.
+pub fn answer_as_text(answer: &Value) -> String {
+    serde_json::to_string(without_message_payloads(answer).as_ref().unwrap_or(answer))
+        .unwrap_or_default()
+}
+
+fn without_message_payloads(answer: &Value) -> Option<Value> {
     let key = ["events", "event"].into_iter().find(|key| answer.get(key).is_some())?;
     let copy = |object: &Value, each: &dyn Fn(&str, &Value) -> Option<Value>| match object
         .as_object()

@@ -1,12 +1,14 @@
 //! Conversations, events and approvals: everything that the bridge decides.
 
 mod addressing;
+mod answer;
 mod approval;
 mod event;
 mod ledger;
 mod message;
 mod outbox;
 mod outgoing;
+mod packed;
 mod push;
 mod queue;
 mod relay;
@@ -19,8 +21,9 @@ mod testing;
 pub mod tools;
 
 pub use addressing::{SentMessages, check_recipient, question_for_agent};
+pub use answer::Answer;
 pub use approval::{Approval, ApprovalKind, ApprovalUpdate, Decision, Resolution};
-pub use event::{ANY_CONVERSATION, without_message_payloads};
+pub use event::{ANY_CONVERSATION, answer_as_text};
 pub use ledger::Missed;
 pub use message::{Message, MessageEvent, attachment_content};
 pub use outgoing::{Action, Outgoing, OutgoingFile, check_is_plain_text};

@@ -196,7 +196,7 @@ impl BridgeState {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::bridge::{testing::event, without_message_payloads};
+    use crate::bridge::{answer_as_text, testing::event};
 
     fn state_after_a_prompt_and_two_answers(claude_channel: bool) -> BridgeState {
         let mut state =
@@ -238,7 +238,7 @@ mod tests {
     fn the_text_form_of_events_lacks_only_a_messages_payload() {
         let events = state_after_a_prompt_and_two_answers(true).poll(0, None, 20).events;
         let mut answer = json!({"events": events, "next_cursor": 2});
-        let slim = without_message_payloads(&answer).unwrap();
+        let slim: Value = answer_as_text(&answer).parse().unwrap();
         let raw = answer["events"][1].as_object_mut().unwrap().shift_remove("raw").unwrap();
         assert_eq!((slim, &raw["message"]["content"]), (answer, &json!("yes abcde")));
     }

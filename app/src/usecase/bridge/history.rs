@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use clawmcp_domain::{
     Problem,
-    bridge::{Message, attachment_content},
+    bridge::{Answer, Message, attachment_content},
 };
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
 use super::{
     Bridge,
@@ -49,6 +49,10 @@ async fn messages_before(
     }
 }
 
+fn first_id(mut messages: impl Iterator<Item = Message>) -> Option<String> {
+    messages.find_map(|message| message.id().map(str::to_owned))
+}
+
 impl Bridge {
     pub(super) async fn read_messages(
         &self,
@@ -56,27 +60,31 @@ impl Bridge {
         limit: usize,
         before: Option<&str>,
         compact: bool,
-    ) -> Result<Value, Problem> {
+    ) -> Result<Answer, Problem> {
         let live = self.link.live().await?;
+        let may_have_more = |count| count >= limit || self.options.scope.is_confined();
         let messages = match before {
             Some(id) => messages_before(&live, &known(&live, key).await?.key, id, limit).await?,
-            None => live.gateway.latest_messages(key, limit).await?,
+            None if compact => live.gateway.latest_messages(key, limit).await?,
+            None => match live.gateway.latest_messages_verbatim(key, limit).await? {
+                none if none.is_empty() => Vec::new(),
+                texts => {
+                    let next = first_id(
+                        texts.iter().filter_map(|text| text.get().parse().ok().map(Message)),
+                    );
+                    return Answer::transcript(&texts, next.filter(|_| may_have_more(texts.len())));
+                }
+            },
         };
         if messages.is_empty() {
             known(&live, key).await?;
         }
-        let may_have_more = messages.len() >= limit || self.options.scope.is_confined();
-        let next = messages
-            .iter()
-            .find_map(Message::id)
-            .filter(|_| may_have_more)
-            .map(|id| ("next_before".to_owned(), json!(id)));
-        // `json!` would copy them.
-        let messages = messages
+        let next = first_id(messages.iter().cloned()).filter(|_| may_have_more(messages.len()));
+        let messages: Vec<_> = messages
             .into_iter()
             .map(|message| if compact { message.compact() } else { message.0 })
             .collect();
-        Ok(Map::from_iter([("messages".to_owned(), messages)].into_iter().chain(next)).into())
+        Answer::transcript(&messages, next)
     }
 
     pub(super) async fn search_messages(

@@ -20,7 +20,7 @@ use async_trait::async_trait;
 use clawmcp_domain::{
     Millis, Problem,
     bridge::{
-        BridgeOptions, BridgeState, Changes, PermissionRequest, Push,
+        Answer, BridgeOptions, BridgeState, Changes, PermissionRequest, Push,
         tools::{self, Call},
     },
 };
@@ -91,12 +91,12 @@ impl Bridge {
         }
     }
 
-    async fn answer(&self, call: Call, progress: Option<Progress>) -> Result<Value, Problem> {
-        match call {
+    async fn answer(&self, call: Call, progress: Option<Progress>) -> Result<Answer, Problem> {
+        let fields = match call {
             Call::ConversationsList(list) => self.list_conversations(list).await,
             Call::ConversationGet { session_key } => self.get_conversation(&session_key).await,
             Call::MessagesRead { session_key, limit, before, compact } => {
-                self.read_messages(&session_key, limit, before.as_deref(), compact).await
+                return self.read_messages(&session_key, limit, before.as_deref(), compact).await;
             }
             Call::MessagesSearch { query, session_key, limit } => {
                 self.search_messages(&query, session_key.as_deref(), limit).await
@@ -131,7 +131,8 @@ impl Bridge {
                 self.respond(kind, &id, decision).await
             }
             Call::GatewayStatus {} => Ok(self.status().await),
-        }
+        };
+        fields.map(Answer::Fields)
     }
 
     async fn status(&self) -> Value {
@@ -161,17 +162,19 @@ impl Conversations for Bridge {
             .await
     }
 
-    async fn call(
+    async fn run(
         &self,
         tool: &str,
         arguments: Map<String, Value>,
         progress: Option<Progress>,
-    ) -> Result<Value, Problem> {
+    ) -> Result<Answer, Problem> {
         tools::find(tool)?.check_offered(&self.options)?;
         let (call, warnings) = tools::parse(tool, arguments)?;
         let mut answer = self.answer(call, progress).await?;
         for warning in self.demo_notice.map(str::to_owned).into_iter().chain(warnings) {
-            warn(&mut answer, warning);
+            let mut fields = answer.into_fields()?;
+            warn(&mut fields, warning);
+            answer = Answer::Fields(fields);
         }
         Ok(answer)
     }

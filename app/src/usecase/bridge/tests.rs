@@ -88,7 +88,7 @@ fn bridge(links: impl Into<VecDeque<Link>>) -> (Arc<Bridge>, Arc<Mutex<Vec<Insta
 }
 
 async fn call(bridge: &Bridge, tool: &str, arguments: Value) -> Result<Value, Problem> {
-    bridge.call(tool, arguments.as_object().unwrap().clone(), None).await
+    bridge.call(tool, arguments.as_object().unwrap().clone()).await
 }
 
 /// Sends over a link that is cut, followed by one to a Gateway with `second_boot`. Gives the keys used.
