@@ -77,6 +77,14 @@ async fn the_text_of_a_result_holds_the_whole_answer() {
     let text: Value = serde_json::from_str(result["content"][0]["text"].as_str().unwrap()).unwrap();
     assert_eq!(text, result["structuredContent"]);
     assert_has(text, &["héllo 👋", "extra was ignored"]);
+
+    // With no warning to add, the Gateway's text is passed on unparsed.
+    let plain =
+        client.attempt("messages_read", json!({"session_key": chat_of(OWNER), "limit": 1})).await;
+    let text: Value = serde_json::from_str(plain["content"][0]["text"].as_str().unwrap()).unwrap();
+    let messages = &result["structuredContent"]["messages"];
+    assert_eq!(text, json!({"messages": messages, "next_before": messages[0]["__openclaw"]["id"]}));
+    assert_eq!(text, plain["structuredContent"]);
 }
 
 #[tokio::test]
