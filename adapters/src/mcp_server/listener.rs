@@ -24,6 +24,8 @@ const MAX_BODY_BYTES: usize = 4 << 20;
 const MAX_REQUESTS_BEING_READ: usize = 256;
 const READ_LIMIT: Duration = Duration::from_secs(120);
 const SESSION_IDLE_LIMIT: Duration = Duration::from_secs(60 * 60);
+/// How long a client whose connection broke has to fetch the answer that it missed.
+const ANSWER_KEPT: Duration = Duration::from_secs(60);
 
 pub struct HttpListener {
     socket: TcpListener,
@@ -73,6 +75,7 @@ impl HttpListener {
     ) {
         let mut sessions = LocalSessionManager::default();
         sessions.session_config.keep_alive = Some(SESSION_IDLE_LIMIT);
+        sessions.session_config.completed_cache_ttl = ANSWER_KEPT;
         let sessions = Arc::new(sessions);
         // The guard checks Host and Origin, before the token.
         let mut config =
