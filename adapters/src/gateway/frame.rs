@@ -36,7 +36,7 @@ pub fn usual_message(text: &str) -> Option<(GatewayEvent, Option<u64>)> {
     let event = MessageEvent::from_payload(payload)?;
     let seq = match payload.get(event.raw.len()..)?.strip_suffix('}')? {
         "" => None,
-        rest => Some(rest.strip_prefix(r#","seq":"#)?.parse().ok()?),
+        rest => serde_json::from_str(rest.strip_prefix(r#","seq":"#)?).ok()?,
     };
     Some((GatewayEvent::Message(Box::new(event)), seq))
 }
@@ -135,6 +135,14 @@ mod tests {
     use proptest::{prelude::*, test_runner::RngSeed};
 
     use super::*;
+
+    #[test]
+    fn the_quick_reader_takes_a_seq_only_as_json_spells_it() {
+        let head = r#"{"type":"event","event":"session.message","payload":"#;
+        let payload = json!({"sessionKey": "k", "message": {"role": "user", "content": "hi"}});
+        let read = |seq| usual_message(&format!(r#"{head}{payload},"seq":{seq}}}"#))?.1;
+        assert_eq!(["9", "09", "+9"].map(read), [Some(9), None, None]);
+    }
 
     proptest! {
         #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
