@@ -8,7 +8,10 @@ mod tests;
 pub use restore::restore;
 use serde_json::Value;
 
-use self::signs::{is_only_references, is_opaque, is_secret_flag, is_secret_name, is_token};
+use self::signs::{
+    announces_secret, is_only_references, is_opaque, is_scheme, is_secret_flag, is_secret_name,
+    is_token,
+};
 use crate::{Secret, config::Variables};
 
 pub const MASK: &str = "***";
@@ -110,25 +113,33 @@ impl Masker {
             && name.chars().all(|c| c.is_ascii_alphanumeric() || "-_=".contains(c))
             && is_secret_name(name)
         {
-            let gap = if value.starts_with(' ') { " " } else { "" };
-            return format!("{name}:{gap}{}", self.hide(value.trim_start()));
+            let (gap, value) = value.split_at(value.len() - value.trim_start().len());
+            return format!("{name}:{gap}{}", self.hide(value));
+        }
+        if let Some(shown) = self.json(text) {
+            return shown;
         }
         let mut before = "";
         let words = text.split(' ').map(|word| {
-            let follows_sign = is_secret_flag(before)
-                || before.trim_start_matches(['"', '\'']).eq_ignore_ascii_case("bearer");
-            before = if word.is_empty() { before } else { word };
-            if follows_sign { self.hide(word) } else { self.word(word) }
+            let is_secret = announces_secret(before);
+            // In `Authorization: Basic abc`, the secret is still to come.
+            let is_scheme = is_secret && before.ends_with(':') && is_scheme(word);
+            before = if word.is_empty() || is_scheme { before } else { word };
+            if is_secret && !is_scheme { self.hide(word) } else { self.word(word) }
         });
         words.collect::<Vec<_>>().join(" ")
     }
 
+    fn json(&mut self, text: &str) -> Option<String> {
+        let json = serde_json::from_str(text).ok().filter(Value::is_object)?;
+        let shown = self.field("", &json, false);
+        Some(if shown == json { text.to_owned() } else { shown.to_string() })
+    }
+
     fn word(&mut self, word: &str) -> String {
-        if word.starts_with('{')
-            && let Ok(json) = serde_json::from_str::<Value>(word)
-        {
-            let shown = self.field("", &json, false);
-            return if shown == json { word.to_owned() } else { shown.to_string() };
+        let bare = word.trim_matches('\'');
+        if let Some(shown) = self.json(bare) {
+            return word.replacen(bare, &shown, 1);
         }
         match word.split_once('=').filter(|(name, _)| !name.contains(['/', '?'])) {
             Some((name, value))
@@ -136,7 +147,9 @@ impl Masker {
             {
                 format!("{name}={}", self.hide(value))
             }
-            Some((name, value)) => format!("{name}={}", self.value(value)),
+            Some((name, value)) => {
+                format!("{name}={}", self.json(value).unwrap_or_else(|| self.value(value)))
+            }
             None => self.value(word),
         }
     }

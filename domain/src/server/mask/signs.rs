@@ -49,6 +49,7 @@ const TOKEN_PREFIXES: [&str; 14] = [
     "eyJ",
     "npm_",
 ];
+const QUOTES: [char; 2] = ['"', '\''];
 
 pub fn names_a_credential(name: &str) -> bool {
     let joined = name.trim().to_ascii_lowercase().replace(['-', '_'], "");
@@ -66,6 +67,20 @@ pub fn is_secret_flag(word: &str) -> bool {
         && !word.contains(['=', ' '])
         && !word.starts_with("--no-")
         && (is_secret_name(word) || word == "--provider-env")
+}
+
+/// A word of a command line after which a secret comes: a flag, `Bearer`, or a header's name.
+pub fn announces_secret(word: &str) -> bool {
+    is_secret_flag(word)
+        || word.trim_start_matches(QUOTES).eq_ignore_ascii_case("bearer")
+        || word.strip_suffix(':').is_some_and(|name| {
+            name.trim_end_matches(QUOTES).rsplit(QUOTES).next().is_some_and(is_secret_name)
+        })
+}
+
+pub fn is_scheme(word: &str) -> bool {
+    let word = word.trim_start_matches(QUOTES);
+    ["bearer", "basic", "token"].iter().any(|scheme| word.eq_ignore_ascii_case(scheme))
 }
 
 fn is_unbroken(text: &str) -> bool {
@@ -99,7 +114,6 @@ pub fn is_only_references(text: &str) -> bool {
     let names = Variables::referenced_in(&text.into());
     let rest =
         names.iter().fold(text.to_owned(), |rest, name| rest.replace(&format!("${{{name}}}"), ""));
-    let rest = rest.trim_matches([' ', ':', '"', '\'']).to_ascii_lowercase();
-    text.trim().is_empty()
-        || (!names.is_empty() && ["", "bearer", "basic", "token"].contains(&rest.as_str()))
+    let rest = rest.trim_matches([' ', ':', '"', '\'']);
+    text.trim().is_empty() || (!names.is_empty() && (rest.is_empty() || is_scheme(rest)))
 }
