@@ -9,6 +9,7 @@ mod bridge_claude;
 mod bridge_connecting;
 mod bridge_events;
 mod bridge_process;
+mod bridge_shared;
 mod bridge_shell;
 mod bridge_tools;
 mod exchange;

@@ -51,10 +51,9 @@ impl SentMessages {
         id: &str,
         found: Option<&Message>,
     ) -> Result<String, Problem> {
-        let is_shared = session.is_direct && !session.belongs_to_one_person();
-        if found
-            .is_some_and(|message| is_shared && message.is_from_user() && !message.came_by(route))
-        {
+        // A message with no id of the channel's is refused below, for that true cause.
+        let persons = found.filter(|found| found.is_from_user() && found.channel_id().is_some());
+        if session.is_shared() && persons.is_some_and(|message| !message.came_by(route)) {
             return Err(moved(format!(
                 "that message is not from {}, to whom the conversation now goes",
                 route.to
@@ -72,7 +71,7 @@ impl SentMessages {
             (Some((_, channel_id, _)), _) => Ok(channel_id.clone()),
             (None, None) => Ok(id.to_owned()),
             (None, Some(message)) => message.channel_id().ok_or_else(|| {
-                let remedy = "Use a person's message, or result.messageId from messages_send.";
+                let remedy = "Use result.messageId from messages_send, or send without reply_to.";
                 Problem::new(
                     "the Gateway does not record the channel's id for that message",
                     remedy,
@@ -104,6 +103,10 @@ mod tests {
             assert_eq!(sent.channel_id(&owners.session, &to_owner, id, found).unwrap(), expected);
             assert!(sent.channel_id(&guests.session, &to_guest, id, found).is_err());
         }
+        let unmarked = Message(json!({"role": "user"}));
+        let refusal =
+            sent.channel_id(&owners.session, &to_owner, "u", Some(&unmarked)).unwrap_err();
+        assert!(refusal.remedy().contains("without reply_to"), "{refusal}");
         assert!(check_recipient(&to_guest, Some(&to_owner.to)).is_err());
     }
 }

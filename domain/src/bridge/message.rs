@@ -161,6 +161,8 @@ pub struct MessageEvent {
     pub seq: Option<u64>,
     /// The Gateway marked the sender as the owner. No mark means no.
     pub from_owner: bool,
+    /// The session's route was made from the sender's id, so nothing may be sent by it.
+    pub is_route_inferred: bool,
     /// The Gateway's payload, kept as text: parsed, a full queue would take ten times the memory.
     pub raw: Box<str>,
 }
@@ -178,6 +180,7 @@ impl MessageEvent {
             seq: fields.message_seq.as_u64().or(message.meta("seq").as_u64()),
             from_owner: marks.iter().any(|mark| **mark == true)
                 && marks.iter().all(|mark| **mark != false),
+            is_route_inferred: false,
             session,
             message,
             raw: text.get(..values.byte_offset())?.into(),
@@ -205,6 +208,7 @@ impl MessageEvent {
     pub fn owner_address(&self) -> Option<Route> {
         let route = self.session.route.as_ref()?;
         let proven = self.from_owner
+            && !self.is_route_inferred
             && self.session.is_direct
             && self.message.is_from_user()
             && self.message.came_by(route);

@@ -3,6 +3,7 @@
 mod addressing;
 mod answer;
 mod approval;
+mod attribution;
 mod event;
 mod ledger;
 mod message;
@@ -23,6 +24,7 @@ pub mod tools;
 pub use addressing::{SentMessages, check_recipient, question_for_agent};
 pub use answer::Answer;
 pub use approval::{Approval, ApprovalKind, ApprovalUpdate, Decision, Resolution};
+pub use attribution::caught_up;
 pub use event::{ANY_CONVERSATION, answer_as_text};
 pub use ledger::Missed;
 pub use message::{Message, MessageEvent, attachment_content};

@@ -24,8 +24,17 @@ impl Scope {
 
     pub fn admits(&self, session: &Session) -> bool {
         self.admits_channel(session.route.as_ref().map(|route| route.channel.as_str()))
-            && (self.conversations.is_empty()
-                || self.conversations.iter().any(|pattern| glob_matches(pattern, &session.key)))
+            && self.admits_key(&session.key)
+    }
+
+    fn admits_key(&self, key: &str) -> bool {
+        self.conversations.is_empty()
+            || self.conversations.iter().any(|pattern| glob_matches(pattern, key))
+    }
+
+    /// A shared session may hold messages from inside, though its route has since moved outside.
+    pub fn may_hold_messages(&self, session: &Session) -> bool {
+        self.admits(session) || (self.may_mix_channels(session) && self.admits_key(&session.key))
     }
 
     /// In the session that all direct chats share, a message may be from another channel than its route.
@@ -34,7 +43,7 @@ impl Scope {
     }
 
     pub fn may_mix_channels(&self, session: &Session) -> bool {
-        !self.channels.is_empty() && session.is_direct && !session.belongs_to_one_person()
+        !self.channels.is_empty() && session.is_shared()
     }
 
     /// The session as it may be shown. A preview could quote another channel.

@@ -150,6 +150,11 @@ impl Session {
         self.is_direct && self.key.split(':').skip(2).any(|part| part == "direct" || part == "dm")
     }
 
+    /// Several people may write in it, each from a direct chat of their own.
+    pub fn is_shared(&self) -> bool {
+        self.is_direct && !self.belongs_to_one_person()
+    }
+
     pub fn may_have_changed_since(&self, time: Millis) -> bool {
         self.is_busy || self.updated_at.is_none_or(|updated| updated >= time)
     }

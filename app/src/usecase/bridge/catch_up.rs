@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashSet};
 
 use clawmcp_domain::{
     Millis,
-    bridge::{ANY_CONVERSATION, Message, MessageEvent, Session},
+    bridge::{ANY_CONVERSATION, Message, MessageEvent, Session, caught_up},
 };
 use clawmcp_ports::gateway::{GatewayError, Position, SessionQuery};
 
@@ -92,6 +92,7 @@ impl Bridge {
         for key in heard {
             roster.sessions.extend(live.gateway.session(&key).await?);
         }
+        roster.sessions.retain(|session| self.options.scope.may_hold_messages(session));
         Ok(roster)
     }
 
@@ -113,11 +114,9 @@ impl Bridge {
             }
         }
         let missed = self.state().missed(&session.key, &transcript_end, since);
-        let events = missed
-            .messages
-            .iter()
-            .filter_map(|message| MessageEvent::from_history(session, message));
-        Ok((events.collect(), missed.shortfall(next.is_some())))
+        let found = caught_up(&self.options.scope, session, &transcript_end, &missed.messages);
+        let withheld = found.withholds.then_some("the Gateway did not record their channel");
+        Ok((found.events, missed.shortfall(next.is_some()).or(withheld)))
     }
 }
 

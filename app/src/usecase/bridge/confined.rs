@@ -16,6 +16,10 @@ use serde_json::Value;
 
 type Outcome<T> = Result<T, GatewayError>;
 
+/// How far back a shared session is read, to tell one channel's messages from the others'.
+const MAX_SCANNED: usize = 10_000;
+const FIRST_SCANNED: usize = 50;
+
 pub struct Confined {
     pub gateway: Arc<dyn Gateway>,
     pub scope: Scope,
@@ -30,6 +34,22 @@ pub async fn shows_approval(gateway: &dyn Gateway, approval: &Approval) -> bool 
 impl Confined {
     async fn inside(&self, key: &str) -> Outcome<Session> {
         self.session(key).await?.ok_or_else(|| GatewayError::Refused(super::reads::not_found(key)))
+    }
+
+    /// Ever more of a transcript's end, until that is `enough` or all.
+    async fn scan(
+        &self,
+        key: &str,
+        mut window: usize,
+        enough: impl Fn(&[Message]) -> bool,
+    ) -> Outcome<Vec<Message>> {
+        loop {
+            let messages = self.gateway.latest_messages(key, window).await?;
+            if messages.len() < window || window >= MAX_SCANNED || enough(&messages) {
+                return Ok(messages);
+            }
+            window = (window * 4).clamp(FIRST_SCANNED, MAX_SCANNED);
+        }
     }
 
     async fn shown(&self, approvals: Vec<Approval>) -> Vec<Approval> {
@@ -66,21 +86,35 @@ impl Gateway for Confined {
 
     async fn latest_messages(&self, key: &str, limit: usize) -> Outcome<Vec<Message>> {
         let session = self.inside(key).await?;
-        Ok(self.scope.transcript(&session, self.gateway.latest_messages(key, limit).await?))
+        let inside = |messages: &[Message]| self.scope.transcript(&session, messages.to_vec());
+        let mut messages = inside(&self.scan(key, limit, |end| inside(end).len() >= limit).await?);
+        Ok(messages.split_off(messages.len().saturating_sub(limit)))
     }
 
-    /// Catch-up needs every message to find its place. Each then passes the scope as an event.
     async fn history(&self, key: &str, from: Position, limit: usize) -> Outcome<Page<Message>> {
-        self.inside(key).await?;
-        self.gateway.history(key, from, limit).await
+        let session = self.inside(key).await?;
+        let page = self.gateway.history(key, from, limit).await?;
+        Ok(Page { items: self.scope.transcript(&session, page.items), ..page })
     }
 
     async fn message(&self, key: &str, id: &str, window: usize) -> Outcome<Option<Message>> {
         let session = self.inside(key).await?;
-        Ok(self
+        let Some(message) = self.gateway.message(key, id, window).await? else { return Ok(None) };
+        let is_it = |other: &Message| other.id() == Some(id);
+        let context = if message.channel().is_none() && self.scope.may_mix_channels(&session) {
+            let has_what_it_follows = |end: &[Message]| {
+                end.iter().skip_while(|other| other.channel().is_none()).any(is_it)
+            };
+            self.scan(key, FIRST_SCANNED, has_what_it_follows).await?
+        } else {
+            vec![message.clone()]
+        };
+        let is_inside = self
             .scope
-            .transcript(&session, Vec::from_iter(self.gateway.message(key, id, window).await?))
-            .pop())
+            .transcript(&session, context)
+            .iter()
+            .any(|other| is_it(other) || *other == message);
+        Ok(is_inside.then_some(message))
     }
 
     async fn send(&self, message: &Outgoing) -> Outcome<Value> {

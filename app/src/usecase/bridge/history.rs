@@ -62,7 +62,7 @@ impl Bridge {
         compact: bool,
     ) -> Result<Answer, Problem> {
         let live = self.link.live().await?;
-        let may_have_more = |count| count >= limit || self.options.scope.is_confined();
+        let may_have_more = |count| count >= limit;
         let messages = match before {
             Some(id) => messages_before(&live, &known(&live, key).await?.key, id, limit).await?,
             None if compact => live.gateway.latest_messages(key, limit).await?,

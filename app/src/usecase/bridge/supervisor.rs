@@ -63,9 +63,11 @@ impl Bridge {
         );
         self.state().connected(&greeting);
         let scope = self.options.scope.clone();
+        // Only the pump sees past the scope, which it applies to each message.
+        let whole = Live { gateway: gateway.clone(), greeting: Arc::new(greeting) };
         let gateway =
             if scope.is_confined() { Arc::new(Confined { gateway, scope }) } else { gateway };
-        let live = Live { gateway, greeting: Arc::new(greeting) };
+        let live = Live { gateway, ..whole.clone() };
         self.link.status.send_modify(|status| {
             status.live = Some(live.clone());
             status.connections += 1;
@@ -73,7 +75,7 @@ impl Bridge {
         let (mut watcher, requests) = Watcher::new();
         tokio::select! {
             biased;
-            Err(problem) = self.pump(&live, events.as_mut(), &mut watcher, dialled_at) => problem,
+            Err(problem) = self.pump(&live, &whole, events.as_mut(), &mut watcher, dialled_at) => problem,
             never = self.survey(&live, requests) => match never {},
         }
     }
@@ -83,11 +85,12 @@ impl Bridge {
     async fn pump(
         &self,
         live: &Live,
+        whole: &Live,
         events: &mut dyn GatewayEvents,
         watcher: &mut Watcher,
         dialled_at: Instant,
     ) -> Result<std::convert::Infallible, Problem> {
-        self.catch_up(live).await?;
+        self.catch_up(whole).await?;
         self.state().heard_until(live.greeting.clock);
         self.link.status.send_modify(|status| status.is_caught_up = true);
         // One wild timestamp must not move the starting point of every later catch-up.
@@ -101,7 +104,7 @@ impl Bridge {
                 GatewayEvent::Message(event) => {
                     watcher.watch(&event.session.key);
                     let time = event.message.recorded_at();
-                    self.deliver(live, *event).await?;
+                    self.deliver(whole, *event).await?;
                     heard_until(time.unwrap_or(0));
                 }
                 GatewayEvent::Approval(ApprovalUpdate::Requested(approval))
@@ -114,7 +117,7 @@ impl Bridge {
                 GatewayEvent::Tick { gateway_time } => heard_until(gateway_time),
                 GatewayEvent::Skipped => {
                     watcher.start_over();
-                    self.catch_up(live).await?;
+                    self.catch_up(whole).await?;
                     // A Gateway that skips all the time is not asked for history all the time.
                     sleep(LEAST_BETWEEN_DIALS / 10).await;
                 }
@@ -128,7 +131,8 @@ impl Bridge {
         live: &Live,
         mut event: MessageEvent,
     ) -> Result<(), GatewayError> {
-        if let Some(id) = event.id.as_deref().filter(|_| event.message.is_cut()) {
+        let needs_text = event.message.is_cut() && self.options.scope.admits(&event.session);
+        if let Some(id) = event.id.as_deref().filter(|_| needs_text) {
             match live.gateway.message(&event.session.key, id, FIRST_SEARCH_WINDOW).await {
                 Ok(Some(whole)) => event.message.take_content_of(whole),
                 Err(lost @ GatewayError::Lost(_)) => return Err(lost),

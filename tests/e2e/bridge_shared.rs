@@ -1,0 +1,70 @@
+//! OpenClaw's default session, which all direct chats share and whose route is its latest writer's.
+
+use serde_json::{Value, json};
+
+use crate::support::{FakeGateway, GUEST, OWNER, assert_has, pluck};
+
+const SHARED: &str = "agent:main:main";
+
+fn write(gateway: &FakeGateway, channel: &str, user: u64, text: &str) {
+    let to = format!("{channel}:{user}");
+    let message = json!({"__openclaw": {"transport": {"channel": channel}}});
+    let changes = json!({"sessionKey": SHARED, "deliveryContext": {"channel": channel, "to": to}, "lastChannel": channel, "lastTo": to, "message": message});
+    gateway.say_with(user, text, changes);
+}
+
+/// Stores a line of the bot's, whose id is its text.
+fn answer(gateway: &FakeGateway, text: &str) {
+    let line = json!({"role": "assistant", "content": text, "__openclaw": {"id": text}});
+    gateway.world().transcripts.get_mut(SHARED).unwrap().push(line);
+}
+
+#[tokio::test]
+async fn a_reply_to_a_caught_up_message_does_not_reach_a_later_writer() {
+    let gateway = FakeGateway::start().await;
+    let (_home, mut client) = gateway.bridge(&[]).await;
+    gateway.go_away();
+    write(&gateway, "telegram", OWNER, "first");
+    write(&gateway, "telegram", GUEST, "second");
+    gateway.come_back();
+    let seen = client.events(2, "/conversation/to").await;
+    assert_eq!(seen, ["telegram:1001", "telegram:1002"]);
+    let reply = |to: &Value| json!({"session_key": SHARED, "text": "t", "expect_to": to});
+    assert_has(client.failure("messages_send", reply(&seen[0])).await, &["nothing was sent"]);
+    client.call("messages_send", reply(&seen[1])).await;
+    assert_eq!(pluck(&gateway.asked("send"), "/to"), ["telegram:1002"]);
+}
+
+#[tokio::test]
+async fn a_channel_is_caught_up_alone_though_the_route_has_left_it() {
+    let gateway = FakeGateway::start().await;
+    let (_home, mut client) = gateway.bridge(&["--channel", "telegram"]).await;
+    gateway.go_away();
+    for (channel, text) in [("irc", "OUTSIDE"), ("telegram", "inside"), ("irc", "OUTSIDE-2")] {
+        write(&gateway, channel, OWNER, text);
+        answer(&gateway, &format!("{text} answered"));
+    }
+    gateway.come_back();
+    assert_eq!(client.events(2, "/text").await, ["inside", "inside answered"]);
+    assert!(!format!("{:?}", client.received).contains("OUTSIDE"));
+}
+
+#[tokio::test]
+async fn a_channels_history_is_whole_however_much_lies_between() {
+    let gateway = FakeGateway::start().await;
+    write(&gateway, "telegram", OWNER, "old");
+    (0..200).for_each(|_| write(&gateway, "irc", GUEST, "OUTSIDE"));
+    answer(&gateway, "OUTSIDE");
+    write(&gateway, "telegram", OWNER, "new");
+    answer(&gateway, "ours");
+    let (_home, mut client) = gateway.bridge(&["--channel", "telegram"]).await;
+    let mut arguments = json!({"session_key": SHARED, "limit": 1, "compact": true});
+    for text in ["ours", "new", "old"] {
+        let page = client.call("messages_read", arguments.clone()).await;
+        assert_eq!(pluck(&page["messages"], "/text"), [text]);
+        arguments["before"] = page["next_before"].clone();
+    }
+    let fetch = |id| json!({"session_key": SHARED, "message_id": id});
+    assert_eq!(client.call("attachments_fetch", fetch("ours")).await["message"]["content"], "ours");
+    assert_has(client.failure("attachments_fetch", fetch("OUTSIDE")).await, &["not found"]);
+}
