@@ -55,6 +55,9 @@ pub fn find(client: Client, environment: &Environment) -> Vec<PathBuf> {
         }
     };
     paths.extend(project.and_then(|path| std::path::absolute(path).ok()));
+    // It holds no servers, but says which of the project's were refused.
+    let choices = std::path::absolute(".claude/settings.local.json").ok();
+    paths.extend(choices.filter(|_| client == Client::Claude));
     paths.dedup();
     paths.retain(|path| path.is_file());
     paths

@@ -44,3 +44,21 @@ async fn export_prints_each_clients_syntax_and_a_secret_only_when_told_to() {
     let bridge = home.run(&["export", "claude", "--bridge", "--profile", "w"]).await.json();
     assert_eq!(bridge["mcpServers"]["openclaw"]["args"], json!(["--profile", "w", "serve"]));
 }
+
+#[tokio::test]
+async fn import_keeps_a_persons_own_choices_over_the_projects() {
+    let home = Home::new();
+    let own = json!({"mcpServers": {"db": {"command": "own"}}, "disabledMcpServers": ["off"]});
+    let project = home.path("").canonicalize().unwrap().display().to_string();
+    let user = json!({"projects": {project: own}, "mcpServers": {"off": {"command": "c"}}});
+    home.write(".claude.json", &user.to_string());
+    let shared = json!({"mcpServers": {"db": {"command": "shared"}, "refused": {"command": "c"}}});
+    home.write(".mcp.json", &shared.to_string());
+    home.write(".claude/settings.local.json", r#"{"disabledMcpjsonServers": ["refused"]}"#);
+    home.run(&["import", "claude"]).await.success();
+    let off = json!({"command": "c", "enabled": false});
+    assert_eq!(
+        home.run(&["list", "--json"]).await.json(),
+        json!({"db": {"command": "own"}, "off": off, "refused": off})
+    );
+}

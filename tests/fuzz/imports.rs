@@ -13,7 +13,7 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
     for client in Client::ALL {
         let (location, section, variables) = Default::default();
         let mut registry = Registry { location, section, variables };
-        for found in import(client, &document, "/project") {
+        for found in import(client, std::slice::from_ref(&document), "/project") {
             let before = registry.clone();
             match registry.edit(&found.name, &Edit::Add(found.entry)) {
                 Ok(_) => drop(registry.resolve(&found.name)),

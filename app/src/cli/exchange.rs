@@ -50,11 +50,13 @@ pub struct ExportArgs {
     agent: Option<String>,
 }
 
-fn read(client: Option<Client>, path: &Path) -> Result<Vec<Imported>, Problem> {
-    let (document, project) =
-        (client_files::read(path)?, std::env::current_dir().unwrap_or_default());
-    let client = client.unwrap_or_else(|| Client::guess(&path.to_string_lossy(), &document));
-    Ok(exchange::import(client, &document, &project.to_string_lossy()))
+fn read(client: Option<Client>, paths: &[PathBuf]) -> Result<Vec<Imported>, Problem> {
+    let documents: Vec<_> =
+        paths.iter().map(|path| client_files::read(path)).collect::<Result<_, _>>()?;
+    let Some((path, first)) = paths.first().zip(documents.first()) else { return Ok(Vec::new()) };
+    let client = client.unwrap_or_else(|| Client::guess(&path.to_string_lossy(), first));
+    let project = std::env::current_dir().unwrap_or_default();
+    Ok(exchange::import(client, &documents, &project.to_string_lossy()))
 }
 
 fn survey(wiring: &Wiring) -> Result<(), Problem> {
@@ -62,7 +64,7 @@ fn survey(wiring: &Wiring) -> Result<(), Problem> {
         client_files::find(client, &wiring.environment).into_iter().map(move |path| (client, path))
     });
     let row = |(client, path): (Client, PathBuf)| {
-        let names = read(Some(client), &path).map(|servers| {
+        let names = read(Some(client), std::slice::from_ref(&path)).map(|servers| {
             servers.into_iter().map(|server| server.name).collect::<Vec<_>>().join(", ")
         });
         vec![
@@ -93,14 +95,9 @@ pub async fn import(args: ImportArgs, wiring: &Wiring) -> Result<(), Problem> {
             format!("Did you mean {near}?"),
         ));
     }
-    let mut found = Vec::<Imported>::new();
-    for path in
-        client.map_or(vec![source.into()], |client| client_files::find(client, &wiring.environment))
-    {
-        let servers = read(client, &path)?;
-        found.retain(|earlier| servers.iter().all(|later| later.name != earlier.name));
-        found.extend(servers);
-    }
+    let paths = client
+        .map_or(vec![source.into()], |client| client_files::find(client, &wiring.environment));
+    let found = read(client, &paths)?;
     if found.is_empty() {
         return Err(Problem::new(
             format!("no MCP servers were found in {source}"),

@@ -3,7 +3,10 @@
 use serde_json::{Value, json};
 
 use super::Client;
-use crate::{config::merge, server::modernize};
+use crate::{
+    config::{Variables, merge},
+    server::modernize,
+};
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Imported {
@@ -12,24 +15,56 @@ pub struct Imported {
     pub notes: Vec<String>,
 }
 
-/// `project` is the folder that project settings and `${workspaceFolder}` refer to.
-pub fn import(client: Client, document: &Value, project: &str) -> Vec<Imported> {
-    let lists = [
-        &document[client.list_key()],
-        &document["mcp"]["servers"],
-        &document["projects"][project]["mcpServers"],
-    ];
-    let merged: serde_json::Map<_, _> = lists
-        .into_iter()
+/// `documents` are a client's files, of which a later one wins. `project` is the folder that project
+/// settings and `${workspaceFolder}` refer to.
+pub fn import(client: Client, documents: &[Value], project: &str) -> Vec<Imported> {
+    let general =
+        documents.iter().flat_map(|all| [&all[client.list_key()], &all["mcp"]["servers"]]);
+    // In Claude Code, a person's own choices for a project win over the project's file.
+    let personal = || documents.iter().map(|all| &all["projects"][project]);
+    let merged: serde_json::Map<_, _> = general
+        .chain(personal().map(|own| &own["mcpServers"]))
         .filter_map(Value::as_object)
         .flatten()
         .map(|(name, entry)| (name.clone(), entry.clone()))
         .collect();
+    let turned_off: Vec<_> = personal()
+        .chain(documents)
+        .flat_map(|own| [&own["disabledMcpServers"], &own["disabledMcpjsonServers"]])
+        .filter_map(Value::as_array)
+        .flatten()
+        .collect();
     let each = merged.into_iter().map(|(name, theirs)| {
         let mut converter = Converter { client, project, notes: Vec::new() };
-        Imported { name, entry: converter.entry(&theirs), notes: converter.notes }
+        let mut entry = converter.entry(&theirs);
+        if turned_off.iter().any(|off| **off == name) {
+            entry["enabled"] = false.into();
+            converter.notes.push("it is turned off there, so it is disabled here".into());
+        }
+        Imported { name, entry, notes: converter.notes }
     });
     each.collect()
+}
+
+fn escape(text: &str, names: &[String]) -> String {
+    names.iter().fold(text.to_owned(), |text, name| {
+        text.replace(&format!("${{{name}}}"), &format!("$${{{name}}}"))
+    })
+}
+
+/// An argument that names a variable of the entry's own `env` is for the child to expand, as
+/// `mcp-remote` does, which keeps the secret off its command line.
+fn leave_own_variables(entry: &mut Value) {
+    let is_own = |name: &String, env: &Value| {
+        env.get(name).is_some_and(|value| !Variables::referenced_in(value).contains(name))
+    };
+    let mut names = Vec::from_iter(Variables::referenced_in(&entry["args"]));
+    names.retain(|name| is_own(name, &entry["env"]));
+    for arg in entry.get_mut("args").and_then(Value::as_array_mut).into_iter().flatten() {
+        if let Value::String(text) = arg {
+            *text = escape(text, &names);
+        }
+    }
 }
 
 struct Converter<'a> {
@@ -51,6 +86,7 @@ impl Converter<'_> {
             }
         }
         let mut ours = modernize(&ours).0;
+        leave_own_variables(&mut ours);
         if let Some(url) = ours["url"].as_str().filter(|_| ours.get("transport").is_none()) {
             let is_sse = self.client == Client::Gemini
                 || (self.client != Client::Codex && url.trim_end_matches('/').ends_with("/sse"));
@@ -132,13 +168,7 @@ impl Converter<'_> {
         match value {
             // To Codex, `${X}` is plain text.
             Value::String(text) if self.client == Client::Codex => {
-                let names = crate::config::Variables::referenced_in(value);
-                names
-                    .iter()
-                    .fold(text.clone(), |text, name| {
-                        text.replace(&format!("${{{name}}}"), &format!("$${{{name}}}"))
-                    })
-                    .into()
+                escape(text, &Vec::from_iter(Variables::referenced_in(value))).into()
             }
             Value::String(text) => self.text(text).into(),
             Value::Array(items) => items.iter().map(|item| self.references(item)).collect(),

@@ -97,7 +97,7 @@ fn each_clients_own_spellings_are_read_and_the_rest_is_named() {
             0,
         ),
     ] {
-        let imported = import(client, &json!({client.list_key(): {"s": theirs}}), "/p").remove(0);
+        let imported = import(client, &[json!({client.list_key(): {"s": theirs}})], "/p").remove(0);
         assert_eq!((imported.entry, imported.notes.len()), (ours, notes));
     }
 }
@@ -124,11 +124,19 @@ proptest! {
             Client::Codex => kind == "streamable-http" || (kind == "stdio" && word != "${V}"),
             _ => filter.is_none() || client == Client::Gemini,
         };
-        let back = import(client, &export(client, &entry, None).0, "").remove(0);
+        let back = import(client, &[export(client, &entry, None).0], "").remove(0);
         if can_express {
             prop_assert_eq!((back.entry, back.notes), (entry, vec![]));
         } else {
             prop_assert_eq!(&back.entry["args"], &json!(["hub", "--server", "s"]));
         }
     }
+}
+
+#[test]
+fn an_argument_that_names_the_entrys_own_variable_is_left_for_the_child() {
+    let env = json!({"OWN": "Bearer abc", "PASSED": "${PASSED}"});
+    let theirs = json!({"command": "c", "args": ["A:${OWN}", "${PASSED}", "${OTHER}"], "env": env});
+    let found = import(Client::ClaudeDesktop, &[json!({"mcpServers": {"s": theirs}})], "");
+    assert_eq!(found[0].entry["args"], json!(["A:$${OWN}", "${PASSED}", "${OTHER}"]));
 }
