@@ -126,3 +126,16 @@ fn entries_are_judged_as_openclaw_judges_them() {
         }
     }
 }
+
+#[tokio::test]
+async fn a_launch_shows_its_references_as_written() {
+    let servers = json!({"a": {"command": "c", "args": ["-p", "${P}"]}, "b": {"url": "${U}"}});
+    let mut home = Home::with_config(json!({"mcp": {"servers": servers}}));
+    home.set("P", "MARKER");
+    home.set("U", "https://host/MARKER");
+    for args in [&["list"][..], &["status", "-v"], &["status", "--json"]] {
+        let shown = home.run(args).await.success();
+        assert!(!shown.contains("MARKER"), "{shown}");
+        assert_has(shown, &["c -p ${P}", "${U}"]);
+    }
+}

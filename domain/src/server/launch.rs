@@ -5,7 +5,11 @@ use std::time::Duration;
 use serde_json::Value;
 use url::Url;
 
-use super::{child_env, mask::Masker, modernize};
+use super::{
+    child_env,
+    mask::{Masker, masked},
+    modernize,
+};
 use crate::{
     Problem, Secret,
     config::Variables,
@@ -22,7 +26,7 @@ const MAX_TIMEOUT_MS: f64 = 2_147_483_647.0;
 pub struct Server {
     pub name: String,
     pub transport: Transport,
-    /// The command line or URL, with secrets masked.
+    /// The command line or URL, with secrets masked and references as written.
     pub summary: String,
     pub connect_timeout: Duration,
     pub request_timeout: Duration,
@@ -139,7 +143,8 @@ impl Server {
         unset.sort();
         unset.dedup();
         let mut secrets = Masker::for_variables(&saved, variables);
-        let masked = secrets.entry(&entry);
+        secrets.entry(&entry);
+        let masked = masked(&saved);
         let (transport, summary) = match (text(&entry["command"]), text(&entry["url"])) {
             (Some(command), _) => (Transport::Stdio(stdio(command, &entry)), command_line(&masked)),
             (None, Some(url)) => {
@@ -157,7 +162,7 @@ impl Server {
         Ok(Self {
             name: name.to_owned(),
             transport,
-            summary: secrets.scrub_variables(&summary),
+            summary,
             connect_timeout: timeout(&entry["connectionTimeoutMs"], DEFAULT_CONNECT_MS),
             request_timeout: timeout(&entry["requestTimeoutMs"], DEFAULT_REQUEST_MS),
             allows_parallel_calls: entry["supportsParallelToolCalls"] == true,
@@ -170,6 +175,14 @@ impl Server {
 
     pub fn check_variables(&self) -> Result<(), Problem> {
         self.unset_variables.first().map_or(Ok(()), |name| Err(crate::config::unset(name)))
+    }
+
+    /// A login is keyed by the URL, so none can be found while a part of that is missing.
+    pub fn check_url_variables(&self) -> Result<(), Problem> {
+        let url = self.http().map_or("", |http| http.url.expose());
+        let missing =
+            self.unset_variables.iter().find(|name| url.contains(&format!("${{{name}}}")));
+        missing.map_or(Ok(()), |name| Err(crate::config::unset(name)))
     }
 
     pub fn transport_name(&self) -> &'static str {
@@ -267,13 +280,13 @@ mod tests {
     }
 
     #[test]
-    fn a_command_wins_and_its_summary_hides_secret_variables() {
+    fn a_command_wins_and_its_summary_expands_no_variable() {
         let env = json!({"N": 1, "NODE_OPTIONS": "x"});
         let entry = json!({"command": "c", "url": "http://a", "args": ["${MY_TOKEN}", "${NO}"], "cwd": "${DIR}", "env": env});
         let server = resolve(entry).unwrap();
         assert_eq!(
             (server.summary.as_str(), &server.unset_variables[..]),
-            ("c *** ${NO} (cwd=/srv)", &["NO".to_owned()][..])
+            ("c ${MY_TOKEN} ${NO} (cwd=${DIR})", &["NO".to_owned()][..])
         );
         let Transport::Stdio(launch) = server.transport else { panic!("not stdio") };
         assert_eq!(

@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use self::signs::{
     announces_secret, is_only_references, is_opaque, is_scheme, is_secret_flag, is_secret_name,
-    is_token,
+    is_token, starts_with_secret_pair,
 };
 use crate::{Secret, config::Variables};
 
@@ -44,10 +44,6 @@ impl Masker {
 
     pub fn scrub(&self, text: &str) -> String {
         scrub(text, self.hidden.iter().chain(&self.variables))
-    }
-
-    pub fn scrub_variables(&self, text: &str) -> String {
-        scrub(text, self.variables.iter())
     }
 
     pub fn entry(&mut self, entry: &Value) -> Value {
@@ -141,6 +137,15 @@ impl Masker {
         if let Some(shown) = self.json(bare) {
             return word.replacen(bare, &shown, 1);
         }
+        // In a connection string, all from the secret on is hidden, since it may hold a `;` itself.
+        let mut pairs = word.match_indices(';').map(|(at, _)| word.split_at(at + 1));
+        match pairs.find(|(_, rest)| starts_with_secret_pair(rest)) {
+            Some((before, secret)) => self.pair(before) + &self.pair(secret),
+            None => self.pair(word),
+        }
+    }
+
+    fn pair(&mut self, word: &str) -> String {
         match word.split_once('=').filter(|(name, _)| !name.contains(['/', '?'])) {
             Some((name, value))
                 if is_secret_flag(name) || (!name.starts_with('-') && is_secret_name(name)) =>
@@ -164,9 +169,10 @@ impl Masker {
 
     /// Works on the text, since a URL that holds references does not parse.
     fn url(&mut self, url: &str) -> String {
-        let (base, query) = url.split_at(url.find(['?', '#']).unwrap_or(url.len()));
-        let (scheme, rest) = base.split_at(base.find("://").map_or(0, |at| at + 3));
-        let (authority, path) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
+        let first_part = url.split(['?', '#']).next().unwrap_or_default();
+        let (scheme, rest) = url.split_at(first_part.find("://").map_or(0, |at| at + 3));
+        let (authority, rest) = rest.split_at(authority_length(rest));
+        let (path, query) = rest.split_at(rest.find(['?', '#']).unwrap_or(rest.len()));
         let mut shown = scheme.to_owned();
         match authority.rsplit_once('@') {
             Some((user_info, host)) => {
@@ -194,6 +200,14 @@ impl Masker {
         }
         shown
     }
+}
+
+/// People leave `/`, `?` and `#` unescaped in a password. What follows the colon is then no port.
+fn authority_length(after_scheme: &str) -> usize {
+    let usual = after_scheme.split(['/', '?', '#']).next().unwrap_or_default();
+    let is_cut_password = !usual.contains(['@', '[', '$'])
+        && usual.split_once(':').is_some_and(|(_, port)| port.parse::<u16>().is_err());
+    after_scheme.rfind('@').filter(|_| is_cut_password).map_or(usual.len(), |at| at + 1)
 }
 
 fn scrub<'a>(text: &str, secrets: impl Iterator<Item = &'a Secret>) -> String {

@@ -16,9 +16,10 @@ const CREDENTIAL_ENDINGS: [&str; 10] = [
     "credentials",
 ];
 /// These count only as a word of their own: `x-auth`, and not `oauth`.
-const SECRET_WORDS: [&str; 15] = [
+const SECRET_WORDS: [&str; 16] = [
     "key",
     "pass",
+    "pw",
     "pwd",
     "auth",
     "jwt",
@@ -76,6 +77,11 @@ pub fn announces_secret(word: &str) -> bool {
         || word.strip_suffix(':').is_some_and(|name| {
             name.trim_end_matches(QUOTES).rsplit(QUOTES).next().is_some_and(is_secret_name)
         })
+}
+
+pub fn starts_with_secret_pair(text: &str) -> bool {
+    let name = text.split_once(['=', ';']).filter(|(name, _)| is_secret_name(name));
+    name.is_some_and(|(name, _)| text.as_bytes().get(name.len()) == Some(&b'='))
 }
 
 pub fn is_scheme(word: &str) -> bool {

@@ -12,6 +12,8 @@ fn entry_with(secret: &str) -> Value {
             "--token", secret, format!("--api-key={secret}"), "-e", format!("MY_SECRET={secret}"),
             "--header", format!("Authorization: Bearer {secret}"), format!("run --password {secret} now"),
             format!("{{\"apiKey\":\"{secret}\"}}"), format!("--url=http://h?token={secret}"), format!("ghp_{secret}0000"),
+            format!("Server=db;User Id=sa;Password={secret};"), format!("jdbc:x://db:1;user=sa;password=a;{secret}"),
+            format!("Endpoint=https://h/;AccountKey={secret}=="), format!("postgresql://app:a#b/{secret}@db/prod"),
             format!("{{ \"apiKey\": \"{secret} x\" }}"), format!("--config={{\"token\":\"{secret}\"}}"),
             format!("run '{{\"token\":\"{secret}\"}}' '{{\"a\":1,\"token\": \"{secret}\"}}'"),
             format!("proxy -H 'X-Api-Key: {secret}' -H \"Authorization: Basic {secret}\""),
@@ -25,7 +27,7 @@ fn entry_with(secret: &str) -> Value {
 fn what_is_no_secret_stays_readable() {
     let entry = json!({
         "command": "npx", "auth": "oauth", "clientKey": "/k.pem", "url": "${BASE}/mcp?token=${T}&v=2",
-        "args": ["-y", "@modelcontextprotocol/server-filesystem", "--no-auth", "/srv", "--token", "${T}", "Authorization:\t ", "run -H 'Authorization: Bearer ${T}'"],
+        "args": ["-y", "@modelcontextprotocol/server-filesystem", "--no-auth", "/srv", "https://h:8080/@scope/x", "Server=db;Port=1", "--token", "${T}", "Authorization:\t ", "run -H 'Authorization: Bearer ${T}'"],
         "env": {"LOG_LEVEL": "debug", "PORT": 80, "API_KEY": "${KEY}", "DATA": "/var/lib/some/where"},
         "headers": {"Authorization": "Bearer ${T}", "Accept": "application/json"},
     });
@@ -71,7 +73,7 @@ proptest! {
     }
 
     #[test]
-    fn any_entry_survives_being_shown_and_saved(args in proptest::collection::vec("(--token|auth:|[a=:/?@ \t'é*{]){0,6}", 0..5)) {
+    fn any_entry_survives_being_shown_and_saved(args in proptest::collection::vec("(--token|auth:|pwd=|[a=:/?@;# \t'é*{]){0,6}", 0..5)) {
         let entry = json!({"url": args.concat(), "args": args});
         prop_assert_eq!(restore(&masked(&entry), &entry), Ok(entry));
     }
