@@ -95,6 +95,10 @@ async fn progress_cancellation_logs_changes_and_questions_pass_through() {
     let question = client.take(|frame| frame["method"] == "roots/list").await;
     client.write_line(&json!({"jsonrpc": "2.0", "id": question["id"], "result": {"roots": [{"uri": "file:///r"}]}}).to_string()).await;
     assert_has(client.reply(asking).await, &["file:///r"]);
+    let asking = client.begin_call("b__ask", json!({"text": "roots/list", "params": {}})).await;
+    let question = client.take(|frame| frame["method"] == "roots/list").await;
+    client.notify("notifications/cancelled", json!({"requestId": asking})).await;
+    assert_eq!(client.notification("notifications/cancelled").await["requestId"], question["id"]);
     assert_has(
         client.call("b__ask", json!({"text": "sampling/createMessage", "params": {}})).await,
         &["-32601"],

@@ -150,3 +150,12 @@ async fn a_proxy_variable_is_honoured() {
     home.run(&["probe"]).await.success();
     assert_eq!(proxy.site().seen[0].1["host"], "behind.invalid");
 }
+
+#[tokio::test]
+async fn a_refused_argument_is_not_taken_for_an_expired_session() {
+    let web = WebServer::start().await;
+    let entry = json!({"url": web.url("/mcp"), "transport": "streamable-http"});
+    let home = Home::with_config(json!({"mcp": {"servers": {"s": entry}}}));
+    let error = home.run(&["call", "s", "echo", "text=refuse"]).await.failure();
+    assert_has(error, &["session_name is required"]);
+}

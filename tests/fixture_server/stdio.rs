@@ -33,6 +33,14 @@ fn main() {
             continue;
         }
         match params["name"].as_str().unwrap_or_default() {
+            // A call that is cancelled takes back its question.
+            _ if frame["method"] == "notifications/cancelled" => {
+                let question = json!(format!("question-{}", params["requestId"]));
+                if asked.remove(&question).is_some() {
+                    send(json!({"method": frame["method"], "params": {"requestId": question}}));
+                }
+                continue;
+            }
             _ if id.is_null() => continue,
             "whoami" => {
                 let env: HashMap<_, _> = std::env::vars().collect();

@@ -10,7 +10,7 @@ mod streamable;
 
 pub use connector::{INSIDE_HUB_VARIABLE, McpConnector};
 pub(crate) use endpoint::configured_headers;
-pub(crate) use session::{from_error_data, to_error_data};
+pub(crate) use session::{cancel_in_background, from_error_data, to_error_data};
 
 /// The largest message that any transport takes from a server.
 const MAX_MESSAGE_BYTES: usize = 32 << 20;

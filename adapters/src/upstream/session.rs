@@ -94,11 +94,13 @@ struct Flight<'a> {
 impl Drop for Flight<'_> {
     fn drop(&mut self) {
         locked(&self.inbound.progress).remove(&self.token);
-        if let Some((handle, runtime)) =
-            self.handle.take().zip(tokio::runtime::Handle::try_current().ok())
-        {
-            runtime.spawn(async { timeout(CLOSE_LIMIT, handle.cancel(None)).await });
-        }
+        cancel_in_background(self.handle.take());
+    }
+}
+
+pub fn cancel_in_background<R: rmcp::service::ServiceRole>(handle: Option<RequestHandle<R>>) {
+    if let Some((handle, runtime)) = handle.zip(tokio::runtime::Handle::try_current().ok()) {
+        runtime.spawn(async { timeout(CLOSE_LIMIT, handle.cancel(None)).await });
     }
 }
 

@@ -10,7 +10,7 @@ use reqwest::{
     header::{HeaderName, HeaderValue},
 };
 use rmcp::{
-    model::{ClientJsonRpcMessage, JsonRpcMessage, ServerJsonRpcMessage},
+    model::{ClientJsonRpcMessage, ErrorCode, JsonRpcMessage, ServerJsonRpcMessage},
     transport::{
         StreamableHttpClientTransport,
         streamable_http_client::{
@@ -124,8 +124,13 @@ impl StreamableHttpClient for Streamable {
         let body = http::read_body(response, MAX_MESSAGE_BYTES).await.map_err(failed)?;
         let names_the_session =
             || String::from_utf8_lossy(&body).to_lowercase().contains("session");
-        match self.inbound.message(&body) {
-            _ if session.is_some() && status == StatusCode::BAD_REQUEST && names_the_session() => {
+        let message = self.inbound.message(&body);
+        // These come from a call that was looked at, whose own argument may be named "session".
+        let is_the_calls_fault = matches!(&message, Some(JsonRpcMessage::Error(error))
+            if [ErrorCode::INVALID_PARAMS, ErrorCode::INTERNAL_ERROR].contains(&error.error.code));
+        let may_be_gone = session.is_some() && status == StatusCode::BAD_REQUEST;
+        match message {
+            _ if may_be_gone && !is_the_calls_fault && names_the_session() => {
                 Err(Error::SessionExpired)
             }
             Some(JsonRpcMessage::Error(error)) if status.is_success() || error.id.is_some() => {

@@ -114,6 +114,9 @@ impl World {
                 );
                 json!({"applied": true, "approval": ended["approval"]})
             }
+            // A run that never ends.
+            "chat.send" | "chat.abort" => json!({}),
+            "agent.wait" => json!({"status": "timeout"}),
             "exec.approval.list" | "plugin.approval.list" => json!([]),
             other => self
                 .recorded

@@ -30,6 +30,8 @@ pub struct Site {
     pub forgives_a_lost_answer: bool,
     pub expires_in: u64,
     pub token_failure: Option<(StatusCode, &'static str)>,
+    /// The token endpoint acts at once, and answers this much later.
+    pub token_delay: std::time::Duration,
     pub scope_for_calls: Option<&'static str>,
     pub refuses_ip_redirects: bool,
     /// Where `/away` redirects to, and where `/sse` sends messages.
@@ -55,10 +57,18 @@ impl WebServer {
         let site = Arc::new(Mutex::new(Site { expires_in: 3_600, ..Site::default() }));
         let (shared, base) = (site.clone(), origin.clone());
         let answer = async move |method: Method, uri: Uri, headers: HeaderMap, body: String| {
-            let mut site = shared.lock().unwrap();
-            site.seen.push((uri.path().into(), headers.clone(), form(&body)));
-            site.oauth(&base, uri.path(), &body)
-                .unwrap_or_else(|| site.mcp(&method, uri.path(), &headers, &body))
+            let (response, delay) = {
+                let mut site = shared.lock().unwrap();
+                site.seen.push((uri.path().into(), headers.clone(), form(&body)));
+                let response = site
+                    .oauth(&base, uri.path(), &body)
+                    .unwrap_or_else(|| site.mcp(&method, uri.path(), &headers, &body));
+                (response, site.token_delay)
+            };
+            if uri.path() == "/token" {
+                tokio::time::sleep(delay).await;
+            }
+            response
         };
         tokio::spawn(axum::serve(listener, axum::Router::new().fallback(answer)).into_future());
         Self { origin, site }
@@ -117,6 +127,11 @@ impl Site {
             }
             ("POST", "/messages" | "/mcp") if request["id"].is_null() => {
                 StatusCode::ACCEPTED.into_response()
+            }
+            ("POST", "/mcp") if request["params"]["arguments"]["text"] == "refuse" => {
+                let error = json!({"code": -32602, "message": "session_name is required"});
+                let reply = json!({"jsonrpc": "2.0", "id": request["id"], "error": error});
+                (StatusCode::BAD_REQUEST, Json(reply)).into_response()
             }
             ("POST", "/messages") => {
                 let _ = self.stream.as_ref().unwrap().send(format!("data: {reply}\n\n"));
