@@ -62,3 +62,15 @@ async fn mistakes_exit_1_with_their_remedy() {
         );
     }
 }
+
+#[tokio::test]
+async fn a_question_that_times_out_stops_its_run_before_the_exit() {
+    let gateway = FakeGateway::start().await;
+    gateway.say(OWNER, "hi");
+    let arguments =
+        json!({"session_key": chat_of(OWNER), "text": "q", "timeout_ms": 1000}).to_string();
+    let output =
+        gateway.home().run(&["bridge", "agent_ask", &arguments, "--allow-agent-ask"]).await;
+    assert_has(output.failure(), &["did not answer"]);
+    assert_eq!(gateway.asked("chat.abort")[0]["sessionKey"], chat_of(OWNER));
+}

@@ -231,3 +231,24 @@ async fn no_one_is_sent_to_a_browser_for_a_store_that_cannot_be_written() {
     }
     assert_eq!(setup.web.site().seen.len(), 0);
 }
+
+#[tokio::test]
+async fn a_command_that_gives_up_during_a_refresh_still_saves_it() {
+    let setup = Setup::new().await;
+    setup.log_in(&[]).await;
+    setup.run(&["configure", "s", "--connect-timeout", "1"]).await.success();
+    setup.web.site().generation += 1;
+    setup.web.site().token_delay = std::time::Duration::from_secs(3);
+    assert_has(setup.call().await.failure(), &["timed out"]);
+    setup.run(&["configure", "s", "--clear-timeouts"]).await.success();
+    setup.call().await.success();
+    assert_eq!(setup.forms("/token").len(), 2);
+}
+
+#[tokio::test]
+async fn a_login_that_cannot_be_found_is_not_said_to_be_cleared() {
+    let entry = json!({"url": "https://host/${TENANT}", "auth": "oauth"});
+    let home = Home::with_config(json!({"mcp": {"servers": {"s": entry}}}));
+    assert_has(home.run(&["logout", "s"]).await.failure(), &["TENANT is not set"]);
+    assert_has(home.run(&["unset", "s"]).await.stderr, &["not cleared", "TENANT is not set"]);
+}

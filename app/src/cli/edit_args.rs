@@ -104,7 +104,7 @@ pub struct ConfigureArgs {
     /// Make calls to it take turns
     #[arg(long, overrides_with = "parallel")]
     no_parallel: bool,
-    /// Remove the tool filter
+    /// Remove the tool filter, even if --include or --exclude is given too
     #[arg(long)]
     clear_tools: bool,
     /// Remove both timeouts
@@ -128,7 +128,7 @@ pub struct ToolsArgs {
     pub name: String,
     #[command(flatten)]
     filter: FilterArgs,
-    /// Remove the filter
+    /// Remove the filter, even if --include or --exclude is given too
     #[arg(long)]
     clear: bool,
 }

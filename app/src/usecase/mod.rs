@@ -3,6 +3,7 @@
 pub mod adding;
 pub mod bridge;
 pub mod doctor;
+pub mod errands;
 pub mod hub;
 pub mod logins;
 pub mod probe;

@@ -5,19 +5,23 @@ use std::time::Duration;
 use clawmcp_domain::{Problem, bridge::question_for_agent};
 use clawmcp_ports::{gateway::Run, upstream::Progress};
 use serde_json::{Value, json};
-use tokio::time::{Instant, sleep, timeout};
+use tokio::{
+    runtime::Handle,
+    time::{Instant, sleep, timeout},
+};
 
 use super::{Bridge, link::Live, reads::known};
+use crate::usecase::errands;
+
+const ABORT_WAIT: Duration = Duration::from_secs(1);
 
 /// Stops the run unless it has been answered.
 struct Unanswered(Option<(Live, Run)>);
 
 impl Drop for Unanswered {
     fn drop(&mut self) {
-        if let Some(((live, run), runtime)) =
-            self.0.take().zip(tokio::runtime::Handle::try_current().ok())
-        {
-            runtime.spawn(async move { live.gateway.abort_run(&run).await });
+        if let Some((live, run)) = self.0.take().filter(|_| Handle::try_current().is_ok()) {
+            errands::spawn(async move { timeout(ABORT_WAIT, live.gateway.abort_run(&run)).await });
         }
     }
 }

@@ -43,6 +43,7 @@ fn http_and_key(server: &Server) -> Result<(&HttpLaunch, String), Problem> {
             "Pass its secrets in env.",
         )
     })?;
+    server.check_url_variables()?;
     Ok((http, credential_key(&server.name, &http.url)))
 }
 
@@ -154,6 +155,9 @@ impl Logins {
 
     /// Clears every store, with no request.
     pub async fn forget(&self, server: &Server) -> Result<(), Problem> {
+        if server.oauth().is_none() && server.check_url_variables().is_err() {
+            return Ok(());
+        }
         self.vault.clear(&http_and_key(server)?.1).await.map(drop)
     }
 }

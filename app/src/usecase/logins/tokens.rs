@@ -12,6 +12,7 @@ use clawmcp_ports::{oauth::GrantError, upstream::TokenSource};
 use tokio::{sync::Mutex, time::Instant};
 
 use super::{Logins, http_and_key, must_log_in, per_requester};
+use crate::usecase::errands;
 
 /// A keyring read takes milliseconds. After this, a login or logout elsewhere is noticed.
 const CACHE_LIFETIME: Duration = Duration::from_secs(15);
@@ -97,10 +98,10 @@ impl Tokens {
         let token = login.access_token().ok_or_else(|| not_logged_in(&self.server))?;
         let was_refused = refused == Some(&token);
         if was_refused || login.is_due(self.logins.system.now()) {
-            // On a task of its own, so that a caller's timeout cannot lose a token that was just issued.
+            // Neither a caller's timeout nor an exit may lose a token that was just issued.
             let (logins, server) = (self.logins.clone(), self.server.clone());
             let refreshing =
-                tokio::spawn(async move { logins.refresh(&server, &token, was_refused).await });
+                errands::spawn(async move { logins.refresh(&server, &token, was_refused).await });
             login = refreshing.await.map_err(|error| {
                 Problem::new(format!("the refresh failed: {error}"), "Try again.")
             })??;
