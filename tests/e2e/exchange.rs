@@ -51,9 +51,9 @@ async fn import_keeps_a_persons_own_choices_over_the_projects() {
     let own = json!({"mcpServers": {"db": {"command": "own"}}, "disabledMcpServers": ["off"]});
     let project = home.path("").canonicalize().unwrap().display().to_string();
     let user = json!({"projects": {project: own}, "mcpServers": {"off": {"command": "c"}}});
-    home.write(".claude.json", &user.to_string());
+    home.write(".claude.json", user.to_string());
     let shared = json!({"mcpServers": {"db": {"command": "shared"}, "refused": {"command": "c"}}});
-    home.write(".mcp.json", &shared.to_string());
+    home.write(".mcp.json", shared.to_string());
     home.write(".claude/settings.local.json", r#"{"disabledMcpjsonServers": ["refused"]}"#);
     home.run(&["import", "claude"]).await.success();
     let off = json!({"command": "c", "enabled": false});
