@@ -36,6 +36,16 @@ pub struct Calls {
 }
 
 impl Calls {
+    async fn transcript_end<T: DeserializeOwned>(
+        &self,
+        key: &str,
+        limit: usize,
+    ) -> Result<Vec<T>, GatewayError> {
+        let listing: Listing<T> =
+            self.read("sessions.get", json!({"key": key, "limit": limit})).await?;
+        Ok(listing.messages)
+    }
+
     fn offers(&self, method: &str) -> bool {
         self.methods.iter().any(|offered| offered == method)
     }
@@ -118,9 +128,7 @@ impl Gateway for Calls {
     }
 
     async fn latest_messages(&self, key: &str, limit: usize) -> Result<Vec<Message>, GatewayError> {
-        let listing: Listing<Value> =
-            self.read("sessions.get", json!({"key": key, "limit": limit})).await?;
-        Ok(listing.messages.into_iter().map(Message).collect())
+        Ok(self.transcript_end(key, limit).await?.into_iter().map(Message).collect())
     }
 
     async fn latest_messages_verbatim(
@@ -128,9 +136,7 @@ impl Gateway for Calls {
         key: &str,
         limit: usize,
     ) -> Result<Vec<Box<RawValue>>, GatewayError> {
-        let listing: Listing<_> =
-            self.read("sessions.get", json!({"key": key, "limit": limit})).await?;
-        Ok(listing.messages)
+        self.transcript_end(key, limit).await
     }
 
     async fn history(

@@ -55,11 +55,10 @@ fn escape(text: &str, names: &[String]) -> String {
 /// An argument that names a variable of the entry's own `env` is for the child to expand, as
 /// `mcp-remote` does, which keeps the secret off its command line.
 fn leave_own_variables(entry: &mut Value) {
-    let is_own = |name: &String, env: &Value| {
-        env.get(name).is_some_and(|value| !Variables::referenced_in(value).contains(name))
-    };
-    let mut names = Vec::from_iter(Variables::referenced_in(&entry["args"]));
-    names.retain(|name| is_own(name, &entry["env"]));
+    let mut names = Variables::referenced_in(&entry["args"]);
+    names.retain(|name| {
+        entry["env"].get(name).is_some_and(|value| !Variables::referenced_in(value).contains(name))
+    });
     for arg in entry.get_mut("args").and_then(Value::as_array_mut).into_iter().flatten() {
         if let Value::String(text) = arg {
             *text = escape(text, &names);
@@ -168,7 +167,7 @@ impl Converter<'_> {
         match value {
             // To Codex, `${X}` is plain text.
             Value::String(text) if self.client == Client::Codex => {
-                escape(text, &Vec::from_iter(Variables::referenced_in(value))).into()
+                escape(text, &Variables::referenced_in(value)).into()
             }
             Value::String(text) => self.text(text).into(),
             Value::Array(items) => items.iter().map(|item| self.references(item)).collect(),

@@ -143,6 +143,7 @@ impl Server {
         unset.sort();
         unset.dedup();
         let mut secrets = Masker::for_variables(&saved, variables);
+        // Learns the expanded secrets, which a server may repeat in an error.
         secrets.entry(&entry);
         let masked = masked(&saved);
         let (transport, summary) = match (text(&entry["command"]), text(&entry["url"])) {

@@ -86,8 +86,9 @@ impl Gateway for Confined {
 
     async fn latest_messages(&self, key: &str, limit: usize) -> Outcome<Vec<Message>> {
         let session = self.inside(key).await?;
-        let inside = |messages: &[Message]| self.scope.transcript(&session, messages.to_vec());
-        let mut messages = inside(&self.scan(key, limit, |end| inside(end).len() >= limit).await?);
+        let inside = |messages| self.scope.transcript(&session, messages);
+        let mut messages =
+            inside(self.scan(key, limit, |end| inside(end.to_vec()).len() >= limit).await?);
         Ok(messages.split_off(messages.len().saturating_sub(limit)))
     }
 
@@ -100,20 +101,14 @@ impl Gateway for Confined {
     async fn message(&self, key: &str, id: &str, window: usize) -> Outcome<Option<Message>> {
         let session = self.inside(key).await?;
         let Some(message) = self.gateway.message(key, id, window).await? else { return Ok(None) };
-        let is_it = |other: &Message| other.id() == Some(id);
-        let context = if message.channel().is_none() && self.scope.may_mix_channels(&session) {
-            let has_what_it_follows = |end: &[Message]| {
-                end.iter().skip_while(|other| other.channel().is_none()).any(is_it)
-            };
-            self.scan(key, FIRST_SCANNED, has_what_it_follows).await?
-        } else {
-            vec![message.clone()]
-        };
-        let is_inside = self
-            .scope
-            .transcript(&session, context)
-            .iter()
-            .any(|other| is_it(other) || *other == message);
+        if message.channel().is_some() || !self.scope.may_mix_channels(&session) {
+            return Ok(self.scope.admits_message(&message).then_some(message));
+        }
+        let is_it = |other: &Message| other.id() == Some(id) || *other == message;
+        let has_what_it_follows =
+            |end: &[Message]| end.iter().skip_while(|other| other.channel().is_none()).any(is_it);
+        let context = self.scan(key, FIRST_SCANNED, has_what_it_follows).await?;
+        let is_inside = self.scope.transcript(&session, context).iter().any(is_it);
         Ok(is_inside.then_some(message))
     }
 

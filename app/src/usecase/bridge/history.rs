@@ -1,6 +1,6 @@
 //! Reading back through a transcript, searching, and attachments.
 
-use std::collections::BTreeMap;
+use std::{borrow::Borrow, collections::BTreeMap};
 
 use clawmcp_domain::{
     Problem,
@@ -49,8 +49,8 @@ async fn messages_before(
     }
 }
 
-fn first_id(mut messages: impl Iterator<Item = Message>) -> Option<String> {
-    messages.find_map(|message| message.id().map(str::to_owned))
+fn first_id(mut messages: impl Iterator<Item = impl Borrow<Message>>) -> Option<String> {
+    messages.find_map(|message| message.borrow().id().map(str::to_owned))
 }
 
 impl Bridge {
@@ -62,7 +62,6 @@ impl Bridge {
         compact: bool,
     ) -> Result<Answer, Problem> {
         let live = self.link.live().await?;
-        let may_have_more = |count| count >= limit;
         let messages = match before {
             Some(id) => messages_before(&live, &known(&live, key).await?.key, id, limit).await?,
             None if compact => live.gateway.latest_messages(key, limit).await?,
@@ -72,14 +71,14 @@ impl Bridge {
                     let next = first_id(
                         texts.iter().filter_map(|text| text.get().parse().ok().map(Message)),
                     );
-                    return Answer::transcript(&texts, next.filter(|_| may_have_more(texts.len())));
+                    return Answer::transcript(&texts, next.filter(|_| texts.len() >= limit));
                 }
             },
         };
         if messages.is_empty() {
             known(&live, key).await?;
         }
-        let next = first_id(messages.iter().cloned()).filter(|_| may_have_more(messages.len()));
+        let next = first_id(messages.iter()).filter(|_| messages.len() >= limit);
         let messages: Vec<_> = messages
             .into_iter()
             .map(|message| if compact { message.compact() } else { message.0 })

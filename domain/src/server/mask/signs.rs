@@ -80,8 +80,8 @@ pub fn announces_secret(word: &str) -> bool {
 }
 
 pub fn starts_with_secret_pair(text: &str) -> bool {
-    let name = text.split_once(['=', ';']).filter(|(name, _)| is_secret_name(name));
-    name.is_some_and(|(name, _)| text.as_bytes().get(name.len()) == Some(&b'='))
+    let pair = text.split(';').next().and_then(|first| first.split_once('='));
+    pair.is_some_and(|(name, _)| is_secret_name(name))
 }
 
 pub fn is_scheme(word: &str) -> bool {
