@@ -17,7 +17,7 @@ use clawmcp_adapters::{
     config::ConfigFile,
     credentials::{FileStore, KeyringStore, OpenClawStore},
     demo::{DEMO_NOTICE, DemoDialer},
-    gateway::{LocalAudience, WebSocketDialer},
+    gateway::{LocalPublisher, WebSocketDialer},
     oauth::HttpAuthorizer,
     system::{Environment, LocalSystem},
     upstream::{INSIDE_HUB_VARIABLE, McpConnector},
@@ -90,9 +90,9 @@ impl Wiring {
         &self,
         port: Option<u16>,
     ) -> Result<(SettingsPage, Arc<Views>), Problem> {
-        let audience =
-            LocalAudience { environment: self.environment.clone(), config: self.config.clone() };
-        let settings = Settings::new(self.servers(), Arc::new(audience))?;
+        let publisher =
+            LocalPublisher { environment: self.environment.clone(), config: self.config.clone() };
+        let settings = Settings::new(self.servers(), Arc::new(publisher))?;
         let views = Arc::new(Views::new(self.servers()));
         Ok((SettingsPage::bind(port, Arc::new(settings), views.clone()).await?, views))
     }

@@ -9,8 +9,8 @@ use clawmcp_domain::{
 
 #[cfg_attr(feature = "mock", mockall::automock)]
 #[async_trait]
-pub trait Audience: Send + Sync {
-    async fn connect(&self, role: Role) -> Result<Box<dyn ConfigSession>, Problem>;
+pub trait Publisher: Send + Sync {
+    async fn connect(&self, role: Role) -> Result<Box<dyn ConfigConnection>, Problem>;
 
     fn compare_paths(&self, gateways: &str, ours: &str) -> PathMatch;
 
@@ -21,7 +21,7 @@ pub trait Audience: Send + Sync {
 /// One connection to a Gateway. Dropping it closes that.
 #[cfg_attr(feature = "mock", mockall::automock)]
 #[async_trait]
-pub trait ConfigSession: Send + Sync {
+pub trait ConfigConnection: Send + Sync {
     fn address(&self) -> String;
 
     async fn read(&self) -> Result<GatewayConfig, Problem>;

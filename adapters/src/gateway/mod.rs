@@ -1,6 +1,5 @@
 //! The Gateway's WebSocket protocol, versions 3 and 4.
 
-mod audience;
 mod calls;
 mod connection;
 mod dialer;
@@ -10,8 +9,9 @@ mod identity;
 mod inbox;
 mod media;
 mod paging;
+mod publisher;
 mod socket;
 
-pub use audience::LocalAudience;
 pub use dialer::WebSocketDialer;
 pub(crate) use frame::mend_surrogates;
+pub use publisher::LocalPublisher;

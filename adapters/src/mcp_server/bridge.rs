@@ -26,10 +26,10 @@ use super::{
     bridge_resources::{self, Subscriptions},
     bridge_results::tool_result,
     listener::HttpListener,
-    outlet::{Outlet, append_line},
     progress::reporting,
     stdio,
-    transport::Place,
+    stdout::{StdoutWriter, append_line},
+    transport::PendingReply,
 };
 
 /// Pushes that a listening bridge keeps for its slowest client.
@@ -40,8 +40,8 @@ pub async fn serve_bridge(
     listener: Option<HttpListener>,
 ) -> Result<(), Problem> {
     let Some(listener) = listener else {
-        return stdio::serve(BridgeServer::new(bridge.clone(), None), |outlet| {
-            push_forever(bridge, outlet)
+        return stdio::serve(BridgeServer::new(bridge.clone(), None), |stdout| {
+            push_forever(bridge, stdout)
         })
         .await;
     };
@@ -61,7 +61,7 @@ pub async fn serve_bridge(
 
 /// Takes no more from the bridge until the last batch is written, so the bridge's bound is the only
 /// one. Going round rmcp saves a task and a write for each push.
-async fn push_forever(bridge: Arc<dyn Conversations>, outlet: Outlet) {
+async fn push_forever(bridge: Arc<dyn Conversations>, stdout: StdoutWriter) {
     #[derive(Serialize)]
     struct Notification<'a> {
         jsonrpc: &'static str,
@@ -76,7 +76,7 @@ async fn push_forever(bridge: Arc<dyn Conversations>, outlet: Outlet) {
                 &Notification { jsonrpc: "2.0", method: params.method(), params },
             );
         }
-        outlet.write(lines).await;
+        stdout.write(lines).await;
     }
 }
 
@@ -268,7 +268,7 @@ impl ServerHandler for BridgeServer {
             }
             self.bridge.run(tool.name, arguments, progress).await
         };
-        Ok(tool_result(reporting(context, call).await?, place_of(context)).into())
+        Ok(tool_result(reporting(context, call).await?, pending_reply(context)).into())
     }
 
     async fn on_custom_notification(
@@ -289,12 +289,12 @@ impl ServerHandler for BridgeServer {
 }
 
 /// Only a request on stdio has one.
-fn place_of(context: &RequestContext<RoleServer>) -> Option<&Place> {
-    context.extensions.get::<Arc<Place>>().map(Arc::as_ref)
+fn pending_reply(context: &RequestContext<RoleServer>) -> Option<&PendingReply> {
+    context.extensions.get::<Arc<PendingReply>>().map(Arc::as_ref)
 }
 
 async fn reserve_large_reply(context: &RequestContext<RoleServer>) {
-    if let Some(place) = place_of(context) {
-        place.reserve_large_reply().await;
+    if let Some(reply) = pending_reply(context) {
+        reply.reserve_large_reply().await;
     }
 }

@@ -7,14 +7,17 @@ use clawmcp_domain::{
 use rmcp::model::{CallToolResult, ContentBlock};
 use serde_json::{Value, json};
 
-use super::transport::Place;
+use super::transport::PendingReply;
 
 /// Some clients show a model only the text and others only the structure, so each holds it all.
-pub fn tool_result(outcome: Result<Answer, Problem>, place: Option<&Place>) -> CallToolResult {
-    match (outcome, place) {
-        (Ok(Answer::Verbatim(json)), Some(place)) => {
+pub fn tool_result(
+    outcome: Result<Answer, Problem>,
+    reply: Option<&PendingReply>,
+) -> CallToolResult {
+    match (outcome, reply) {
+        (Ok(Answer::Verbatim(json)), Some(reply)) => {
             let text = ContentBlock::text(json.get());
-            place.set_structured_content(json);
+            reply.set_structured_content(json);
             CallToolResult::success(vec![text])
         }
         (outcome, _) => outcome.and_then(Answer::into_fields).map_or_else(failure, success),

@@ -82,13 +82,13 @@ impl HttpListener {
             StreamableHttpServerConfig::default().disable_allowed_hosts().disable_allowed_origins();
         config.max_request_body_bytes = MAX_BODY_BYTES;
         let service = StreamableHttpService::new(move || Ok(handler()), sessions.clone(), config);
-        let door = Arc::new(Door {
+        let guarded = Arc::new(GuardedService {
             guard: self.guard,
             reading: Semaphore::new(MAX_REQUESTS_BEING_READ),
             sessions,
             service,
         });
-        let answer = move |request: Request| door.answer(request);
+        let answer = move |request: Request| guarded.answer(request);
         let socket = self.socket.tap_io(|stream| drop(stream.set_nodelay(true)));
         tokio::select! {
             _ = axum::serve(socket, axum::Router::new().fallback(answer)).into_future() => {}
@@ -97,14 +97,14 @@ impl HttpListener {
     }
 }
 
-struct Door<S> {
+struct GuardedService<S> {
     guard: ListenGuard,
     reading: Semaphore,
     sessions: Arc<LocalSessionManager>,
     service: StreamableHttpService<S, LocalSessionManager>,
 }
 
-impl<S: ServerHandler> Door<S> {
+impl<S: ServerHandler> GuardedService<S> {
     fn refusal(&self, request: &Request) -> Option<Response> {
         let text = |name| {
             request

@@ -6,12 +6,12 @@ mod bridge_results;
 mod hub;
 mod hub_client;
 mod listener;
-mod outlet;
 mod progress;
 mod stdio;
+mod stdout;
 mod transport;
 
 pub use bridge::serve_bridge;
 pub use hub::serve_hub;
 pub use listener::HttpListener;
-pub(crate) use outlet::append_line;
+pub(crate) use stdout::append_line;

@@ -6,7 +6,7 @@ use clawmcp_domain::Problem;
 use rmcp::{RoleServer, Service, ServiceExt, service::ServerInitializeError};
 use tokio_util::sync::CancellationToken;
 
-use super::{outlet::Outlet, transport::CappedTransport};
+use super::{stdout::StdoutWriter, transport::CappedTransport};
 use crate::platform;
 
 /// How long calls in flight get after the end of stdin, as when requests are piped in.
@@ -16,21 +16,21 @@ const LAST_REPLIES: Duration = Duration::from_millis(500);
 /// once the client has opened its session.
 pub async fn serve<F: Future<Output = ()>>(
     service: impl Service<RoleServer>,
-    alongside: impl FnOnce(Outlet) -> F,
+    alongside: impl FnOnce(StdoutWriter) -> F,
 ) -> Result<(), Problem> {
     let (asked_to_stop, abandoned) = (platform::asked_to_stop(), platform::abandoned());
     let (input, output) = platform::stdio();
-    let (outlet, writer) = Outlet::new(output);
+    let (stdout, writer) = StdoutWriter::new(output);
     let input_ended = CancellationToken::new();
     let session = async {
         let outcome = match service
-            .serve(CappedTransport::new(input, outlet.clone(), input_ended.clone()))
+            .serve(CappedTransport::new(input, stdout.clone(), input_ended.clone()))
             .await
         {
             Ok(running) => {
                 tokio::select! {
                     _ = running.waiting() => Ok(()),
-                    () = alongside(outlet.clone()) => Ok(()),
+                    () = alongside(stdout.clone()) => Ok(()),
                 }
             }
             Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
@@ -39,7 +39,7 @@ pub async fn serve<F: Future<Output = ()>>(
                 "Start this command from an MCP client.",
             )),
         };
-        let _ = tokio::time::timeout(LAST_REPLIES, outlet.write(Vec::new())).await;
+        let _ = tokio::time::timeout(LAST_REPLIES, stdout.write(Vec::new())).await;
         outcome
     };
     let grace_is_over = async {

@@ -19,7 +19,7 @@ use serde_json::value::RawValue;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio_util::sync::CancellationToken;
 
-use super::outlet::{Outlet, append_line};
+use super::stdout::{StdoutWriter, append_line};
 use crate::platform::Input;
 
 /// Requests that are running, or whose reply is not written yet.
@@ -27,15 +27,15 @@ const MAX_OUTSTANDING: usize = 1_024;
 /// Those among them that may hold a large reply.
 const MAX_LARGE_REPLIES: usize = 16;
 
-/// A request's place among the outstanding ones, from its arrival until its reply is written.
-pub struct Place {
+/// What a request holds from its arrival until its reply is written.
+pub struct PendingReply {
     _outstanding: OwnedSemaphorePermit,
     large_replies: Arc<Semaphore>,
     large: OnceLock<OwnedSemaphorePermit>,
     structured_content: OnceLock<Box<RawValue>>,
 }
 
-impl Place {
+impl PendingReply {
     /// Joins the result as it is written, since rmcp takes only parsed JSON.
     pub fn set_structured_content(&self, json: Box<RawValue>) {
         let _ = self.structured_content.set(json);
@@ -50,22 +50,22 @@ impl Place {
 }
 
 pub struct CappedTransport {
-    reader: AsyncRwTransport<RoleServer, Input, Outlet>,
-    outlet: Outlet,
+    reader: AsyncRwTransport<RoleServer, Input, StdoutWriter>,
+    stdout: StdoutWriter,
     outstanding: Arc<Semaphore>,
     large_replies: Arc<Semaphore>,
-    places: HashMap<RequestId, Arc<Place>>,
+    pending: HashMap<RequestId, Arc<PendingReply>>,
     input_ended: CancellationToken,
 }
 
 impl CappedTransport {
-    pub fn new(input: Input, outlet: Outlet, input_ended: CancellationToken) -> Self {
+    pub fn new(input: Input, stdout: StdoutWriter, input_ended: CancellationToken) -> Self {
         Self {
-            reader: AsyncRwTransport::new(input, outlet.clone()),
-            outlet,
+            reader: AsyncRwTransport::new(input, stdout.clone()),
+            stdout,
             outstanding: Arc::new(Semaphore::new(MAX_OUTSTANDING)),
             large_replies: Arc::new(Semaphore::new(MAX_LARGE_REPLIES)),
-            places: HashMap::new(),
+            pending: HashMap::new(),
             input_ended,
         }
     }
@@ -82,23 +82,23 @@ impl CappedTransport {
                         ErrorData::internal_error(text, None),
                         Some(request.id.clone()),
                     );
-                    self.outlet.write_error(line(&refusal));
+                    self.stdout.write_error(line(&refusal));
                     return false;
                 };
                 let large_replies = self.large_replies.clone();
-                let place = Arc::new(Place {
+                let reply = Arc::new(PendingReply {
                     _outstanding: permit,
                     large_replies,
                     large: OnceLock::new(),
                     structured_content: OnceLock::new(),
                 });
-                request.request.extensions_mut().insert(place.clone());
-                self.places.insert(request.id.clone(), place);
+                request.request.extensions_mut().insert(reply.clone());
+                self.pending.insert(request.id.clone(), reply);
             }
             JsonRpcMessage::Notification(message) => {
                 if let ClientNotification::CancelledNotification(cancelled) = &message.notification
                 {
-                    cancelled.params.request_id.as_ref().map(|id| self.places.remove(id));
+                    cancelled.params.request_id.as_ref().map(|id| self.pending.remove(id));
                 }
             }
             _ => {}
@@ -113,7 +113,7 @@ fn line(message: &ServerJsonRpcMessage) -> Vec<u8> {
     line
 }
 
-fn reply_line(message: &ServerJsonRpcMessage, place: Option<&Place>) -> Vec<u8> {
+fn reply_line(message: &ServerJsonRpcMessage, reply: Option<&PendingReply>) -> Vec<u8> {
     #[derive(Serialize)]
     #[serde(rename_all = "camelCase")]
     struct Joined<'a> {
@@ -122,7 +122,7 @@ fn reply_line(message: &ServerJsonRpcMessage, place: Option<&Place>) -> Vec<u8> 
         structured_content: &'a RawValue,
     }
     let (JsonRpcMessage::Response(response), Some(structured_content)) =
-        (message, place.and_then(|place| place.structured_content.get()))
+        (message, reply.and_then(|reply| reply.structured_content.get()))
     else {
         return line(message);
     };
@@ -149,11 +149,11 @@ impl Transport<RoleServer> for CappedTransport {
         };
         let written = match answered {
             Some(id) => {
-                let place = self.places.remove(id);
-                self.outlet.write_then_release(reply_line(&message, place.as_deref()), place);
+                let reply = self.pending.remove(id);
+                self.stdout.write_then_release(reply_line(&message, reply.as_deref()), reply);
                 None
             }
-            None => Some(self.outlet.write(line(&message))),
+            None => Some(self.stdout.write(line(&message))),
         };
         async {
             futures_util::future::OptionFuture::from(written).await;

@@ -18,9 +18,9 @@ use rmcp::{
 use tokio::time::{Instant, timeout_at};
 
 use super::{
+    client::{self, Handler, McpClient},
     endpoint::Endpoint,
     inbound::{Inbound, closed},
-    session::{self, Handler, Session},
     sse::SseTransport,
     stdio, streamable,
 };
@@ -62,7 +62,7 @@ impl Connector for McpConnector {
                 }
                 outcome => outcome,
             };
-        session.map(|session| Arc::new(session) as _).map_err(|error| session::scrub(server, error))
+        session.map(|session| Arc::new(session) as _).map_err(|error| client::scrub(server, error))
     }
 }
 
@@ -73,7 +73,7 @@ impl McpConnector {
         access: &Access,
         mode: ClientLifecycleMode,
         deadline: Instant,
-    ) -> Result<Session, UpstreamError> {
+    ) -> Result<McpClient, UpstreamError> {
         let inbound = Inbound::new(access.listener.clone());
         let capabilities = serde_json::from_value(access.capabilities.clone()).unwrap_or_default();
         let mut config = ClientConfig::new(
@@ -82,7 +82,7 @@ impl McpConnector {
         );
         config.protocol_version = ProtocolVersion::V_2025_11_25;
         let handler = Handler { inbound: inbound.clone(), config };
-        let late = |phase| session::timed_out(server, phase, "connectionTimeoutMs");
+        let late = |phase| client::timed_out(server, phase, "connectionTimeoutMs");
         let (handshake, process) = match &server.transport {
             Transport::Stdio(launch) => {
                 let marker = self.is_for_hub.then_some((INSIDE_HUB_VARIABLE, "1"));
@@ -117,7 +117,7 @@ impl McpConnector {
             }
         };
         match (handshake, process) {
-            (Ok(Ok(running)), process) => Ok(Session::new(server, running, process)),
+            (Ok(Ok(running)), process) => Ok(McpClient::new(server, running, process)),
             (Ok(Err(error)), _) => Err(explain(error, &inbound)),
             (Err(_), Some(process)) => Err(process.with_stderr(late("answer initialize")).into()),
             (Err(_), None) => Err(late("answer initialize").into()),
@@ -128,9 +128,9 @@ impl McpConnector {
 fn explain(error: ClientInitializeError, inbound: &Inbound) -> UpstreamError {
     match error {
         ClientInitializeError::JsonRpcError(error) => {
-            UpstreamError::Rpc(session::from_error_data(error))
+            UpstreamError::Rpc(client::from_error_data(error))
         }
-        ClientInitializeError::TransportError { error, .. } => session::transport_failure(&error),
+        ClientInitializeError::TransportError { error, .. } => client::transport_failure(&error),
         ClientInitializeError::ConnectionClosed(_) => {
             inbound.end_reason().unwrap_or_else(closed).into()
         }

@@ -1,16 +1,16 @@
 //! Clients for MCP servers over stdio, SSE and streamable HTTP.
 
+mod client;
 mod connector;
 mod endpoint;
 mod inbound;
-mod session;
 mod sse;
 mod stdio;
 mod streamable;
 
+pub(crate) use client::{cancel_in_background, from_error_data, to_error_data};
 pub use connector::{INSIDE_HUB_VARIABLE, McpConnector};
 pub(crate) use endpoint::configured_headers;
-pub(crate) use session::{cancel_in_background, from_error_data, to_error_data};
 
 /// The largest message that any transport takes from a server.
 const MAX_MESSAGE_BYTES: usize = 32 << 20;

@@ -24,7 +24,7 @@ use clawmcp_domain::{Problem, server::Edit};
 use self::args::{Cli, Command};
 use crate::{
     Backends,
-    usecase::errands,
+    usecase::uninterrupted,
     wiring::{Wiring, asked_to_stop, log},
 };
 
@@ -116,7 +116,7 @@ fn in_runtime(work: impl Future<Output = Result<(), Failure>>) -> Result<(), Fai
             Problem::new(format!("cannot start: {error}"), "Check the limit on open files.")
         })?;
     let outcome = runtime.block_on(work);
-    runtime.block_on(errands::finish());
+    runtime.block_on(uninterrupted::finish());
     // A thread may be blocked on stdin, and waiting for it would never end.
     runtime.shutdown_background();
     outcome

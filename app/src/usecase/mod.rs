@@ -3,12 +3,12 @@
 pub mod adding;
 pub mod bridge;
 pub mod doctor;
-pub mod errands;
 pub mod hub;
 pub mod logins;
 pub mod probe;
 pub mod servers;
 pub mod settings;
+pub mod uninterrupted;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 

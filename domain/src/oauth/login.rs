@@ -219,12 +219,12 @@ impl Login {
 
 /// The names of the stores that hold a login, and the logins that are pending for it.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct Whereabouts {
+pub struct LoginLocation {
     pub store: Option<String>,
     pub pending_in: Option<String>,
 }
 
-impl Whereabouts {
+impl LoginLocation {
     pub fn parse(text: &str) -> Result<Self, Problem> {
         let record = Login::parse(text)?.0;
         let [store, pending_in] =

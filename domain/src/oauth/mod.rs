@@ -9,7 +9,7 @@ pub use challenge::Challenge;
 pub use discovery::{
     Provider, check_endpoint, is_loopback, resource_metadata_urls, server_metadata_urls,
 };
-pub use login::{Client, Login, Whereabouts, credential_key};
+pub use login::{Client, Login, LoginLocation, credential_key};
 pub use pending::{DEFAULT_REDIRECT, Pending, Redirect};
 
 /// What a process needs in its environment to reach Linux's keyring. MCP clients strip these.

@@ -11,7 +11,7 @@ use tokio::{
 };
 
 use super::{Bridge, link::Live, reads::known};
-use crate::usecase::errands;
+use crate::usecase::uninterrupted;
 
 const ABORT_WAIT: Duration = Duration::from_secs(1);
 
@@ -21,7 +21,9 @@ struct Unanswered(Option<(Live, Run)>);
 impl Drop for Unanswered {
     fn drop(&mut self) {
         if let Some((live, run)) = self.0.take().filter(|_| Handle::try_current().is_ok()) {
-            errands::spawn(async move { timeout(ABORT_WAIT, live.gateway.abort_run(&run)).await });
+            uninterrupted::spawn(
+                async move { timeout(ABORT_WAIT, live.gateway.abort_run(&run)).await },
+            );
         }
     }
 }

@@ -233,10 +233,10 @@ impl Slot {
 }
 
 /// The slot as its server's listener. It is weak, since the slot holds the connection.
-pub struct Ear(pub Weak<Slot>);
+pub struct SlotListener(pub Weak<Slot>);
 
 #[async_trait]
-impl Listener for Ear {
+impl Listener for SlotListener {
     fn notified(&self, method: &str, mut params: Value) {
         let Some(slot) = self.0.upgrade() else { return };
         match method {

@@ -7,7 +7,7 @@ use clawmcp_ports::upstream::{Access, Upstream};
 use serde_json::json;
 use tokio::time::{Instant, sleep, sleep_until, timeout};
 
-use super::slot::{Ear, Phase, Slot};
+use super::slot::{Phase, Slot, SlotListener};
 use crate::usecase::{
     locked,
     probe::{list_all, list_tools},
@@ -65,7 +65,7 @@ impl Slot {
     async fn keep_running(self: &Arc<Self>, server: &Server, servers: &Servers) {
         let capabilities = self.clients.capabilities(server).await;
         let access = Access {
-            listener: Some(Arc::new(Ear(Arc::downgrade(self)))),
+            listener: Some(Arc::new(SlotListener(Arc::downgrade(self)))),
             capabilities,
             tokens: None,
         };

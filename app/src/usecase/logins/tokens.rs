@@ -12,7 +12,7 @@ use clawmcp_ports::{oauth::GrantError, upstream::TokenSource};
 use tokio::{sync::Mutex, time::Instant};
 
 use super::{Logins, http_and_key, must_log_in, per_requester};
-use crate::usecase::errands;
+use crate::usecase::uninterrupted;
 
 /// A keyring read takes milliseconds. After this, a login or logout elsewhere is noticed.
 const CACHE_LIFETIME: Duration = Duration::from_secs(15);
@@ -101,7 +101,9 @@ impl Tokens {
             // Neither a caller's timeout nor an exit may lose a token that was just issued.
             let (logins, server) = (self.logins.clone(), self.server.clone());
             let refreshing =
-                errands::spawn(async move { logins.refresh(&server, &token, was_refused).await });
+                uninterrupted::spawn(
+                    async move { logins.refresh(&server, &token, was_refused).await },
+                );
             login = refreshing.await.map_err(|error| {
                 Problem::new(format!("the refresh failed: {error}"), "Try again.")
             })??;

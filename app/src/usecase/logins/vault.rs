@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use clawmcp_domain::{
     Millis, Problem,
-    oauth::{Login, Pending, Whereabouts},
+    oauth::{Login, LoginLocation, Pending},
 };
 use clawmcp_ports::credential_store::CredentialStore;
 
@@ -12,7 +12,7 @@ pub type Store = Arc<dyn CredentialStore>;
 pub type Guard = Box<dyn Send + Sync>;
 
 pub struct Vault {
-    /// Holds each login's whereabouts, which are no secret.
+    /// Holds each login's location, which are no secret.
     pub index: Store,
     /// clawmcp's stores, the preferred one first.
     pub own: Vec<Store>,
@@ -46,16 +46,16 @@ impl Vault {
         self.openclaw.as_ref().is_some_and(|store| store.name() == name)
     }
 
-    async fn whereabouts(&self, key: &str) -> Result<Whereabouts, Problem> {
+    async fn location(&self, key: &str) -> Result<LoginLocation, Problem> {
         self.index
             .get(&index_key(key))
             .await?
-            .map_or(Ok(Whereabouts::default()), |text| Whereabouts::parse(&text))
+            .map_or(Ok(LoginLocation::default()), |text| LoginLocation::parse(&text))
     }
 
     /// With no recorded choice, a login that OpenClaw made is used where it is.
     pub async fn find(&self, key: &str) -> Result<Option<(&Store, Login)>, Problem> {
-        let store = match self.whereabouts(key).await?.store {
+        let store = match self.location(key).await?.store {
             Some(name) => Some(self.named(&name)?),
             None => self.openclaw.as_ref(),
         };
@@ -76,7 +76,7 @@ impl Vault {
 
     /// The logins that wait for a browser, newest first.
     pub async fn pending(&self, key: &str, now: Millis) -> Result<Vec<Pending>, Problem> {
-        let Some(name) = self.whereabouts(key).await?.pending_in else { return Ok(Vec::new()) };
+        let Some(name) = self.location(key).await?.pending_in else { return Ok(Vec::new()) };
         Ok(Pending::list(
             &read(self.named(&name)?, &pending_key(key)).await?.unwrap_or_default(),
             now,
@@ -85,7 +85,7 @@ impl Vault {
 
     pub async fn add_pending(&self, key: &str, pending: Pending) -> Result<(), Problem> {
         let _guard = self.index.lock(&index_key(key)).await?;
-        let mut whereabouts = self.whereabouts(key).await?;
+        let mut location = self.location(key).await?;
         let mut list = self.pending(key, pending.created_at).await.unwrap_or_default();
         // OpenClaw's store takes only records of its own form.
         let store = if self.is_openclaws(&pending.store) {
@@ -95,8 +95,8 @@ impl Vault {
         };
         list.insert(0, pending);
         store.put(&pending_key(key), &Pending::record(&list).to_text()).await?;
-        let former = whereabouts.pending_in.replace(store.name().to_owned());
-        self.index.put(&index_key(key), &whereabouts.to_text()).await?;
+        let former = location.pending_in.replace(store.name().to_owned());
+        self.index.put(&index_key(key), &location.to_text()).await?;
         self.discard(former.filter(|name| name != store.name()), &pending_key(key)).await;
         Ok(())
     }
@@ -110,7 +110,7 @@ impl Vault {
         now: Millis,
     ) -> Result<(), Problem> {
         let _guard = self.index.lock(&index_key(key)).await?;
-        let (before, store) = (self.whereabouts(key).await?, self.named(&finished.store)?);
+        let (before, store) = (self.location(key).await?, self.named(&finished.store)?);
         let held = store.lock(key).await?;
         store.put(key, &login.to_text()).await?;
         drop(held);
@@ -120,7 +120,7 @@ impl Vault {
         self.index
             .put(
                 &index_key(key),
-                &Whereabouts {
+                &LoginLocation {
                     store: Some(finished.store.clone()),
                     pending_in: pending_in.clone(),
                 }
@@ -156,9 +156,9 @@ impl Vault {
         let mut stores = Vec::new();
         let is_recorded = self.index.get(&index_key(key)).await?.is_some();
         let _guard = if is_recorded { Some(self.index.lock(&index_key(key)).await?) } else { None };
-        let whereabouts = self.whereabouts(key).await.unwrap_or_default();
+        let location = self.location(key).await.unwrap_or_default();
         stores.extend(
-            whereabouts
+            location
                 .store
                 .filter(|name| !self.is_openclaws(name))
                 .and_then(|name| self.named(&name).ok()),
@@ -171,7 +171,7 @@ impl Vault {
                 store.delete(key).await?;
             }
         }
-        self.discard(whereabouts.pending_in, &pending_key(key)).await;
+        self.discard(location.pending_in, &pending_key(key)).await;
         self.index.delete(&index_key(key)).await?;
         Ok(logins)
     }

@@ -13,7 +13,7 @@ use clawmcp_domain::{
     settings::{NewServer, filter_for_ticks, masked_section, revision},
 };
 use clawmcp_ports::{
-    publish::Audience,
+    publish::Publisher,
     settings::{LoginStart, Overview, Probed, Published, RegistryAdmin, Review, Row},
 };
 use serde_json::Value;
@@ -23,16 +23,16 @@ use super::{adding::Trial, locked, logins::LoginOptions, servers::Servers};
 
 pub struct Settings {
     servers: Servers,
-    audience: Arc<dyn Audience>,
+    publisher: Arc<dyn Publisher>,
     salt: String,
     /// The section before the first change that the Gateway may not have.
     unpublished_since: Mutex<Option<Value>>,
 }
 
 impl Settings {
-    pub fn new(servers: Servers, audience: Arc<dyn Audience>) -> Result<Self, Problem> {
+    pub fn new(servers: Servers, publisher: Arc<dyn Publisher>) -> Result<Self, Problem> {
         let salt = servers.logins.system.random_token()?;
-        Ok(Self { servers, audience, salt, unpublished_since: Mutex::default() })
+        Ok(Self { servers, publisher, salt, unpublished_since: Mutex::default() })
     }
 
     async fn update(
@@ -122,11 +122,11 @@ impl RegistryAdmin for Settings {
             let now = self.servers.load().await?.section;
             let since = locked(&self.unpublished_since).clone().unwrap_or_else(|| now.clone());
             let said =
-                publish::to_gateway(&*self.audience, &*self.servers.config, &since, &now).await?;
+                publish::to_gateway(&*self.publisher, &*self.servers.config, &since, &now).await?;
             *locked(&self.unpublished_since) = Some(now);
             Ok(said)
         };
-        let (gateway, hubs) = tokio::join!(to_gateway, self.audience.reload_hubs());
+        let (gateway, hubs) = tokio::join!(to_gateway, self.publisher.reload_hubs());
         Published { gateway, hubs }
     }
 

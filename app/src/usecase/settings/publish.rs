@@ -9,7 +9,7 @@ use clawmcp_domain::{
 };
 use clawmcp_ports::{
     config_store::ConfigStore,
-    publish::{Audience, ConfigSession, Patched},
+    publish::{ConfigConnection, Patched, Publisher},
 };
 use serde_json::Value;
 use tokio::time::sleep;
@@ -22,7 +22,7 @@ const LOOKS_FOR_A_FRESH_BASE: u32 = 20;
 /// Says what the Gateway did. A patch would make it rewrite its file without the comments, so one
 /// that reads ours is never patched.
 pub async fn to_gateway(
-    audience: &dyn Audience,
+    publisher: &dyn Publisher,
     store: &dyn ConfigStore,
     since: &Value,
     now: &Value,
@@ -30,13 +30,13 @@ pub async fn to_gateway(
     let (changes, ours) = (differences(since, now), store.load(&["gateway"]).await?);
     // A remote Gateway will need the patch, and one pairing is enough for that.
     let is_remote = ours["gateway"]["mode"] == "remote" && !changes.is_empty();
-    let mut session = connect(audience, is_remote).await?;
+    let mut session = connect(publisher, is_remote).await?;
     let (config, gateway) =
         (session.read().await?, format!("the Gateway at {}", session.address()));
     if !config.is_valid() {
         return Err(invalid(&gateway));
     }
-    let path = audience.compare_paths(config.path(), &store.location());
+    let path = publisher.compare_paths(config.path(), &store.location());
     let is_shared = match config.sharing(path, &ours["gateway"]) {
         Sharing::Shared => true,
         Sharing::IfItShowsTheChange => shows_soon(&*session, &changes).await?,
@@ -49,7 +49,7 @@ pub async fn to_gateway(
         return Ok(nothing_new(&gateway));
     }
     if !is_remote {
-        session = connect(audience, true).await?;
+        session = connect(publisher, true).await?;
     }
     send_patch(&*session, &changes, now, &gateway).await
 }
@@ -61,7 +61,7 @@ fn nothing_new(gateway: &str) -> String {
 /// Just after an edit of its file, the Gateway still gives out the old config and refuses a patch
 /// to it. It limits the rate of patches, so the next one waits for a new config.
 async fn send_patch(
-    session: &dyn ConfigSession,
+    session: &dyn ConfigConnection,
     changes: &[Difference],
     now: &Value,
     gateway: &str,
@@ -88,11 +88,11 @@ async fn send_patch(
 }
 
 async fn connect(
-    audience: &dyn Audience,
+    publisher: &dyn Publisher,
     as_admin: bool,
-) -> Result<Box<dyn ConfigSession>, Problem> {
+) -> Result<Box<dyn ConfigConnection>, Problem> {
     let role = if as_admin { Role::Admin } else { Role::Operator };
-    audience.connect(role).await.map_err(|problem| {
+    publisher.connect(role).await.map_err(|problem| {
         let why = match as_admin && problem.remedy().contains("devices approve") {
             true => " Publishing needs admin rights, so it pairs as a device of its own.",
             false => "",
@@ -109,7 +109,10 @@ fn invalid(gateway: &str) -> Problem {
     )
 }
 
-async fn shows_soon(session: &dyn ConfigSession, changes: &[Difference]) -> Result<bool, Problem> {
+async fn shows_soon(
+    session: &dyn ConfigConnection,
+    changes: &[Difference],
+) -> Result<bool, Problem> {
     for _ in 0..LOOKS_AT_ANOTHER_PATH {
         let config = session.read().await?;
         if config.shows(changes) {
@@ -121,7 +124,7 @@ async fn shows_soon(session: &dyn ConfigSession, changes: &[Difference]) -> Resu
 }
 
 async fn taken_up(
-    session: &dyn ConfigSession,
+    session: &dyn ConfigConnection,
     changes: &[Difference],
     gateway: &str,
 ) -> Result<String, Problem> {
@@ -152,7 +155,7 @@ mod tests {
     use clawmcp_domain::settings::PathMatch;
     use clawmcp_ports::{
         config_store::MockConfigStore,
-        publish::{MockAudience, MockConfigSession},
+        publish::{MockConfigConnection, MockPublisher},
     };
     use serde_json::json;
 
@@ -168,15 +171,15 @@ mod tests {
         applied: &str,
         patches: usize,
     ) -> (Result<String, Problem>, Vec<Role>) {
-        let (mut store, mut audience) = (MockConfigStore::new(), MockAudience::new());
+        let (mut store, mut publisher) = (MockConfigStore::new(), MockPublisher::new());
         store.expect_load().returning(|_| Ok(json!({})));
         store.expect_location().return_const("here");
-        audience.expect_compare_paths().return_const(path);
+        publisher.expect_compare_paths().return_const(path);
         let answer = json!({"sourceConfig": {"mcp": with_token("__OPENCLAW_REDACTED__")}, "configRevisionHash": "new", "appliedConfigHash": applied});
         let (asked, roles) = std::sync::mpsc::channel();
-        audience.expect_connect().returning(move |role| {
+        publisher.expect_connect().returning(move |role| {
             asked.send(role).unwrap();
-            let mut session = MockConfigSession::new();
+            let mut session = MockConfigConnection::new();
             session.expect_address().return_const("there");
             session.expect_read().return_const(Ok(GatewayConfig(answer.clone())));
             session
@@ -185,7 +188,7 @@ mod tests {
                 .return_const(Ok(Patched::Accepted));
             Ok(Box::new(session))
         });
-        let outcome = to_gateway(&audience, &store, &with_token("old"), &with_token("new")).await;
+        let outcome = to_gateway(&publisher, &store, &with_token("old"), &with_token("new")).await;
         (outcome, roles.try_iter().collect())
     }
 
@@ -206,7 +209,7 @@ mod tests {
     /// The Gateway shows an outdated config for `stale_reads` reads. `patches` is how many it must get.
     async fn patch_after(stale_reads: usize, patches: usize) -> Result<String, Problem> {
         let mut hashes = std::iter::repeat_n("stale", stale_reads);
-        let mut session = MockConfigSession::new();
+        let mut session = MockConfigConnection::new();
         session.expect_read().returning(move || {
             Ok(GatewayConfig(json!({"hash": hashes.next().unwrap_or("fresh")})))
         });

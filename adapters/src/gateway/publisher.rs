@@ -11,7 +11,7 @@ use clawmcp_domain::{
 use clawmcp_ports::{
     config_store::ConfigStore,
     gateway::{Dialer, GatewayError},
-    publish::{Audience, ConfigSession, Patched},
+    publish::{ConfigConnection, Patched, Publisher},
 };
 use serde::de::IgnoredAny;
 use serde_json::json;
@@ -19,25 +19,25 @@ use serde_json::json;
 use super::{WebSocketDialer, calls::Calls, inbox::Inbox};
 use crate::{reloads::reload_all, system::Environment};
 
-pub struct LocalAudience {
+pub struct LocalPublisher {
     pub environment: Environment,
     pub config: Arc<dyn ConfigStore>,
 }
 
-struct Session {
+struct ConfigClient {
     address: String,
     calls: Calls,
     _keeps_the_socket_open: Inbox,
 }
 
 #[async_trait]
-impl Audience for LocalAudience {
-    async fn connect(&self, role: Role) -> Result<Box<dyn ConfigSession>, Problem> {
+impl Publisher for LocalPublisher {
+    async fn connect(&self, role: Role) -> Result<Box<dyn ConfigConnection>, Problem> {
         let flags = ConnectionFlags { role, ..ConnectionFlags::default() };
         let dialer = WebSocketDialer::new(flags, self.environment.clone(), self.config.clone())?;
         let (_, calls, inbox) = dialer.open().await?;
         let address = dialer.address().unwrap_or_default();
-        Ok(Box::new(Session { address, calls, _keeps_the_socket_open: inbox }))
+        Ok(Box::new(ConfigClient { address, calls, _keeps_the_socket_open: inbox }))
     }
 
     fn compare_paths(&self, gateways: &str, ours: &str) -> PathMatch {
@@ -54,7 +54,7 @@ impl Audience for LocalAudience {
 }
 
 #[async_trait]
-impl ConfigSession for Session {
+impl ConfigConnection for ConfigClient {
     fn address(&self) -> String {
         self.address.clone()
     }

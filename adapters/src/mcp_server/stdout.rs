@@ -23,12 +23,12 @@ type Entry = (Vec<u8>, Box<dyn Any + Send>);
 
 /// The channel has no bound of its own: each entry holds a permit or has a sender who waits for it.
 #[derive(Clone)]
-pub struct Outlet {
+pub struct StdoutWriter {
     entries: mpsc::UnboundedSender<Entry>,
     error_room: Arc<Semaphore>,
 }
 
-impl Outlet {
+impl StdoutWriter {
     /// The future writes until `output` fails.
     pub fn new(mut output: Output) -> (Self, impl Future<Output = ()>) {
         let (entries, mut waiting) = mpsc::unbounded_channel::<Entry>();
@@ -61,7 +61,7 @@ impl Outlet {
 }
 
 /// For rmcp's reader, which writes an error for each malformed line.
-impl AsyncWrite for Outlet {
+impl AsyncWrite for StdoutWriter {
     fn poll_write(
         self: Pin<&mut Self>,
         _: &mut Context<'_>,

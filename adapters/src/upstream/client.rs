@@ -77,7 +77,7 @@ pub fn from_error_data(error: ErrorData) -> RpcError {
 
 type Running = RunningService<RoleClient, Handler>;
 
-pub struct Session {
+pub struct McpClient {
     server: Server,
     peer: Peer<RoleClient>,
     inbound: Arc<Inbound>,
@@ -104,7 +104,7 @@ pub fn cancel_in_background<R: rmcp::service::ServiceRole>(handle: Option<Reques
     }
 }
 
-impl Session {
+impl McpClient {
     pub fn new(server: &Server, running: Running, process: Option<Process>) -> Self {
         let (peer, inbound) = (running.peer().clone(), running.service().inbound.clone());
         Self {
@@ -199,7 +199,7 @@ pub fn scrub(server: &Server, error: UpstreamError) -> UpstreamError {
 }
 
 #[async_trait]
-impl Upstream for Session {
+impl Upstream for McpClient {
     fn info(&self) -> ServerInfo {
         let info = self.peer.peer_info();
         info.map(|info| ServerInfo {
