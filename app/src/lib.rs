@@ -5,6 +5,7 @@
 
 mod cli;
 #[cfg(test)]
+#[path = "../../tests/simulation/mod.rs"]
 mod simulation;
 mod usecase;
 mod wiring;

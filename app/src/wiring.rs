@@ -29,7 +29,7 @@ use clawmcp_ports::{config_store::ConfigStore, credential_store::CredentialStore
 use crate::{
     Backends,
     usecase::{
-        bridge::Bridge,
+        bridge::BridgeService,
         hub::Hub,
         logins::{Logins, Vault},
         servers::Servers,
@@ -56,13 +56,23 @@ impl Wiring {
         flags: ConnectionFlags,
         options: BridgeOptions,
         files: FileRoots,
-    ) -> Result<Arc<Bridge>, Problem> {
+    ) -> Result<Arc<BridgeService>, Problem> {
         let dialer = WebSocketDialer::new(flags, self.environment.clone(), self.config.clone())?;
-        Ok(Bridge::start(Arc::new(dialer), Arc::new(LocalSystem), Arc::new(files), options, None))
+        BridgeService::start(
+            Arc::new(dialer),
+            Arc::new(LocalSystem),
+            Arc::new(files),
+            options,
+            None,
+        )
     }
 
-    pub fn demo_bridge(&self, options: BridgeOptions, files: FileRoots) -> Arc<Bridge> {
-        Bridge::start(
+    pub fn demo_bridge(
+        &self,
+        options: BridgeOptions,
+        files: FileRoots,
+    ) -> Result<Arc<BridgeService>, Problem> {
+        BridgeService::start(
             Arc::new(DemoDialer),
             Arc::new(LocalSystem),
             Arc::new(files),

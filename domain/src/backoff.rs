@@ -14,12 +14,20 @@ impl Backoff {
     pub const RESTART: Self =
         Self { first: Duration::from_millis(250), most: Duration::from_secs(30) };
 
+    /// For something that has not failed, but is not over yet.
+    pub const LOOK_AGAIN: Self =
+        Self { first: Duration::from_millis(250), most: Duration::from_secs(2) };
+
     /// The Gateway locks out an address that keeps presenting a wrong secret.
     pub const REFUSED_SECRET: Self =
         Self { first: Duration::from_secs(30), most: Duration::from_secs(300) };
 
     pub fn after(self, earlier_failures: u32) -> Duration {
         self.first.saturating_mul(2u32.saturating_pow(earlier_failures)).min(self.most)
+    }
+
+    pub fn millis_after(self, earlier_failures: u32) -> crate::Millis {
+        self.after(earlier_failures).as_millis() as crate::Millis
     }
 }
 

@@ -11,6 +11,7 @@ pub mod gateway;
 pub mod hub;
 pub mod oauth;
 mod problem;
+mod recent;
 mod secret;
 pub mod server;
 pub mod settings;

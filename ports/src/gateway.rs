@@ -3,17 +3,15 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
+pub use clawmcp_domain::gateway::{GatewayError, GatewayEvent, Page, Position};
 use clawmcp_domain::{
-    Millis, Problem,
+    Problem,
     bridge::{
-        Action, Approval, ApprovalKind, ApprovalUpdate, Decision, Message, MessageEvent, Outgoing,
-        Session,
+        Action, ApprovalId, ApprovalKind, ApprovalUpdate, Decision, DecisionReceipt, Message,
+        MessageId, Outcome, Outgoing, PendingApprovals, Receipt, Run, SearchHit, Session,
+        SessionKey, TranscriptPage, Visible,
     },
     gateway::Greeting,
-};
-use serde_json::{
-    Value,
-    value::{RawValue, to_raw_value},
 };
 
 #[cfg_attr(feature = "mock", mockall::automock)]
@@ -37,45 +35,9 @@ pub struct Link {
 
 #[async_trait]
 pub trait GatewayEvents: Send {
-    /// The next event in the Gateway's order, or why the connection ended.
+    /// The next event in the Gateway's order, or why the connection ended. Dropping the future
+    /// loses nothing.
     async fn next(&mut self) -> Result<GatewayEvent, Problem>;
-}
-
-#[derive(Debug, Clone)]
-pub enum GatewayEvent {
-    Message(Box<MessageEvent>),
-    Approval(ApprovalUpdate),
-    SessionChanged {
-        key: String,
-    },
-    Tick {
-        gateway_time: Millis,
-    },
-    /// Events were lost at this point of the stream, by the Gateway or for lack of room.
-    Skipped,
-}
-
-#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-pub enum GatewayError {
-    /// The connection ended. The request may or may not have been carried out.
-    #[error(transparent)]
-    Lost(Problem),
-    /// No answer came in time. The request may or may not have been carried out.
-    #[error(transparent)]
-    Unanswered(Problem),
-    /// This Gateway is too old for the request.
-    #[error(transparent)]
-    Unsupported(Problem),
-    #[error(transparent)]
-    Refused(Problem),
-}
-
-impl From<GatewayError> for Problem {
-    fn from(error: GatewayError) -> Self {
-        use GatewayError::{Lost, Refused, Unanswered, Unsupported};
-        let (Lost(problem) | Unanswered(problem) | Unsupported(problem) | Refused(problem)) = error;
-        problem
-    }
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -85,33 +47,7 @@ pub struct SessionQuery {
     pub last_message: bool,
 }
 
-/// Where a page starts, counted from the newest item.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub struct Position {
-    pub skip: usize,
-    /// The Gateway gave this position. Older ones give none, and are asked for a longer list.
-    pub is_offset: bool,
-}
-
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Page<T> {
-    pub items: Vec<T>,
-    pub next: Option<Position>,
-}
-
-/// One run of the agent. Its id is the idempotency key that started it.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Run {
-    pub session_key: String,
-    pub id: String,
-}
-
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct PendingApprovals {
-    pub approvals: Vec<Approval>,
-    pub is_complete: bool,
-}
-
+/// What it reads has still to pass the scope. Whatever it is asked to do must have passed it.
 #[cfg_attr(feature = "mock", mockall::automock)]
 #[async_trait]
 pub trait Gateway: Send + Sync {
@@ -121,83 +57,81 @@ pub trait Gateway: Send + Sync {
         query: &SessionQuery,
         from: Position,
         limit: usize,
-    ) -> Result<Page<Session>, GatewayError>;
+    ) -> Outcome<Page<Session>>;
 
-    async fn session(&self, key: &str) -> Result<Option<Session>, GatewayError>;
+    async fn session(&self, key: &SessionKey) -> Outcome<Option<Session>>;
 
     /// The latest messages, whole and oldest first. An unknown key gives none.
-    async fn latest_messages(&self, key: &str, limit: usize) -> Result<Vec<Message>, GatewayError>;
+    async fn latest_messages(&self, key: &SessionKey, limit: usize) -> Outcome<Vec<Message>>;
 
-    /// The same, as text, for passing on.
-    async fn latest_messages_verbatim(
+    /// Up to `limit` messages that come just before `id`, whole. An unknown id gives `None`.
+    async fn messages_before(
         &self,
-        key: &str,
+        key: &SessionKey,
+        id: &MessageId,
         limit: usize,
-    ) -> Result<Vec<Box<RawValue>>, GatewayError> {
-        let messages = self.latest_messages(key, limit).await?;
-        Ok(messages.iter().filter_map(|message| to_raw_value(&message.0).ok()).collect())
-    }
+    ) -> Outcome<Option<TranscriptPage>>;
 
     /// Messages as events show them. Pages go back in time; each is oldest first.
     async fn history(
         &self,
-        key: &str,
+        key: &SessionKey,
         from: Position,
         limit: usize,
-    ) -> Result<Page<Message>, GatewayError>;
+    ) -> Outcome<Page<Message>>;
 
     /// One message of any age, whole. An older Gateway is searched, starting with `window` messages.
     async fn message(
         &self,
-        key: &str,
-        id: &str,
+        key: &SessionKey,
+        id: &MessageId,
         window: usize,
-    ) -> Result<Option<Message>, GatewayError>;
+    ) -> Outcome<Option<Message>>;
 
     /// Sends once, and never retries.
-    async fn send(&self, message: &Outgoing) -> Result<Value, GatewayError>;
+    async fn send(&self, message: &Outgoing) -> Outcome<Receipt>;
 
     /// A failure inside a successful frame is an error too.
-    async fn act(&self, action: &Action) -> Result<Value, GatewayError>;
+    async fn act(&self, action: &Action) -> Outcome<Receipt>;
 
     /// Hits in these sessions, which are all one agent's.
     async fn search(
         &self,
         query: &str,
-        keys: &[String],
+        keys: &[SessionKey],
         limit: usize,
-    ) -> Result<Vec<Value>, GatewayError>;
+    ) -> Outcome<Vec<SearchHit>>;
 
     /// The bytes of a message's attachment, in base64.
     async fn download(
         &self,
-        key: &str,
-        id: &str,
+        key: &SessionKey,
+        message: &Visible<Message>,
         index: usize,
         max_bytes: usize,
-    ) -> Result<String, GatewayError>;
+    ) -> Outcome<String>;
 
     /// Starts the agent, delivering nothing to the chat.
-    async fn start_run(&self, run: &Run, question: &str) -> Result<(), GatewayError>;
+    async fn start_run(&self, run: &Run, question: &str) -> Outcome<()>;
 
     /// Waits a few seconds, and gives the answer if the run has ended.
-    async fn wait_for_run(&self, run: &Run) -> Result<Option<String>, GatewayError>;
+    async fn wait_for_run(&self, run: &Run) -> Outcome<Option<String>>;
 
-    async fn abort_run(&self, run: &Run) -> Result<(), GatewayError>;
+    async fn abort_run(&self, run: &Run) -> Outcome<()>;
 
     /// Turns on this session's approval events for this connection, and gives those pending now.
-    async fn watch_approvals(&self, key: &str) -> Result<PendingApprovals, GatewayError>;
+    async fn watch_approvals(&self, key: &SessionKey) -> Outcome<PendingApprovals>;
 
     /// The pending approvals that are announced without a subscription.
-    async fn broadcast_approvals(&self) -> Result<Vec<Approval>, GatewayError>;
+    async fn broadcast_approvals(&self) -> Outcome<PendingApprovals>;
 
     /// How an approval stands now, if the Gateway still knows it.
-    async fn approval(&self, id: &str) -> Result<Option<ApprovalUpdate>, GatewayError>;
+    async fn approval(&self, id: &ApprovalId) -> Outcome<Option<ApprovalUpdate>>;
 
     async fn resolve(
         &self,
         kind: ApprovalKind,
-        id: &str,
+        id: &Visible<ApprovalId>,
         decision: Decision,
-    ) -> Result<Value, GatewayError>;
+    ) -> Outcome<DecisionReceipt>;
 }

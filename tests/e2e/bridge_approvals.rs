@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{Client, FakeGateway, OWNER, pluck};
+use crate::support::{Client, FakeGateway, OWNER, assert_has, eventually, pluck};
 
 async fn open_ids(client: &mut Client) -> Vec<Value> {
     pluck(&client.call("permissions_list_open", json!({})).await["approvals"], "/id")
@@ -75,4 +75,21 @@ async fn an_older_gateway_broadcasts_and_has_its_own_resolve() {
         gateway.asked("exec.approval.resolve"),
         json!([{"id": payload["id"], "decision": "deny"}])
     );
+}
+
+#[tokio::test]
+async fn a_subscription_that_is_refused_is_said_and_asked_for_again() {
+    let gateway = FakeGateway::start().await;
+    gateway.say(OWNER, "hi");
+    gateway.raise_approval("a", json!({}));
+    gateway.world().refused = vec!["sessions.messages.subscribe", "sessions.describe"];
+    let (_home, mut client) = gateway.bridge(&["--channel", "telegram"]).await;
+    eventually(async || gateway.asked("sessions.messages.subscribe").get(2).cloned()).await;
+    assert_has(
+        &client.call("permissions_list_open", json!({})).await["warnings"],
+        &["may be missing", "direct:1001", "busy"],
+    );
+    gateway.world().refused.remove(0);
+    assert_eq!(client.events(1, "/raw/id").await, ["a"]);
+    assert_eq!(client.call("permissions_list_open", json!({})).await.get("warnings"), None);
 }

@@ -24,7 +24,7 @@ async fn a_users_message_is_pushed_with_string_meta() {
         client.hello["capabilities"]["experimental"],
         json!({"claude/channel": {}, "claude/channel/permission": {}})
     );
-    assert_has(&client.hello["instructions"], &["messages_send"]);
+    assert_has(&client.hello["instructions"], &["messages_reply", "messages_send"]);
     gateway.say_with(OWNER, "the bot", json!({"message": {"role": "assistant"}}));
     gateway.say_with(OWNER, "no route", json!({"deliveryContext": null, "lastTo": null}));
     gateway.say_with(OWNER, "hello", json!({"deliveryContext": {"threadId": 7}}));

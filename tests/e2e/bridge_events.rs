@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::{FakeGateway, GUEST, OWNER, assert_has, chat_of};
+use crate::support::{FakeGateway, GUEST, OWNER, assert_has, chat_of, pluck};
 
 #[tokio::test]
 async fn a_message_is_one_event_and_history_is_none() {
@@ -60,6 +60,27 @@ async fn a_catch_up_past_its_bound_names_the_conversation() {
     assert_has(&polled["events"][0]["warning"], &[&chat_of(OWNER), "messages_read"]);
     let evicted = client.call("events_wait", json!({})).await;
     assert_eq!(evicted["gap"], json!({"requested_after_cursor": 0, "oldest_available_cursor": 2}));
+}
+
+#[tokio::test]
+async fn a_cursor_from_before_a_restart_is_flagged_at_once_and_skips_nothing() {
+    let gateway = FakeGateway::start().await;
+    let (_home, mut client) = gateway.bridge(&[]).await;
+    let flagged =
+        client.call("events_wait", json!({"after_cursor": 5, "timeout_ms": 300_000})).await;
+    assert_eq!((&flagged["unknown_cursor"], &flagged["next_cursor"]), (&json!(true), &json!(0)));
+    assert_has(&flagged["warnings"], &["earlier run"]);
+    for n in 1..=6 {
+        gateway.say(OWNER, &n.to_string());
+        client.notification("notifications/claude/channel").await;
+    }
+    let polled = client.call("events_poll", json!({"after_cursor": 5})).await;
+    assert_eq!(polled["gap"], json!({"requested_after_cursor": 5, "oldest_available_cursor": 1}));
+    assert_eq!(pluck(&polled["events"], "/cursor"), [1, 2, 3, 4, 5, 6]);
+    assert_eq!(
+        client.call("events_poll", json!({"after_cursor": 6})).await,
+        json!({"events": [], "next_cursor": 6})
+    );
 }
 
 #[tokio::test]

@@ -32,7 +32,35 @@ async fn every_revision_is_served() {
     assert_has(client.request("server/discover", json!({"_meta": meta})).await, &["2026-07-28"]);
     let reply =
         client.request("tools/call", json!({"name": "gateway_status", "_meta": meta})).await;
-    assert_eq!(reply["result"]["structuredContent"]["connected"], true);
+    let status = &reply["result"]["structuredContent"];
+    assert_eq!(
+        (&status["connected"], &status["pushes"]["can_receive"]),
+        (&json!(true), &json!(false))
+    );
+    assert_has(&status["pushes"]["reason"], &["2026-07-28", "initialize"]);
+}
+
+#[tokio::test]
+async fn claude_code_is_brought_to_initialize_while_the_channel_is_on() {
+    let home = Home::new();
+    let meta = json!({
+        "io.modelcontextprotocol/protocolVersion": "2026-07-28",
+        "io.modelcontextprotocol/clientCapabilities": {},
+        "io.modelcontextprotocol/clientInfo": {"name": "claude-code", "version": "2"},
+    });
+    for (mode, code, can_receive) in [("auto", json!(-32601), true), ("off", Value::Null, false)] {
+        let mut client = Client::spawn(&home, &["serve", "--demo", "--claude-channel-mode", mode]);
+        assert_eq!(
+            client.request("server/discover", json!({"_meta": meta})).await["error"]["code"],
+            code
+        );
+        client.initialize("2025-11-25", json!({})).await;
+        let status = client.status().await;
+        assert_eq!(
+            (&status["pushes"]["can_receive"], &status["client"]["protocol_version"]),
+            (&json!(can_receive), &json!("2025-11-25"))
+        );
+    }
 }
 
 #[tokio::test]
@@ -103,8 +131,9 @@ async fn outstanding_requests_are_capped_and_a_cancelled_wait_frees_its_place() 
 async fn a_client_that_stops_reading_stalls_nothing_and_is_told_what_it_lost() {
     let gateway = FakeGateway::start().await;
     let (_home, mut client) = gateway.bridge(&[]).await;
-    for n in 0..3_000 {
-        gateway.say(OWNER, &n.to_string());
+    // Together they pass the 32 MiB that is kept for a client.
+    for n in 0..400 {
+        gateway.say_at_length(n);
     }
     // Fetching this one's text proves that the bridge has read all before it.
     gateway.say(OWNER, &"x".repeat(9_000));
@@ -122,9 +151,9 @@ async fn a_client_that_stops_reading_stalls_nothing_and_is_told_what_it_lost() {
     let numbers: Vec<u64> =
         pluck(&pushes, "/params/content").iter().filter_map(|n| n.as_str()?.parse().ok()).collect();
     assert!(
-        dropped > 0 && numbers.is_sorted() && numbers.len() >= 2_000,
+        dropped > 0 && numbers.is_sorted() && numbers.len() >= 330,
         "{dropped} {}",
         numbers.len()
     );
-    assert_eq!((reported, numbers.len() as u64 + dropped), (dropped, 3_000));
+    assert_eq!((reported, numbers.len() as u64 + dropped), (dropped, 400));
 }

@@ -9,7 +9,7 @@ const SHARED: &str = "agent:main:main";
 fn write(gateway: &FakeGateway, channel: &str, user: u64, text: &str) {
     let to = format!("{channel}:{user}");
     let message = json!({"__openclaw": {"transport": {"channel": channel}}});
-    let changes = json!({"sessionKey": SHARED, "deliveryContext": {"channel": channel, "to": to}, "lastChannel": channel, "lastTo": to, "message": message});
+    let changes = json!({"sessionKey": SHARED, "deliveryContext": {"channel": channel, "to": to}, "lastChannel": channel, "lastTo": to, "origin": {"provider": channel, "from": to, "to": to}, "message": message});
     gateway.say_with(user, text, changes);
 }
 
@@ -67,4 +67,36 @@ async fn a_channels_history_is_whole_however_much_lies_between() {
     let fetch = |id| json!({"session_key": SHARED, "message_id": id});
     assert_eq!(client.call("attachments_fetch", fetch("ours")).await["message"]["content"], "ours");
     assert_has(client.failure("attachments_fetch", fetch("OUTSIDE")).await, &["not found"]);
+}
+
+#[tokio::test]
+async fn under_a_channel_no_field_of_any_answer_holds_another_channels_text() {
+    let gateway = FakeGateway::start().await;
+    let (_home, mut client) = gateway.bridge(&["--channel", "telegram"]).await;
+    let titles = json!({"derivedTitle": "OUTSIDE", "lastMessagePreview": "OUTSIDE", "displayName": "OUTSIDE"});
+    let mut changes =
+        json!({"sessionKey": SHARED, "session": titles, "fieldOfANewerGateway": "OUTSIDE"});
+    clawmcp_domain::config::merge(&mut changes, titles.clone());
+    let id = gateway.say_with(OWNER, "inside", changes)["messageId"].take();
+    clawmcp_domain::config::merge(&mut gateway.world().rows[0], titles);
+    assert_eq!(client.events(1, "/raw/message/content").await, ["inside"]);
+    let arguments = json!({"session_key": SHARED, "message_id": id, "text": "t"});
+    for tool in [
+        "events_poll",
+        "events_wait",
+        "conversations_list",
+        "conversation_get",
+        "messages_read",
+        "attachments_fetch",
+        "messages_reply",
+        "messages_send",
+        "gateway_status",
+    ] {
+        let result = client.attempt(tool, arguments.clone()).await;
+        assert!(
+            result["isError"] == false && !result.to_string().contains("OUTSIDE"),
+            "{tool}: {result}"
+        );
+    }
+    assert!(!client.request("resources/list", json!({})).await.to_string().contains("OUTSIDE"));
 }

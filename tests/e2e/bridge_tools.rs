@@ -107,3 +107,66 @@ async fn a_send_takes_the_stored_route_and_one_key_across_a_cut() {
     });
     assert_eq!(asked, json!([expected, expected]));
 }
+
+#[tokio::test]
+async fn a_list_goes_on_past_its_limit() {
+    for protocol in [3, 4] {
+        let gateway = FakeGateway::speaking(protocol).await;
+        let row = |n: usize| json!({"key": n.to_string(), "updatedAt": 1, "lastChannel": if n.is_multiple_of(3) { "irc" } else { "slack" }, "lastTo": "x"});
+        gateway.world().rows = (0..1_800).map(row).collect();
+        let (_home, mut client) = gateway.bridge(&[]).await;
+        let (mut keys, mut page) = (Vec::new(), json!(0));
+        while !page.is_null() {
+            let mut listed = client
+                .call("conversations_list", json!({"limit": 500, "channel": "slack", "page": page}))
+                .await;
+            keys.extend(pluck(&listed["conversations"], "/sessionKey"));
+            page = listed["next_page"].take();
+        }
+        assert_eq!(keys, Vec::from_iter((0..1_800).filter(|n| n % 3 != 0).map(|n| n.to_string())));
+    }
+}
+
+/// Pages back through `count` messages of `size` bytes. Gives how many were read, the last page, and
+/// the most that the Gateway sent for one page.
+async fn page_back(protocol: u64, count: usize, size: usize) -> (usize, Value, usize) {
+    let gateway = FakeGateway::speaking(protocol).await;
+    gateway.say(OWNER, "hi");
+    let message = |n| json!({"role": "user", "content": "x".repeat(size), "__openclaw": {"id": format!("m{n}"), "seq": n}});
+    gateway.world().transcripts.insert(chat_of(OWNER), (1..=count).map(message).collect());
+    let (_home, mut client) = gateway.bridge(&["--claude-channel-mode", "off"]).await;
+    let (mut arguments, mut unread, mut most) =
+        (json!({"session_key": chat_of(OWNER), "limit": 50}), count, 0);
+    loop {
+        gateway.world().answered_bytes = 0;
+        let page = client.call("messages_read", arguments.clone()).await;
+        most = most.max(gateway.world().answered_bytes);
+        let numbers = pluck(&page["messages"], "/__openclaw/seq");
+        assert!(
+            page.to_string().len() < 3 << 20
+                && numbers == Vec::from_iter(unread + 1 - numbers.len()..=unread)
+        );
+        unread -= numbers.len();
+        match page.get("next_before") {
+            Some(id) => arguments["before"] = id.clone(),
+            None => return (count - unread, page, most),
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_page_costs_the_same_however_far_back_it_is() {
+    let [(short, _, usual), (long, last, most)] =
+        [page_back(4, 300, 100).await, page_back(4, 3_000, 100).await];
+    assert_eq!((short, long, last.get("warnings")), (300, 3_000, None));
+    assert!(most < usual * 11 / 10, "{most} against {usual}");
+}
+
+#[tokio::test]
+async fn paging_gets_past_the_gateways_8_mib_or_says_that_it_cannot() {
+    let (read, last, _) = page_back(4, 100, 100_000).await;
+    assert_eq!((read, last.get("warnings")), (100, None));
+    let (read, last, _) = page_back(3, 100, 100_000).await;
+    assert_eq!(read, 83);
+    assert_has(&last["warnings"], &["not the conversation's start"]);
+}

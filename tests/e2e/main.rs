@@ -5,9 +5,11 @@
 mod backends;
 mod bridge_approvals;
 mod bridge_beyond;
+mod bridge_channels;
 mod bridge_claude;
 mod bridge_connecting;
 mod bridge_events;
+mod bridge_listening;
 mod bridge_process;
 mod bridge_shared;
 mod bridge_shell;

@@ -62,6 +62,7 @@ fn dependencies_point_inwards() {
                 "base64",
                 "icu_collator",
                 "lz4_flex",
+                "schemars",
                 "serde",
                 "serde_json",
                 "sha2",
@@ -122,6 +123,26 @@ fn use_cases_reach_the_outside_through_ports_alone() {
     let mut importers = uses("app/src", &["clawmcp_adapters"]);
     importers.retain(|line| !line.contains("app/src/wiring"));
     assert_eq!(importers, [""; 0]);
+}
+
+#[test]
+fn the_bridge_never_looks_into_json_by_a_key() {
+    for dir in ["domain/src/bridge", "app/src/usecase/bridge"] {
+        let is_product = |path: &PathBuf| !path.ends_with("tests.rs");
+        for path in sources(&root().join(dir)).into_iter().filter(is_product) {
+            let text = fs::read_to_string(&path).unwrap();
+            let code = text.split("#[cfg(test)]\nmod tests {").next().unwrap();
+            let follows_a_value = |at| {
+                code.split_at(at).0.ends_with(|c: char| c.is_alphanumeric() || "_)]".contains(c))
+            };
+            let indexes = code.match_indices("[\"").any(|(at, _)| follows_a_value(at));
+            assert!(
+                !indexes && !code.contains(".get(\"") && !code.contains(".pointer("),
+                "{}",
+                path.display()
+            );
+        }
+    }
 }
 
 #[test]

@@ -5,32 +5,39 @@
 #[path = "../../adapters/src/gateway/frame.rs"]
 mod frame;
 
-use clawmcp_domain::bridge::{BridgeOptions, BridgeState, Session};
-use clawmcp_ports::gateway::GatewayEvent;
+use clawmcp_adapters::gateway::wire;
+use clawmcp_domain::bridge::{
+    Bridge, BridgeOptions, EventFilter, EventForm, Input, Now, ShownEvent,
+};
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
-    let mut state = BridgeState::new(&BridgeOptions { claude_channel: true, ..Default::default() });
+    let options = BridgeOptions { claude_channel: true, ..Default::default() };
+    let (mut bridge, mut now) = (Bridge::new(options, String::new()), Now::default());
+    let reader = bridge.feed.pushes.add_reader();
     for line in text.lines() {
         let line = frame::mend_surrogates(line);
-        let _ = Session::from_row(&line).map(|session| session.conversation());
+        if let Ok(json) = serde_json::from_str(&line) {
+            let conversation =
+                wire::session(json).and_then(|row| bridge.addressing().conversation(row));
+            serde_json::to_string(&conversation).unwrap();
+            wire::message(json);
+        }
         let parsed = frame::Frame::parse(&line);
         let event = parsed.as_ref().and_then(frame::Frame::to_event);
         if let Some((quick, _)) = frame::usual_message(&line) {
-            assert_eq!(
-                format!("{:?}", Some(quick)),
-                format!("{event:?}"),
-                "the two readers differ"
-            );
+            assert_eq!(Some(quick), event, "the two readers differ");
         }
-        match event {
-            Some(GatewayEvent::Message(event)) => {
-                event.message.compact();
-                state.receive_message(*event, 1);
-            }
-            Some(GatewayEvent::Approval(update)) => state.receive_approval(update, 1),
-            _ => drop(parsed.map(frame::Frame::into_answer)),
+        drop(parsed.map(frame::Frame::into_answer));
+        for input in event.map(Input::Event).into_iter().chain([Input::Tick]) {
+            now.steady += 10_000;
+            bridge.handle(input, now);
         }
     }
-    assert_eq!(state.poll(0, None, 1_000).next_cursor, state.newest_cursor());
-    serde_json::to_string(&(state.take_pushes(), state.open_approvals(1), state.status())).unwrap();
+    let polled = bridge.feed.queue.poll(0, &EventFilter::default(), 1_000);
+    assert!(polled.has_more || polled.next_cursor == bridge.feed.queue.newest_cursor());
+    let events =
+        Vec::from_iter(polled.events.into_iter().map(|event| ShownEvent(event, EventForm::Full)));
+    let pushes =
+        Vec::from_iter(bridge.feed.pushes.take_batch(reader).into_iter().map(|(_, push)| push));
+    serde_json::to_string(&(events, pushes, bridge.open_approvals(now))).unwrap();
 });

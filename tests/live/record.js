@@ -1,9 +1,10 @@
 // Records fixtures/gateway/*.json: what real Gateways send to clawmcp, read off the wire.
-//   .ci/with-peers node tests/live/record.js
+//   .ci/with-peers node tests/live/record.js [protocol4] [protocol3] [channels]
 import fs from "node:fs";
 import http from "node:http";
 import path from "node:path";
 import { WebSocket, WebSocketServer } from "ws";
+import { CHATS, startChannels } from "./support/channels/index.js";
 import { serve } from "./support/client.js";
 import { Gateway, TOKEN, directChat } from "./support/gateway.js";
 import { eventually, listening } from "./support/net.js";
@@ -68,6 +69,31 @@ async function record(program, file) {
   fs.writeFileSync(path.join(ROOT, "fixtures/gateway", file), text);
 }
 
-await record(OPENCLAW, "protocol4.json");
-await record(OLDER_OPENCLAW, "protocol3.json");
+/** For each kind of chat, the event of the owner's message, and that of a send which answers it. */
+async function recordChannels(file) {
+  const { gateway, chat } = await startChannels();
+  const bridge = await serve(gateway.home);
+  await bridge.connected();
+  const latest = async (text) => (await bridge.events()).findLast((event) => event.text?.includes(text))?.raw;
+  const lines = [];
+  for (const [name, { channel, how }] of Object.entries(CHATS)) {
+    await chat(channel, `hello from ${name}`, how);
+    const heard = await latest(`hello from ${name}`);
+    const text = `reply ${lines.length}`;
+    await bridge.call("messages_send", { session_key: heard.sessionKey, text });
+    const sent = await eventually(() => latest(text));
+    lines.push(`${JSON.stringify(name)}: ${JSON.stringify({ heard, sent })}`);
+  }
+  await Promise.all([bridge.close(), gateway.stop()]);
+  const text = `{\n${lines.join(",\n")}\n}\n`.replaceAll(gateway.home.dir, "~");
+  fs.writeFileSync(path.join(ROOT, "fixtures/gateway", file), text);
+}
+
+const recordings = {
+  protocol4: (file) => record(OPENCLAW, file),
+  protocol3: (file) => record(OLDER_OPENCLAW, file),
+  channels: recordChannels,
+};
+const named = process.argv.slice(2);
+for (const name of named.length ? named : Object.keys(recordings)) await recordings[name](`${name}.json`);
 process.exit();

@@ -6,18 +6,17 @@ use async_trait::async_trait;
 use clawmcp_domain::{
     Problem,
     bridge::{
-        Action, Approval, ApprovalKind, ApprovalUpdate, Decision, Message, Outgoing, Resolution,
-        Session,
+        Action, ApprovalId, ApprovalKind, ApprovalUpdate, Change, Decision, DecisionReceipt,
+        Earlier, Message, MessageId, Outcome, Outgoing, PendingApprovals, Receipt, Run, SearchHit,
+        Session, SessionKey, TranscriptPage, Visible,
     },
     text::{one_line, shorten},
 };
-use clawmcp_ports::gateway::{
-    Gateway, GatewayError, Page, PendingApprovals, Position, Run, SessionQuery,
-};
-use serde_json::{Value, json};
+use clawmcp_ports::gateway::{Gateway, GatewayError, Page, Position, SessionQuery};
+use serde_json::json;
 
-use super::world::{Chat, World};
-use crate::locked;
+use super::world::{Chat, World, read};
+use crate::{gateway::wire, locked};
 
 /// A PNG of one grey pixel.
 const PHOTO: &str =
@@ -35,9 +34,18 @@ fn unknown(what: &str, remedy: &str) -> GatewayError {
     GatewayError::Refused(Problem::new(format!("the demo has no such {what}"), remedy))
 }
 
+fn place_of(world: &World, key: &SessionKey) -> Outcome<usize> {
+    Ok(world.find(key).ok_or_else(|| unknown("conversation", "See conversations_list."))?.0)
+}
+
 impl DemoGateway {
-    fn transcript(&self, key: &str) -> Vec<Message> {
-        locked(&self.0).find(key).map(|(_, chat)| chat.messages.clone()).unwrap_or_default()
+    fn transcript(&self, key: &SessionKey) -> Vec<Message> {
+        locked(&self.0)
+            .find(key)
+            .into_iter()
+            .flat_map(|(_, chat)| &chat.entries)
+            .map(read)
+            .collect()
     }
 }
 
@@ -48,34 +56,47 @@ impl Gateway for DemoGateway {
         query: &SessionQuery,
         from: Position,
         limit: usize,
-    ) -> Result<Page<Session>, GatewayError> {
+    ) -> Outcome<Page<Session>> {
         let wanted = query.search.as_deref().unwrap_or_default().to_lowercase();
         let mut rows: Vec<_> = locked(&self.0).chats.iter().map(Chat::row).collect();
-        for row in &mut rows {
-            row.titles.retain(|(name, _)| query.last_message || *name != "lastMessagePreview");
-        }
-        rows.retain(|row| {
-            row.key.contains(&wanted)
-                || row.titles.iter().any(|(_, text)| text.to_lowercase().contains(&wanted))
+        rows.retain_mut(|row| {
+            row.titles.last_message_preview.take_if(|_| !query.last_message);
+            let mut titles = row.titles.display_name.iter().chain(&row.titles.last_message_preview);
+            row.key.contains(&wanted) || titles.any(|text| text.to_lowercase().contains(&wanted))
         });
         rows.sort_by_key(|row| std::cmp::Reverse(row.updated_at));
         Ok(page(rows, from, limit))
     }
 
-    async fn session(&self, key: &str) -> Result<Option<Session>, GatewayError> {
+    async fn session(&self, key: &SessionKey) -> Outcome<Option<Session>> {
         Ok(locked(&self.0).find(key).map(|(_, chat)| chat.row()))
     }
 
-    async fn latest_messages(&self, key: &str, limit: usize) -> Result<Vec<Message>, GatewayError> {
+    async fn latest_messages(&self, key: &SessionKey, limit: usize) -> Outcome<Vec<Message>> {
         Ok(self.history(key, Position::default(), limit).await?.items)
+    }
+
+    async fn messages_before(
+        &self,
+        key: &SessionKey,
+        id: &MessageId,
+        limit: usize,
+    ) -> Outcome<Option<TranscriptPage>> {
+        let mut all = self.transcript(key);
+        Ok(all.iter().position(|message| message.id.as_ref() == Some(id)).map(|place| {
+            TranscriptPage {
+                messages: all.drain(place.saturating_sub(limit)..place).collect(),
+                earlier: if place > limit { Earlier::Readable } else { Earlier::Nothing },
+            }
+        }))
     }
 
     async fn history(
         &self,
-        key: &str,
+        key: &SessionKey,
         from: Position,
         limit: usize,
-    ) -> Result<Page<Message>, GatewayError> {
+    ) -> Outcome<Page<Message>> {
         let mut page = page(self.transcript(key).into_iter().rev().collect(), from, limit);
         page.items.reverse();
         Ok(page)
@@ -83,146 +104,132 @@ impl Gateway for DemoGateway {
 
     async fn message(
         &self,
-        key: &str,
-        id: &str,
+        key: &SessionKey,
+        id: &MessageId,
         _: usize,
-    ) -> Result<Option<Message>, GatewayError> {
-        Ok(self.transcript(key).into_iter().find(|message| message.id() == Some(id)))
+    ) -> Outcome<Option<Message>> {
+        Ok(self.transcript(key).into_iter().find(|message| message.id.as_ref() == Some(id)))
     }
 
-    async fn send(&self, message: &Outgoing) -> Result<Value, GatewayError> {
+    async fn send(&self, message: &Outgoing) -> Outcome<Receipt> {
         let mut world = locked(&self.0);
-        let (chat, _) = world
-            .find(&message.session_key)
-            .ok_or_else(|| unknown("conversation", "See conversations_list."))?;
+        let chat = place_of(&world, &message.to.session)?;
         let file =
             message.file.as_ref().map(|file| format!(" [{}]", file.name)).unwrap_or_default();
-        let id = world.say(chat, "assistant", &format!("{}{file}", message.text));
+        let copy = json!({"model": "delivery-mirror", "idempotencyKey": message.key});
+        let id = world.say(chat, "assistant", &format!("{}{file}", message.text), copy);
         // The quote keeps the demo's owner from ever giving a verdict on a real permission prompt.
-        world.say(
-            chat,
-            "user",
-            &format!("(demo) Got it: \"{}\"", shorten(&one_line(&message.text), 120)),
-        );
-        Ok(
-            json!({"runId": message.idempotency_key, "messageId": id, "channel": message.route.channel}),
-        )
+        let answer = format!("(demo) Got it: \"{}\"", shorten(&one_line(&message.text), 120));
+        world.say(chat, "user", &answer, json!({}));
+        let receipt =
+            json!({"runId": message.key, "messageId": id, "channel": message.to.route.channel});
+        Ok(wire::receipt(wire::raw(&receipt)))
     }
 
-    async fn act(&self, action: &Action) -> Result<Value, GatewayError> {
+    async fn act(&self, action: &Action) -> Outcome<Receipt> {
         let mut world = locked(&self.0);
-        let mut messages = world
-            .chats
-            .iter_mut()
-            .filter(|chat| chat.session.key == action.session_key)
-            .flat_map(|chat| &mut chat.messages);
-        let is_named = |message: &&mut Message| {
-            message.channel_id().is_some_and(|id| action.params["messageId"] == id)
-        };
-        let message =
-            messages.find(is_named).ok_or_else(|| unknown("message", "See messages_read."))?;
-        match action.name {
-            "edit" if message.is_from_user() => {
+        let chats =
+            world.chats.iter_mut().filter(|chat| chat.session.key == action.target.chat.session);
+        let entry = chats
+            .flat_map(|chat| &mut chat.entries)
+            .find(|entry| read(entry).channel_id.as_ref() == Some(&action.target.id))
+            .ok_or_else(|| unknown("message", "See messages_read."))?;
+        match &action.change {
+            Change::Edit { .. } if read(entry).person().is_some() => {
                 return Err(unknown("message of the bot's", "Edit one that you sent."));
             }
-            "edit" => message.0["content"] = action.params["message"].clone(),
-            _ => {
-                message.0["reaction"] = if action.params["remove"] == true {
-                    Value::Null
-                } else {
-                    action.params["emoji"].clone()
-                }
+            Change::Edit { text } => entry["content"] = json!(text),
+            Change::React { emoji, remove } => {
+                entry["reaction"] = json!((!remove).then_some(emoji))
             }
         }
-        Ok(json!({"ok": true}))
+        Ok(wire::receipt(wire::raw(&json!({"ok": true}))))
     }
 
-    async fn search(
-        &self,
-        query: &str,
-        keys: &[String],
-        _: usize,
-    ) -> Result<Vec<Value>, GatewayError> {
+    async fn search(&self, query: &str, keys: &[SessionKey], _: usize) -> Outcome<Vec<SearchHit>> {
         let all = keys
             .iter()
             .flat_map(|key| self.transcript(key).into_iter().map(move |message| (key, message)));
         let hits = all.filter_map(|(key, message)| {
-            let text = message.text().filter(|text| text.to_lowercase().contains(&query.to_lowercase()))?;
-            Some(json!({"sessionKey": key, "messageId": message.id(), "role": message.role(), "timestamp": message.recorded_at(), "snippet": text}))
+            let text = message
+                .text
+                .as_ref()
+                .filter(|text| text.to_lowercase().contains(&query.to_lowercase()))?;
+            wire::search_hit(&wire::raw(&json!({
+                "sessionKey": key, "messageId": message.id, "role": message.role(),
+                "timestamp": message.recorded_at, "snippet": text,
+            })))
         });
         Ok(hits.collect())
     }
 
-    async fn download(&self, _: &str, _: &str, _: usize, _: usize) -> Result<String, GatewayError> {
+    async fn download(
+        &self,
+        _: &SessionKey,
+        _: &Visible<Message>,
+        _: usize,
+        _: usize,
+    ) -> Outcome<String> {
         Ok(PHOTO.into())
     }
 
-    async fn start_run(&self, run: &Run, question: &str) -> Result<(), GatewayError> {
+    async fn start_run(&self, run: &Run, question: &str) -> Outcome<()> {
         let mut world = locked(&self.0);
-        let (chat, _) = world
-            .find(&run.session_key)
-            .ok_or_else(|| unknown("conversation", "See conversations_list."))?;
+        let chat = place_of(&world, &run.session)?;
         let asked =
             shorten(&one_line(question.split_once('\n').map_or(question, |(_, asked)| asked)), 120);
         world.say(
             chat,
             "assistant",
             &format!("(demo) A real agent would answer \"{asked}\" here."),
+            json!({}),
         );
         Ok(())
     }
 
-    async fn wait_for_run(&self, run: &Run) -> Result<Option<String>, GatewayError> {
-        Ok(self.transcript(&run.session_key).last().and_then(Message::text))
+    async fn wait_for_run(&self, run: &Run) -> Outcome<Option<String>> {
+        Ok(self.transcript(&run.session).pop().and_then(|last| last.text))
     }
 
-    async fn abort_run(&self, _: &Run) -> Result<(), GatewayError> {
+    async fn abort_run(&self, _: &Run) -> Outcome<()> {
         Ok(())
     }
 
-    async fn watch_approvals(&self, key: &str) -> Result<PendingApprovals, GatewayError> {
-        let approvals = locked(&self.0)
-            .approval
-            .iter()
-            .filter(|open| open.session_key() == Some(key))
-            .cloned()
-            .collect();
-        Ok(PendingApprovals { approvals, is_complete: true })
+    async fn watch_approvals(&self, key: &SessionKey) -> Outcome<PendingApprovals> {
+        let open =
+            locked(&self.0).approval.clone().filter(|open| open.session.as_ref() == Some(key));
+        Ok(PendingApprovals { approvals: Vec::from_iter(open), is_complete: true })
     }
 
-    async fn broadcast_approvals(&self) -> Result<Vec<Approval>, GatewayError> {
-        Ok(Vec::new())
+    async fn broadcast_approvals(&self) -> Outcome<PendingApprovals> {
+        Ok(PendingApprovals { approvals: Vec::new(), is_complete: true })
     }
 
-    async fn approval(&self, id: &str) -> Result<Option<ApprovalUpdate>, GatewayError> {
+    async fn approval(&self, id: &ApprovalId) -> Outcome<Option<ApprovalUpdate>> {
         Ok(locked(&self.0)
             .approval
             .clone()
-            .filter(|open| open.id == id)
+            .filter(|open| open.id == *id)
             .map(ApprovalUpdate::Requested))
     }
 
     async fn resolve(
         &self,
         kind: ApprovalKind,
-        id: &str,
+        id: &Visible<ApprovalId>,
         decision: Decision,
-    ) -> Result<Value, GatewayError> {
+    ) -> Outcome<DecisionReceipt> {
         let mut world = locked(&self.0);
-        let open = world.approval.take_if(|open| open.id == id && open.kind == kind);
+        let open = world.approval.take_if(|open| open.id == **id && open.kind == kind);
         let open = open.ok_or_else(|| unknown("open approval", "See permissions_list_open."))?;
-        let raw = json!({"id": id, "decision": decision});
-        world.announce(ApprovalUpdate::Resolved(Resolution {
-            kind,
-            id: open.id,
-            raw: raw.clone(),
-        }));
+        world.announce(ApprovalUpdate::Resolved(open.ended(Some(decision))));
         let answer = if decision == Decision::Deny {
             "(demo) Then I will not look."
         } else {
             "(demo) They take 12 GB."
         };
-        world.say(0, "assistant", answer);
-        Ok(json!({"applied": true, "approval": raw}))
+        world.say(0, "assistant", answer, json!({}));
+        let answer = json!({"applied": true, "approval": {"id": **id, "decision": decision}});
+        Ok(wire::decision_receipt(kind, id, decision, &answer))
     }
 }

@@ -6,28 +6,29 @@ use async_trait::async_trait;
 use clawmcp_domain::{
     Problem,
     bridge::{
-        Action, Approval, ApprovalKind, ApprovalUpdate, Decision, Message, Outgoing, Session,
+        Action, ApprovalId, ApprovalKind, ApprovalUpdate, Decision, DecisionReceipt, Message,
+        MessageId, Outcome, Outgoing, PendingApprovals, Receipt, Run, SearchHit, Session,
+        SessionKey, TranscriptPage, Visible,
     },
     text::{non_blank, one_line, shorten},
 };
-use clawmcp_ports::gateway::{
-    Gateway, GatewayError, Page, PendingApprovals, Position, Run, SessionQuery,
-};
+use clawmcp_ports::gateway::{Gateway, GatewayError, Page, Position, SessionQuery};
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::{Value, json, value::RawValue};
 
 use super::{
+    actions,
     connection::Connection,
     media::{self, Media},
     paging::{Listing, Window},
+    transcripts::MAX_HISTORY_WINDOW,
+    wire,
 };
 
 const READ_LIMIT: Duration = Duration::from_secs(30);
 /// A send waits for the chat service, which may be slow or limit its rate.
 const SEND_LIMIT: Duration = Duration::from_secs(120);
 const RUN_WAIT_MS: u64 = 3_000;
-const MAX_HISTORY_WINDOW: usize = 1_000;
-const MAX_SEARCH_WINDOW: usize = 100_000;
 
 pub struct Calls {
     pub connection: Connection,
@@ -36,25 +37,16 @@ pub struct Calls {
 }
 
 impl Calls {
-    async fn transcript_end<T: DeserializeOwned>(
-        &self,
-        key: &str,
-        limit: usize,
-    ) -> Result<Vec<T>, GatewayError> {
-        let listing: Listing<T> =
-            self.read("sessions.get", json!({"key": key, "limit": limit})).await?;
-        Ok(listing.messages)
+    /// Gateways that can find a message by its id also take the keys that came with that.
+    pub(super) fn finds_messages(&self) -> bool {
+        self.offers("chat.message.get")
     }
 
     fn offers(&self, method: &str) -> bool {
         self.methods.iter().any(|offered| offered == method)
     }
 
-    pub async fn read<T: DeserializeOwned>(
-        &self,
-        method: &str,
-        params: Value,
-    ) -> Result<T, GatewayError> {
+    pub async fn read<T: DeserializeOwned>(&self, method: &str, params: Value) -> Outcome<T> {
         self.call(method, params, READ_LIMIT).await
     }
 
@@ -63,7 +55,7 @@ impl Calls {
         method: &str,
         mut params: Value,
         limit: Duration,
-    ) -> Result<T, GatewayError> {
+    ) -> Outcome<T> {
         // The Gateway refuses a null, and an older one any key that it does not know.
         clawmcp_domain::drop_nulls(&mut params);
         let answer = self.connection.request(method, params, limit).await?;
@@ -74,23 +66,6 @@ impl Calls {
             GatewayError::Refused(Problem::new(cause, "Update clawmcp."))
         })
     }
-
-    async fn search_transcript(
-        &self,
-        key: &str,
-        id: &str,
-        mut window: usize,
-    ) -> Result<Option<Message>, GatewayError> {
-        loop {
-            let messages = self.latest_messages(key, window).await?;
-            let is_all = messages.len() < window || window >= MAX_SEARCH_WINDOW;
-            let found = messages.into_iter().find(|message| message.id() == Some(id));
-            if found.is_some() || is_all {
-                return Ok(found);
-            }
-            window = (window * 4).min(MAX_SEARCH_WINDOW);
-        }
-    }
 }
 
 #[async_trait]
@@ -100,7 +75,7 @@ impl Gateway for Calls {
         query: &SessionQuery,
         from: Position,
         limit: usize,
-    ) -> Result<Page<Session>, GatewayError> {
+    ) -> Outcome<Page<Session>> {
         let window = Window::new(from, limit);
         let params = json!({
             "limit": window.limit,
@@ -112,113 +87,96 @@ impl Gateway for Calls {
         let listing: Listing<Box<RawValue>> = self.read("sessions.list", params).await?;
         let rows = listing.messages.iter().skip(window.repeated);
         Ok(Page {
-            items: rows.filter_map(|row| Session::from_row(row.get())).collect(),
+            items: rows.filter_map(|row| wire::session(row)).collect(),
             next: listing.next(&window),
         })
     }
 
-    async fn session(&self, key: &str) -> Result<Option<Session>, GatewayError> {
+    async fn session(&self, key: &SessionKey) -> Outcome<Option<Session>> {
         #[derive(Deserialize)]
         struct Described {
             session: Option<Box<RawValue>>,
         }
         let params = json!({"key": key, "includeDerivedTitles": true, "includeLastMessage": true});
         let described: Described = self.read("sessions.describe", params).await?;
-        Ok(described.session.and_then(|row| Session::from_row(row.get())))
+        Ok(described.session.and_then(|row| wire::session(&row)))
     }
 
-    async fn latest_messages(&self, key: &str, limit: usize) -> Result<Vec<Message>, GatewayError> {
-        Ok(self.transcript_end(key, limit).await?.into_iter().map(Message).collect())
+    async fn latest_messages(&self, key: &SessionKey, limit: usize) -> Outcome<Vec<Message>> {
+        Ok(self.transcript_end(key, limit).await?.into_iter().map(wire::owned_message).collect())
     }
 
-    async fn latest_messages_verbatim(
+    async fn messages_before(
         &self,
-        key: &str,
+        key: &SessionKey,
+        id: &MessageId,
         limit: usize,
-    ) -> Result<Vec<Box<RawValue>>, GatewayError> {
-        self.transcript_end(key, limit).await
+    ) -> Outcome<Option<TranscriptPage>> {
+        self.page_before(key, id, limit).await
     }
 
     async fn history(
         &self,
-        key: &str,
+        key: &SessionKey,
         from: Position,
         limit: usize,
-    ) -> Result<Page<Message>, GatewayError> {
+    ) -> Outcome<Page<Message>> {
         let window = Window::new(from, limit);
         let params = json!({"sessionKey": key, "limit": window.limit.min(MAX_HISTORY_WINDOW), "offset": window.offset});
-        let listing: Listing<Value> = self.read("chat.history", params).await?;
+        let listing: Listing<Box<RawValue>> = self.read("chat.history", params).await?;
         let fresh = listing.messages.len().saturating_sub(window.repeated);
         let window = Window { limit: window.limit.min(MAX_HISTORY_WINDOW), ..window };
         Ok(Page {
             next: listing.next(&window),
-            items: listing.messages.into_iter().take(fresh).map(Message).collect(),
+            items: listing.messages.into_iter().take(fresh).map(wire::owned_message).collect(),
         })
     }
 
     async fn message(
         &self,
-        key: &str,
-        id: &str,
+        key: &SessionKey,
+        id: &MessageId,
         window: usize,
-    ) -> Result<Option<Message>, GatewayError> {
-        match self
-            .read::<Value>("chat.message.get", json!({"sessionKey": key, "messageId": id}))
-            .await
-        {
-            Ok(mut answer) if answer["message"].is_object() => {
-                Ok(Some(Message(answer["message"].take())))
-            }
-            Ok(answer) if answer["unavailableReason"] != "oversized" => Ok(None),
-            Ok(_) | Err(GatewayError::Unsupported(_)) => {
-                self.search_transcript(key, id, window).await
-            }
-            Err(error) => Err(error),
-        }
+    ) -> Outcome<Option<Message>> {
+        self.whole_message(key, id, window).await
     }
 
-    async fn send(&self, message: &Outgoing) -> Result<Value, GatewayError> {
-        let params = json!({
-            "channel": message.route.channel,
-            "to": message.route.to,
-            "accountId": message.route.account,
-            "threadId": message.route.thread_text(),
-            "message": message.text,
-            "sessionKey": message.session_key,
-            "idempotencyKey": message.idempotency_key,
-            "replyToId": message.reply_to,
-            "buffer": message.file.as_ref().map(|file| &file.base64),
-            "filename": message.file.as_ref().map(|file| &file.name),
-            "contentType": message.file.as_ref().map(|file| &file.content_type),
-        });
-        self.call("send", params, SEND_LIMIT).await
-    }
-
-    async fn act(&self, action: &Action) -> Result<Value, GatewayError> {
-        let (route, mut own) = (&action.route, action.params.clone());
-        own["to"] = json!(route.to);
+    async fn send(&self, message: &Outgoing) -> Outcome<Receipt> {
+        let (route, file) = (&message.to.route, message.file.as_ref());
         let params = json!({
             "channel": route.channel,
+            "to": route.to,
             "accountId": route.account,
-            "action": action.name,
+            "threadId": route.thread.as_ref().map(|thread| &thread.text),
+            "message": message.text,
+            "sessionKey": message.to.session,
+            "idempotencyKey": message.key,
+            "replyToId": message.quote,
+            "buffer": file.map(|file| &file.base64),
+            "filename": file.map(|file| &file.name),
+            "contentType": file.map(|file| &file.content_type),
+        });
+        self.call("send", params, SEND_LIMIT).await.map(wire::receipt)
+    }
+
+    async fn act(&self, action: &Action) -> Outcome<Receipt> {
+        let (chat, (name, own)) = (&action.target.chat, actions::params(action));
+        let params = json!({
+            "channel": chat.route.channel,
+            "accountId": chat.route.account,
+            "action": name,
             "params": own,
-            "sessionKey": action.session_key,
-            "idempotencyKey": action.idempotency_key,
-            // Gateways from before that method refuse this key.
-            "conversationReadOrigin": self.offers("chat.message.get").then_some("direct-operator"),
+            "sessionKey": chat.session,
+            "idempotencyKey": action.key,
+            "conversationReadOrigin": self.finds_messages().then_some("direct-operator"),
         });
         let answer: Value = self.call("message.action", params, SEND_LIMIT).await?;
         if answer["ok"] != false {
-            return Ok(answer);
+            return Ok(wire::receipt(wire::raw(&answer)));
         }
-        let cause = format!(
-            "{} did not {} the message: {}",
-            route.channel,
-            action.name,
-            shorten(&one_line(&answer.to_string()), 600)
-        );
+        let said = shorten(&one_line(&answer.to_string()), 600);
         Err(GatewayError::Refused(Problem::new(
-            cause,
+            format!("{} did not {name} the message: {said}", chat.route.channel),
             "Check the id, and that this channel allows that.",
         )))
     }
@@ -226,31 +184,30 @@ impl Gateway for Calls {
     async fn search(
         &self,
         query: &str,
-        keys: &[String],
+        keys: &[SessionKey],
         limit: usize,
-    ) -> Result<Vec<Value>, GatewayError> {
-        let mut answer: Value = self
-            .read("sessions.search", json!({"query": query, "sessionKeys": keys, "limit": limit}))
-            .await?;
-        Ok(answer
-            .get_mut("results")
-            .and_then(Value::as_array_mut)
-            .map(std::mem::take)
-            .unwrap_or_default())
+    ) -> Outcome<Vec<SearchHit>> {
+        let params = json!({"query": query, "sessionKeys": keys, "limit": limit});
+        let listing: Listing<Box<RawValue>> = self.read("sessions.search", params).await?;
+        let hits = listing.messages.iter().filter_map(|hit| wire::search_hit(hit));
+        Ok(hits.filter(|hit| keys.contains(&hit.session)).collect())
     }
 
     async fn download(
         &self,
-        key: &str,
-        id: &str,
+        key: &SessionKey,
+        message: &Visible<Message>,
         index: usize,
         max_bytes: usize,
-    ) -> Result<String, GatewayError> {
+    ) -> Outcome<String> {
         // Only the transcript itself has the paths.
-        let attachments =
-            self.search_transcript(key, id, 50).await?.map(|message| message.attachments());
+        let found = match &message.id {
+            Some(id) => self.search_transcript(key, id, 0, 50).await?,
+            None => None,
+        };
+        let stored = found.as_ref().and_then(|found| found.entries.get(found.place));
         let mut attachment =
-            attachments.and_then(|all| all.into_iter().nth(index)).unwrap_or_default();
+            stored.and_then(|entry| wire::attachment_json(entry, index)).unwrap_or_default();
         if let Some(artifact) = non_blank(&attachment["artifactId"]) {
             attachment = self
                 .read("artifacts.download", json!({"sessionKey": key, "artifactId": artifact}))
@@ -272,12 +229,12 @@ impl Gateway for Calls {
         outcome.map_err(GatewayError::Refused)
     }
 
-    async fn start_run(&self, run: &Run, question: &str) -> Result<(), GatewayError> {
-        let params = json!({"sessionKey": run.session_key, "message": question, "idempotencyKey": run.id, "deliver": false});
+    async fn start_run(&self, run: &Run, question: &str) -> Outcome<()> {
+        let params = json!({"sessionKey": run.session, "message": question, "idempotencyKey": run.id, "deliver": false});
         self.read::<Value>("chat.send", params).await.map(drop)
     }
 
-    async fn wait_for_run(&self, run: &Run) -> Result<Option<String>, GatewayError> {
+    async fn wait_for_run(&self, run: &Run) -> Outcome<Option<String>> {
         let outcome: Value =
             self.read("agent.wait", json!({"runId": run.id, "timeoutMs": RUN_WAIT_MS})).await?;
         let failed = |cause: String, remedy| Problem::new(shorten(&one_line(&cause), 600), remedy);
@@ -300,22 +257,22 @@ impl Gateway for Calls {
         }
     }
 
-    async fn abort_run(&self, run: &Run) -> Result<(), GatewayError> {
-        self.read::<Value>("chat.abort", json!({"sessionKey": run.session_key, "runId": run.id}))
+    async fn abort_run(&self, run: &Run) -> Outcome<()> {
+        self.read::<Value>("chat.abort", json!({"sessionKey": run.session, "runId": run.id}))
             .await
             .map(drop)
     }
 
-    async fn watch_approvals(&self, key: &str) -> Result<PendingApprovals, GatewayError> {
+    async fn watch_approvals(&self, key: &SessionKey) -> Outcome<PendingApprovals> {
         let answer: Value = self
             .read("sessions.messages.subscribe", json!({"key": key, "includeApprovals": true}))
             .await?;
         let replay = &answer["approvalReplay"];
         let approvals =
             replay["approvals"].as_array().into_iter().flatten().filter_map(|snapshot| {
-                match ApprovalUpdate::from_snapshot(
+                match wire::session_approval(
                     snapshot,
-                    non_blank(&snapshot["sourceSessionKey"]).or(Some(key)),
+                    non_blank(&snapshot["sourceSessionKey"]).or(Some(&**key)),
                 )? {
                     ApprovalUpdate::Requested(approval) => Some(approval),
                     ApprovalUpdate::Resolved(_) => None,
@@ -327,7 +284,7 @@ impl Gateway for Calls {
         })
     }
 
-    async fn broadcast_approvals(&self) -> Result<Vec<Approval>, GatewayError> {
+    async fn broadcast_approvals(&self) -> Outcome<PendingApprovals> {
         let mut approvals = Vec::new();
         for kind in ApprovalKind::ALL {
             let listed = match self
@@ -338,31 +295,30 @@ impl Gateway for Calls {
                 listed => listed?,
             };
             let entries = listed.as_array().into_iter().flatten();
-            approvals.extend(entries.filter_map(|entry| Approval::from_broadcast(kind, entry)));
+            approvals.extend(entries.filter_map(|entry| wire::broadcast_approval(kind, entry)));
         }
-        Ok(approvals)
+        Ok(PendingApprovals { approvals, is_complete: true })
     }
 
-    async fn approval(&self, id: &str) -> Result<Option<ApprovalUpdate>, GatewayError> {
+    async fn approval(&self, id: &ApprovalId) -> Outcome<Option<ApprovalUpdate>> {
         let answer: Value = self.read("approval.get", json!({"id": id})).await?;
-        Ok(ApprovalUpdate::from_snapshot(&answer["approval"], None))
+        Ok(wire::session_approval(&answer["approval"], None))
     }
 
     async fn resolve(
         &self,
         kind: ApprovalKind,
-        id: &str,
+        id: &Visible<ApprovalId>,
         decision: Decision,
-    ) -> Result<Value, GatewayError> {
-        if self.offers("approval.resolve") {
-            return self
-                .read("approval.resolve", json!({"id": id, "kind": kind, "decision": decision}))
-                .await;
-        }
-        self.read(
-            &format!("{}.approval.resolve", kind.name()),
-            json!({"id": id, "decision": decision}),
-        )
-        .await
+    ) -> Outcome<DecisionReceipt> {
+        let (method, named_kind) = if self.offers("approval.resolve") {
+            ("approval.resolve".to_owned(), Some(kind))
+        } else {
+            (format!("{}.approval.resolve", kind.name()), None)
+        };
+        let answer = self
+            .read(&method, json!({"id": **id, "kind": named_kind, "decision": decision}))
+            .await?;
+        Ok(wire::decision_receipt(kind, id, decision, &answer))
     }
 }

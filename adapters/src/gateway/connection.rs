@@ -19,9 +19,9 @@ use tokio::{
 };
 
 use super::{
+    backlog::{self, Backlog, Feeder},
     frame::{self, Frame, mend_surrogates},
     handshake::{Credentials, Hello},
-    inbox::{self, Feeder, Inbox},
     socket::{self, Socket},
 };
 use crate::locked;
@@ -49,13 +49,13 @@ impl Connection {
         address: String,
         hello: &Hello,
         credentials: Credentials,
-    ) -> (Self, Inbox) {
+    ) -> (Self, Backlog) {
         let (requests, mut unsent) = mpsc::channel::<String>(MAX_IN_FLIGHT);
         let waiters = Arc::new(Mutex::new(Some(HashMap::new())));
         let (mut sink, stream) = socket.split();
         let (silence_limit, ending) = (hello.tick * 2, EndsWaits(waiters.clone()));
         let (lost, secrets) = (format!("lost the Gateway at {address}"), credentials.clone());
-        let inbox = inbox::fed_by(|feeder| async move {
+        let backlog = backlog::fed_by(|feeder| async move {
             let write = async {
                 while let Some(request) = unsent.recv().await {
                     sink.send(request.into()).await?;
@@ -78,7 +78,7 @@ impl Connection {
             in_flight: Semaphore::new(MAX_IN_FLIGHT),
             next_id: AtomicU64::new(1),
         };
-        (connection, inbox)
+        (connection, backlog)
     }
 
     pub async fn request(

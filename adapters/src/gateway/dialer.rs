@@ -21,11 +21,11 @@ use serde::de::IgnoredAny;
 use tokio::time::{Instant, timeout};
 
 use super::{
+    backlog::Backlog,
     calls::Calls,
     connection::Connection,
     handshake::{self, Credentials, Failure},
     identity::Device,
-    inbox::Inbox,
     socket,
 };
 use crate::{locked, secrets, system::Environment};
@@ -118,7 +118,7 @@ impl WebSocketDialer {
         &self,
         endpoint: &Endpoint,
         credentials: &Credentials,
-    ) -> Result<(Greeting, Calls, Inbox), Failure> {
+    ) -> Result<(Greeting, Calls, Backlog), Failure> {
         let late = |phase: &str, limit: Duration| {
             Problem::new(
                 format!("{phase} took longer than {} s", limit.as_secs()),
@@ -133,7 +133,7 @@ impl WebSocketDialer {
         let greeting =
             timeout(HANDSHAKE_LIMIT, handshake::greet(&mut socket, &device, credentials));
         let hello = greeting.await.map_err(|_| late("the handshake", HANDSHAKE_LIMIT))??;
-        let (connection, inbox) =
+        let (connection, backlog) =
             Connection::start(socket, endpoint.address.to_string(), &hello, credentials.clone());
         let media =
             super::media::Media { endpoint: endpoint.clone(), credentials: credentials.clone() };
@@ -142,7 +142,7 @@ impl WebSocketDialer {
             .read::<IgnoredAny>("sessions.subscribe", serde_json::json!({}))
             .await
             .map_err(Problem::from)?;
-        Ok((hello.greeting, calls, inbox))
+        Ok((hello.greeting, calls, backlog))
     }
 
     fn hold_back(&self, settings: (Endpoint, Credentials), refusal: &Refusal, problem: &Problem) {
@@ -172,13 +172,13 @@ impl Dialer for WebSocketDialer {
     }
 
     async fn dial(&self) -> Result<Link, Problem> {
-        let (greeting, calls, inbox) = self.open().await?;
-        Ok(Link { greeting, gateway: Arc::new(calls), events: Box::new(inbox) })
+        let (greeting, calls, backlog) = self.open().await?;
+        Ok(Link { greeting, gateway: Arc::new(calls), events: Box::new(backlog) })
     }
 }
 
 impl WebSocketDialer {
-    pub(super) async fn open(&self) -> Result<(Greeting, Calls, Inbox), Problem> {
+    pub(super) async fn open(&self) -> Result<(Greeting, Calls, Backlog), Problem> {
         let endpoint =
             self.endpoint().await.map_err(|problem| problem.context("cannot find the Gateway"))?;
         *locked(&self.address) = Some(endpoint.address.to_string());

@@ -3,13 +3,15 @@
 use std::borrow::Cow;
 
 use clawmcp_domain::{
-    bridge::{Approval, ApprovalKind, ApprovalUpdate, MessageEvent, Resolution},
+    bridge::{ApprovalKind, ApprovalUpdate, SessionKey},
     gateway::Refusal,
     text::non_blank,
 };
 use clawmcp_ports::gateway::GatewayEvent;
 use serde::Deserialize;
 use serde_json::{Value, json, value::RawValue};
+
+use super::wire;
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -33,8 +35,8 @@ pub fn request(id: u64, method: &str, params: Value) -> String {
 /// usual order. `Frame` takes any order, at the cost of going over the payload twice.
 pub fn usual_message(text: &str) -> Option<(GatewayEvent, Option<u64>)> {
     let payload = text.strip_prefix(r#"{"type":"event","event":"session.message","payload":"#)?;
-    let event = MessageEvent::from_payload(payload)?;
-    let seq = match payload.get(event.raw.len()..)?.strip_suffix('}')? {
+    let event = wire::message_event(payload)?;
+    let seq = match payload.get(event.payload.as_ref()?.len()..)?.strip_suffix('}')? {
         "" => None,
         rest => serde_json::from_str(rest.strip_prefix(r#","seq":"#)?).ok()?,
     };
@@ -68,7 +70,7 @@ impl<'a> Frame<'a> {
 
     pub fn to_event(&self) -> Option<GatewayEvent> {
         match self.event.as_str()? {
-            "session.message" => Some(match MessageEvent::from_payload(self.raw_payload().get()) {
+            "session.message" => Some(match wire::message_event(self.raw_payload().get()) {
                 Some(event) => GatewayEvent::Message(Box::new(event)),
                 None => GatewayEvent::Skipped,
             }),
@@ -76,16 +78,16 @@ impl<'a> Frame<'a> {
                 #[derive(Deserialize)]
                 #[serde(rename_all = "camelCase")]
                 struct Changed {
-                    session_key: String,
+                    session_key: SessionKey,
                 }
                 let changed: Changed = serde_json::from_str(self.raw_payload().get()).ok()?;
-                Some(GatewayEvent::SessionChanged { key: changed.session_key })
+                Some(GatewayEvent::SessionChanged(changed.session_key))
             }
             "session.approval" => {
                 let payload = self.payload();
                 let key =
                     non_blank(&payload["sourceSessionKey"]).or(non_blank(&payload["sessionKey"]));
-                ApprovalUpdate::from_snapshot(&payload["approval"], key).map(GatewayEvent::Approval)
+                wire::session_approval(&payload["approval"], key).map(GatewayEvent::Approval)
             }
             "tick" => Some(GatewayEvent::Tick { gateway_time: self.payload()["ts"].as_u64()? }),
             name => self.broadcast_approval(name).map(GatewayEvent::Approval),
@@ -97,10 +99,10 @@ impl<'a> Frame<'a> {
         let kind = ApprovalKind::ALL.into_iter().find(|known| known.name() == kind)?;
         match phase {
             "requested" => {
-                Approval::from_broadcast(kind, &self.payload()).map(ApprovalUpdate::Requested)
+                wire::broadcast_approval(kind, &self.payload()).map(ApprovalUpdate::Requested)
             }
             "resolved" => {
-                Resolution::from_broadcast(kind, self.payload()).map(ApprovalUpdate::Resolved)
+                wire::broadcast_resolution(kind, &self.payload()).map(ApprovalUpdate::Resolved)
             }
             _ => None,
         }

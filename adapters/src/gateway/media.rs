@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use base64::{Engine, prelude::BASE64_STANDARD};
-use clawmcp_domain::{Problem, Secret, gateway::Endpoint};
+use clawmcp_domain::{Problem, Secret, bridge::SessionKey, gateway::Endpoint};
 use serde_json::Value;
 use url::Url;
 
@@ -81,18 +81,15 @@ impl Media {
     /// A file on the Gateway's host, which takes a ticket.
     pub async fn stored(
         &self,
-        session_key: &str,
+        session_key: &SessionKey,
         source: &str,
         max_bytes: usize,
     ) -> Result<String, Problem> {
         let url = |last: (&str, &str)| {
             let mut url = self.url("/__openclaw__/assistant-media")?;
-            let agent = session_key
-                .strip_prefix("agent:")
-                .and_then(|rest| rest.split(':').next())
-                .map(|id| ("agentId", id));
+            let agent = session_key.agent().map(|id| ("agentId", id));
             url.query_pairs_mut().extend_pairs(
-                [("source", source), ("sessionKey", session_key), last].into_iter().chain(agent),
+                [("source", source), ("sessionKey", &**session_key), last].into_iter().chain(agent),
             );
             Ok::<_, Problem>(url)
         };

@@ -6,7 +6,7 @@ use serde::Deserialize;
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Listing<T> {
-    #[serde(alias = "sessions", default = "Vec::new")]
+    #[serde(alias = "sessions", alias = "results", default = "Vec::new")]
     pub messages: Vec<T>,
     has_more: Option<bool>,
     next_offset: Option<usize>,

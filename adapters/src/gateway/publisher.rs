@@ -16,7 +16,7 @@ use clawmcp_ports::{
 use serde::de::IgnoredAny;
 use serde_json::json;
 
-use super::{WebSocketDialer, calls::Calls, inbox::Inbox};
+use super::{WebSocketDialer, backlog::Backlog, calls::Calls};
 use crate::{reloads::reload_all, system::Environment};
 
 pub struct LocalPublisher {
@@ -27,7 +27,7 @@ pub struct LocalPublisher {
 struct ConfigClient {
     address: String,
     calls: Calls,
-    _keeps_the_socket_open: Inbox,
+    _keeps_the_socket_open: Backlog,
 }
 
 #[async_trait]
@@ -35,9 +35,9 @@ impl Publisher for LocalPublisher {
     async fn connect(&self, role: Role) -> Result<Box<dyn ConfigConnection>, Problem> {
         let flags = ConnectionFlags { role, ..ConnectionFlags::default() };
         let dialer = WebSocketDialer::new(flags, self.environment.clone(), self.config.clone())?;
-        let (_, calls, inbox) = dialer.open().await?;
+        let (_, calls, backlog) = dialer.open().await?;
         let address = dialer.address().unwrap_or_default();
-        Ok(Box::new(ConfigClient { address, calls, _keeps_the_socket_open: inbox }))
+        Ok(Box::new(ConfigClient { address, calls, _keeps_the_socket_open: backlog }))
     }
 
     fn compare_paths(&self, gateways: &str, ours: &str) -> PathMatch {

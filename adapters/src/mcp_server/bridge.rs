@@ -7,11 +7,12 @@ use std::sync::{Arc, OnceLock};
 use clawmcp_domain::{
     Problem,
     bridge::{
-        CLAUDE_CAPABILITIES, CLAUDE_INSTRUCTIONS, PERMISSION_REQUEST_METHOD, PermissionRequest,
-        Push, tools,
+        CLAUDE_CAPABILITIES, CLAUDE_INSTRUCTIONS, MAX_ANSWER_BYTES, PERMISSION_REQUEST_METHOD,
+        PermissionRequest, Push, ReaderId,
+        tools::{Access, status::Client},
     },
 };
-use clawmcp_ports::conversations::Conversations;
+use clawmcp_ports::conversations::{Caller, Conversations};
 use rmcp::{
     ErrorData, RoleServer, ServerHandler,
     model::*,
@@ -19,49 +20,41 @@ use rmcp::{
 };
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
-use tokio::sync::broadcast::{self, error::RecvError};
 use tokio_util::task::AbortOnDropHandle;
 
 use super::{
     bridge_resources::{self, Subscriptions},
-    bridge_results::tool_result,
-    listener::HttpListener,
+    bridge_results::{failure, result_text, stand_in},
+    http_replies::KeptResults,
+    listener::{HttpListener, session_of},
     progress::reporting,
+    push_streams::PushingSessions,
+    replies::{PendingReply, ReplyBudget},
     stdio,
     stdout::{StdoutWriter, append_line},
-    transport::PendingReply,
 };
-
-/// Pushes that a listening bridge keeps for its slowest client.
-const MAX_SHARED_PUSHES: usize = 1_024;
 
 pub async fn serve_bridge(
     bridge: Arc<dyn Conversations>,
     listener: Option<HttpListener>,
 ) -> Result<(), Problem> {
+    let budget = ReplyBudget::default();
     let Some(listener) = listener else {
-        return stdio::serve(BridgeServer::new(bridge.clone(), None), |stdout| {
-            push_forever(bridge, stdout)
-        })
-        .await;
+        let reader = bridge.add_push_reader();
+        let server = BridgeServer::new(bridge.clone(), Transport::Stdio(reader), budget);
+        return stdio::serve(server, |stdout| push_forever(bridge, reader, stdout)).await;
     };
-    let pushes = broadcast::Sender::new(MAX_SHARED_PUSHES);
-    let (shared, to_clients) = (bridge.clone(), pushes.clone());
-    let share = async {
-        loop {
-            bridge.next_pushes().await.into_iter().for_each(|push| drop(pushes.send(push)));
-            tokio::task::yield_now().await;
-        }
-    };
-    tokio::select! {
-        () = listener.serve(move || BridgeServer::new(shared.clone(), Some(to_clients.clone()))) => Ok(()),
-        never = share => never,
-    }
+    let sessions = Arc::new(PushingSessions::new(listener.sessions.clone(), bridge.clone()));
+    let transport = Transport::Http(sessions.clone(), listener.kept.clone());
+    let server =
+        move || BridgeServer::new(bridge.clone(), transport.clone(), budget.for_another_client());
+    listener.serve(sessions, server).await;
+    Ok(())
 }
 
 /// Takes no more from the bridge until the last batch is written, so the bridge's bound is the only
 /// one. Going round rmcp saves a task and a write for each push.
-async fn push_forever(bridge: Arc<dyn Conversations>, stdout: StdoutWriter) {
+async fn push_forever(bridge: Arc<dyn Conversations>, reader: ReaderId, stdout: StdoutWriter) {
     #[derive(Serialize)]
     struct Notification<'a> {
         jsonrpc: &'static str,
@@ -70,7 +63,7 @@ async fn push_forever(bridge: Arc<dyn Conversations>, stdout: StdoutWriter) {
     }
     loop {
         let mut lines = Vec::new();
-        for params in &bridge.next_pushes().await {
+        for (_, params) in &bridge.next_pushes(reader).await {
             append_line(
                 &mut lines,
                 &Notification { jsonrpc: "2.0", method: params.method(), params },
@@ -80,23 +73,92 @@ async fn push_forever(bridge: Arc<dyn Conversations>, stdout: StdoutWriter) {
     }
 }
 
+#[derive(Clone)]
+enum Transport {
+    Stdio(ReaderId),
+    Http(Arc<PushingSessions>, Arc<KeptResults>),
+}
+
 struct BridgeServer {
     bridge: Arc<dyn Conversations>,
-    shared_pushes: Option<broadcast::Sender<Push>>,
+    transport: Transport,
+    budget: ReplyBudget,
     subscriptions: Arc<Subscriptions>,
     following: OnceLock<AbortOnDropHandle<()>>,
-    pushing: OnceLock<AbortOnDropHandle<()>>,
+}
+
+type Context = RequestContext<RoleServer>;
+
+fn http_session(context: &Context) -> Option<&str> {
+    session_of(&context.extensions.get::<http::request::Parts>()?.headers)
+}
+
+fn pending_reply(context: &Context) -> Result<&PendingReply, Problem> {
+    let over_http = || context.extensions.get::<http::request::Parts>()?.extensions.get();
+    let reply: Option<&Arc<PendingReply>> = context.extensions.get().or_else(over_http);
+    reply
+        .map(Arc::as_ref)
+        .ok_or_else(|| Problem::new("this request has no way back", "Send it again."))
 }
 
 impl BridgeServer {
-    fn new(bridge: Arc<dyn Conversations>, shared_pushes: Option<broadcast::Sender<Push>>) -> Self {
+    fn new(bridge: Arc<dyn Conversations>, transport: Transport, budget: ReplyBudget) -> Self {
         Self {
             bridge,
-            shared_pushes,
+            transport,
+            budget,
             subscriptions: Arc::default(),
             following: OnceLock::new(),
-            pushing: OnceLock::new(),
         }
+    }
+
+    fn client(&self, context: &Context) -> Client {
+        let reader = match &self.transport {
+            Transport::Stdio(reader) => Some((*reader, true)),
+            Transport::Http(sessions, _) => {
+                http_session(context).and_then(|id| sessions.reader(id))
+            }
+        };
+        let version = context.protocol_version();
+        let has_initialize =
+            |version: &ProtocolVersion| version.as_str() < ProtocolVersion::V_2026_07_28.as_str();
+        Client {
+            name: context.client_info().map(|info| info.name),
+            has_session: reader.is_some() && version.as_ref().is_none_or(has_initialize),
+            protocol_version: version.map(|version| version.as_str().to_owned()),
+            lacks_stream: reader.is_some_and(|(_, has_stream)| !has_stream),
+            reader: reader.map(|(id, _)| id),
+        }
+    }
+
+    /// For a reply that rmcp writes from parsed JSON.
+    async fn reserve(&self, context: &Context) -> Result<(), ErrorData> {
+        let reserving =
+            async { pending_reply(context)?.reserve(&self.budget, MAX_ANSWER_BYTES / 4).await };
+        reserving.await.map_err(|problem| ErrorData::internal_error(problem.to_string(), None))
+    }
+
+    async fn answer(
+        &self,
+        request: CallToolRequestParams,
+        access: Access,
+        caller: Caller,
+        context: &Context,
+    ) -> Result<(), Problem> {
+        let reply = pending_reply(context)?;
+        if access == Access::ReadsAtLength {
+            reply.reserve(&self.budget, MAX_ANSWER_BYTES).await?;
+        }
+        let answer =
+            self.bridge.run(&request.name, request.arguments.unwrap_or_default(), caller).await?;
+        reply.reserve(&self.budget, answer.size()).await?;
+        let text = Arc::new(result_text(answer)?);
+        if let (Transport::Http(_, kept), Some(session)) = (&self.transport, http_session(context))
+        {
+            kept.keep(session, context.id.clone(), text.clone());
+        }
+        reply.set_text(text);
+        Ok(())
     }
 }
 
@@ -134,26 +196,16 @@ impl ServerHandler for BridgeServer {
         info
     }
 
-    async fn on_initialized(&self, context: NotificationContext<RoleServer>) {
-        let Some(mut pushes) = self.shared_pushes.as_ref().map(broadcast::Sender::subscribe) else {
-            return;
-        };
-        let forward = async move {
-            loop {
-                let push = match pushes.recv().await {
-                    Ok(push) => push,
-                    Err(RecvError::Lagged(count)) => Push::dropped(count),
-                    Err(RecvError::Closed) => return,
-                };
-                let _ = context
-                    .peer
-                    .send_notification(
-                        CustomNotification::new(push.method(), Some(json!(push))).into(),
-                    )
-                    .await;
-            }
-        };
-        self.pushing.get_or_init(|| AbortOnDropHandle::new(tokio::spawn(forward)));
+    async fn discover(&self, context: Context) -> Result<DiscoverResult, ErrorData> {
+        let name = context.client_info().map(|info| info.name);
+        if Client::must_initialize(name.as_deref(), self.bridge.options()) {
+            let words = "Open with initialize: a channel needs a session.";
+            return Err(ErrorData::new(ErrorCode::METHOD_NOT_FOUND, words, None));
+        }
+        Ok(DiscoverResult::from_server_info(
+            self.supported_protocol_versions().into_owned(),
+            self.get_info(),
+        ))
     }
 
     async fn list_resources(
@@ -161,7 +213,7 @@ impl ServerHandler for BridgeServer {
         _: Option<PaginatedRequestParams>,
         context: RequestContext<RoleServer>,
     ) -> Result<ListResourcesResult, ErrorData> {
-        reserve_large_reply(&context).await;
+        self.reserve(&context).await?;
         typed(
             bridge_resources::list(&*self.bridge)
                 .await
@@ -182,7 +234,7 @@ impl ServerHandler for BridgeServer {
         request: ReadResourceRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<ReadResourceResponse, ErrorData> {
-        reserve_large_reply(&context).await;
+        self.reserve(&context).await?;
         typed::<ReadResourceResult>(
             bridge_resources::read(&*self.bridge, &request.uri).await.map_err(refused)?,
         )
@@ -248,10 +300,8 @@ impl ServerHandler for BridgeServer {
         _: Option<PaginatedRequestParams>,
         context: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        reserve_large_reply(&context).await;
-        let offered =
-            tools::TOOLS.iter().filter(|tool| tool.check_offered(self.bridge.options()).is_ok());
-        Ok(ListToolsResult::with_all_items(typed(offered.map(tools::Tool::definition).collect())?))
+        self.reserve(&context).await?;
+        Ok(ListToolsResult::with_all_items(typed(json!(self.bridge.tools()))?))
     }
 
     async fn call_tool(
@@ -259,16 +309,16 @@ impl ServerHandler for BridgeServer {
         request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let tool = tools::find(&request.name)
+        let access = self
+            .bridge
+            .access(&request.name)
             .map_err(|problem| ErrorData::invalid_params(problem.to_string(), None))?;
-        let (arguments, context) = (request.arguments.unwrap_or_default(), &context);
-        let call = |progress| async move {
-            if tool.may_answer_at_length() {
-                reserve_large_reply(context).await;
-            }
-            self.bridge.run(tool.name, arguments, progress).await
-        };
-        Ok(tool_result(reporting(context, call).await?, pending_reply(context)).into())
+        let client = Some(self.client(&context));
+        let call = |progress| self.answer(request, access, Caller { client, progress }, &context);
+        Ok(reporting(&context, call)
+            .await?
+            .map_or_else(|problem| failure(&problem), |()| stand_in())
+            .into())
     }
 
     async fn on_custom_notification(
@@ -279,22 +329,15 @@ impl ServerHandler for BridgeServer {
         if notification.method != PERMISSION_REQUEST_METHOD {
             return;
         }
-        match notification.params.as_ref().and_then(PermissionRequest::from_params) {
+        let params = notification.params.unwrap_or_default();
+        let [id, tool, description, preview] =
+            ["request_id", "tool_name", "description", "input_preview"]
+                .map(|key| params[key].as_str().unwrap_or_default());
+        match PermissionRequest::new(id, tool, description, preview) {
             Some(request) => self.bridge.permission_requested(request),
             None => tracing::warn!(
                 "passed over a permission request whose request_id is not five letters"
             ),
         }
-    }
-}
-
-/// Only a request on stdio has one.
-fn pending_reply(context: &RequestContext<RoleServer>) -> Option<&PendingReply> {
-    context.extensions.get::<Arc<PendingReply>>().map(Arc::as_ref)
-}
-
-async fn reserve_large_reply(context: &RequestContext<RoleServer>) {
-    if let Some(reply) = pending_reply(context) {
-        reply.reserve_large_reply().await;
     }
 }

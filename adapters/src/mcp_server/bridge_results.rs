@@ -2,40 +2,51 @@
 
 use clawmcp_domain::{
     Problem,
-    bridge::{Answer, answer_as_text},
+    bridge::tools::{Answer, FileContent},
 };
 use rmcp::model::{CallToolResult, ContentBlock};
-use serde_json::{Value, json};
+use serde::Serialize;
+use serde_json::{
+    json,
+    value::{RawValue, to_raw_value},
+};
 
-use super::transport::PendingReply;
+use super::replies::ResultText;
+
+/// What rmcp is given in place of a result's text. A client sees it only if it resumes a broken
+/// stream after the text has been let go.
+pub const STAND_IN: &str =
+    "The call was carried out, but its connection broke and its answer is no longer kept.";
+
+pub fn stand_in() -> CallToolResult {
+    CallToolResult::error(vec![ContentBlock::text(STAND_IN)])
+}
 
 /// Some clients show a model only the text and others only the structure, so each holds it all.
-pub fn tool_result(
-    outcome: Result<Answer, Problem>,
-    reply: Option<&PendingReply>,
-) -> CallToolResult {
-    match (outcome, reply) {
-        (Ok(Answer::Verbatim(json)), Some(reply)) => {
-            let text = ContentBlock::text(json.get());
-            reply.set_structured_content(json);
-            CallToolResult::success(vec![text])
-        }
-        (outcome, _) => outcome.and_then(Answer::into_fields).map_or_else(failure, success),
+pub fn result_text(mut answer: Box<dyn Answer>) -> Result<ResultText, Problem> {
+    #[derive(Serialize)]
+    #[serde(tag = "type", rename_all = "lowercase")]
+    enum Content<'a> {
+        Text {
+            text: &'a str,
+        },
+        #[serde(untagged)]
+        File(&'a FileContent),
     }
+    let files = answer.take_files();
+    let (json, text) = (answer.json()?, answer.text_form()?);
+    let first = Content::Text { text: text.as_ref().unwrap_or(&json) };
+    let content =
+        to_raw_value(&Vec::from_iter([first].into_iter().chain(files.iter().map(Content::File))));
+    let written = content.and_then(|content| {
+        Ok(ResultText { content, structured_content: RawValue::from_string(json)? })
+    });
+    written.map_err(|error| {
+        Problem::new(format!("the answer cannot be written: {error}"), "Ask for less, with limit.")
+    })
 }
 
-fn success(mut answer: Value) -> CallToolResult {
-    // Files go as content of their own, and not a second and third time as JSON.
-    let files = answer.as_object_mut().and_then(|fields| fields.shift_remove("content"));
-    let files: Vec<ContentBlock> =
-        files.and_then(|files| serde_json::from_value(files).ok()).unwrap_or_default();
-    let text = ContentBlock::text(answer_as_text(&answer));
-    let mut result = CallToolResult::success([text].into_iter().chain(files).collect());
-    result.structured_content = Some(answer);
-    result
-}
-
-fn failure(problem: Problem) -> CallToolResult {
+pub fn failure(problem: &Problem) -> CallToolResult {
     let mut result = CallToolResult::error(vec![ContentBlock::text(problem.to_string())]);
     result.structured_content = Some(json!({"error": problem.cause(), "remedy": problem.remedy()}));
     result

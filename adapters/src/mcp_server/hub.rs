@@ -28,7 +28,8 @@ pub async fn serve_hub(
         return stdio::serve(HubServer::new(hub, true), |_| std::future::pending()).await;
     };
     hub.start(None);
-    listener.serve(move || HubServer::new(hub.clone(), false)).await;
+    let sessions = listener.sessions.clone();
+    listener.serve(sessions, move || HubServer::new(hub.clone(), false)).await;
     Ok(())
 }
 

@@ -12,11 +12,16 @@ use clawmcp_domain::{Problem, Secret, hub::ListenGuard};
 use rmcp::{
     ServerHandler,
     transport::streamable_http_server::{
-        StreamableHttpServerConfig, StreamableHttpService, session::local::LocalSessionManager,
+        StreamableHttpServerConfig, StreamableHttpService,
+        session::{SessionManager, local::LocalSessionManager},
     },
 };
 use tokio::{net::TcpListener, sync::Semaphore};
 
+use super::{
+    http_replies::{ANSWER_KEPT, KeptResults, with_result_text},
+    replies::PendingReply,
+};
 use crate::{files, platform, secrets, system::random_bytes};
 
 const MAX_SESSIONS: usize = 256;
@@ -24,13 +29,17 @@ const MAX_BODY_BYTES: usize = 4 << 20;
 const MAX_REQUESTS_BEING_READ: usize = 256;
 const READ_LIMIT: Duration = Duration::from_secs(120);
 const SESSION_IDLE_LIMIT: Duration = Duration::from_secs(60 * 60);
-/// How long a client whose connection broke has to fetch the answer that it missed.
-const ANSWER_KEPT: Duration = Duration::from_secs(60);
 
 pub struct HttpListener {
     socket: TcpListener,
     pub address: SocketAddr,
     guard: ListenGuard,
+    pub(super) sessions: Arc<LocalSessionManager>,
+    pub(super) kept: Arc<KeptResults>,
+}
+
+pub(super) fn session_of(headers: &header::HeaderMap) -> Option<&str> {
+    headers.get("mcp-session-id")?.to_str().ok()
 }
 
 fn token_from(path: &Path) -> Result<Secret, Problem> {
@@ -65,27 +74,28 @@ impl HttpListener {
             hosts,
             is_on_loopback: address.ip().is_loopback(),
         };
-        Ok(Self { socket, address, guard })
+        let mut sessions = LocalSessionManager::default();
+        sessions.session_config.keep_alive = Some(SESSION_IDLE_LIMIT);
+        sessions.session_config.completed_cache_ttl = ANSWER_KEPT;
+        Ok(Self { socket, address, guard, sessions: Arc::new(sessions), kept: Arc::default() })
     }
 
     /// Serves `/mcp` until a signal comes.
     pub(super) async fn serve<S: ServerHandler>(
         self,
+        manager: Arc<impl SessionManager>,
         handler: impl Fn() -> S + Send + Sync + 'static,
     ) {
-        let mut sessions = LocalSessionManager::default();
-        sessions.session_config.keep_alive = Some(SESSION_IDLE_LIMIT);
-        sessions.session_config.completed_cache_ttl = ANSWER_KEPT;
-        let sessions = Arc::new(sessions);
         // The guard checks Host and Origin, before the token.
         let mut config =
             StreamableHttpServerConfig::default().disable_allowed_hosts().disable_allowed_origins();
         config.max_request_body_bytes = MAX_BODY_BYTES;
-        let service = StreamableHttpService::new(move || Ok(handler()), sessions.clone(), config);
+        let service = StreamableHttpService::new(move || Ok(handler()), manager, config);
         let guarded = Arc::new(GuardedService {
             guard: self.guard,
             reading: Semaphore::new(MAX_REQUESTS_BEING_READ),
-            sessions,
+            sessions: self.sessions,
+            kept: self.kept,
             service,
         });
         let answer = move |request: Request| guarded.answer(request);
@@ -97,14 +107,15 @@ impl HttpListener {
     }
 }
 
-struct GuardedService<S> {
+struct GuardedService<S, M> {
     guard: ListenGuard,
     reading: Semaphore,
     sessions: Arc<LocalSessionManager>,
-    service: StreamableHttpService<S, LocalSessionManager>,
+    kept: Arc<KeptResults>,
+    service: StreamableHttpService<S, M>,
 }
 
-impl<S: ServerHandler> GuardedService<S> {
+impl<S: ServerHandler, M: SessionManager> GuardedService<S, M> {
     fn refusal(&self, request: &Request) -> Option<Response> {
         let text = |name| {
             request
@@ -122,12 +133,12 @@ impl<S: ServerHandler> GuardedService<S> {
             .then(|| (StatusCode::NOT_FOUND, "The server is at /mcp.").into_response())
     }
 
-    async fn answer(self: Arc<Self>, request: Request) -> Response {
+    async fn answer(self: Arc<Self>, mut request: Request) -> Response {
         if let Some(refusal) = self.refusal(&request) {
             return refusal;
         }
-        let opens =
-            request.method() == Method::POST && !request.headers().contains_key("mcp-session-id");
+        let session = session_of(request.headers()).map(str::to_owned);
+        let opens = request.method() == Method::POST && session.is_none();
         let _reading = self.reading.acquire().await;
         // A request that is being read may be about to open a session, so it counts as one.
         let being_opened = MAX_REQUESTS_BEING_READ - self.reading.available_permits();
@@ -137,7 +148,17 @@ impl<S: ServerHandler> GuardedService<S> {
             );
             return (StatusCode::SERVICE_UNAVAILABLE, words).into_response();
         }
+        let reply = Arc::new(PendingReply::default());
+        request.extensions_mut().insert(reply.clone());
         let answered = tokio::time::timeout(READ_LIMIT, self.service.handle(request)).await;
-        answered.map_err(|_| StatusCode::REQUEST_TIMEOUT).into_response()
+        let response = answered.map_err(|_| StatusCode::REQUEST_TIMEOUT).into_response();
+        if response
+            .headers()
+            .get(header::CONTENT_TYPE)
+            .is_none_or(|kind| kind != "text/event-stream")
+        {
+            return response;
+        }
+        with_result_text(response, reply, session.unwrap_or_default(), self.kept.clone())
     }
 }

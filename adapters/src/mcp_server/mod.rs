@@ -3,10 +3,13 @@
 mod bridge;
 mod bridge_resources;
 mod bridge_results;
+mod http_replies;
 mod hub;
 mod hub_client;
 mod listener;
 mod progress;
+mod push_streams;
+mod replies;
 mod stdio;
 mod stdout;
 mod transport;

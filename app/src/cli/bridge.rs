@@ -5,16 +5,16 @@ use std::{path::PathBuf, sync::Arc};
 use clap::{Args, ValueEnum, builder::PossibleValuesParser};
 use clawmcp_domain::{
     Problem, Secret,
-    bridge::{BridgeOptions, Scope, tools},
+    bridge::{Bridge, BridgeOptions, EventFilter, EventForm, Scope, SessionKey, ShownEvent},
     config::SecretSource,
     gateway::{ConnectionFlags, Role},
 };
-use clawmcp_ports::conversations::Conversations;
+use clawmcp_ports::conversations::{Caller, Conversations};
 use serde_json::Map;
 
 use super::{bridge_text, output};
 use crate::{
-    usecase::bridge::Bridge,
+    usecase::bridge::{BridgeService, tools},
     wiring::{self, Wiring, log},
 };
 
@@ -99,7 +99,7 @@ enum ChannelMode {
 #[derive(Args)]
 pub struct CallArgs {
     /// The tool to run
-    #[arg(value_parser = PossibleValuesParser::new(tools::TOOLS.iter().map(|tool| tool.name)))]
+    #[arg(value_parser = PossibleValuesParser::new(tools::ALL.iter().map(|tool| tool.name)))]
     tool: String,
     /// Its arguments, as a JSON object
     #[arg(value_name = "JSON")]
@@ -114,17 +114,17 @@ pub struct CallArgs {
 }
 
 impl ConnectionArgs {
-    fn start(self, tools: ToolArgs, wiring: &Wiring) -> Result<Arc<Bridge>, Problem> {
+    fn start(self, tools: ToolArgs, wiring: &Wiring) -> Result<Arc<BridgeService>, Problem> {
         let options = BridgeOptions {
             claude_channel: tools.claude_channel_mode != ChannelMode::Off,
-            permission_chat: tools.permission_chat,
+            permission_chat: tools.permission_chat.map(SessionKey::new),
             read_only: self.read_only,
             allows_agent_ask: tools.allow_agent_ask,
             scope: Scope { channels: self.channel, conversations: self.conversation },
         };
         let files = wiring::FileRoots::new(&tools.file_root)?;
         if self.demo {
-            return Ok(wiring.demo_bridge(options, files));
+            return wiring.demo_bridge(options, files);
         }
         let secret =
             |name: &str, inline: Option<String>, file: Option<PathBuf>| match (inline, file) {
@@ -158,24 +158,27 @@ pub async fn serve(args: ServeArgs, wiring: &Wiring) -> Result<(), Problem> {
 pub async fn watch(args: WatchArgs, wiring: &Wiring) -> Result<(), Problem> {
     log::start(args.connection.verbose);
     let bridge = args.connection.start(ToolArgs::default(), wiring)?;
-    let status = bridge.call("gateway_status", Map::new()).await?;
-    output::note(status["warnings"][0].as_str().unwrap_or("Watching. Ctrl-C ends it."));
+    bridge.bridge.settle(Bridge::is_caught_up).await;
+    output::note(bridge.demo_notice.unwrap_or("Watching. Ctrl-C ends it."));
     let follow = async {
         let mut cursor = 0;
         loop {
             bridge.next_changes(cursor).await;
-            let polled = bridge
-                .call("events_poll", Map::from_iter([("after_cursor".into(), cursor.into())]))
-                .await?;
-            polled.get("gap").inspect(|gap| {
-                output::warn(&format!("events came faster than they were read: {gap}"))
-            });
-            cursor = polled["next_cursor"].as_u64().unwrap_or(cursor);
-            for event in polled["events"].as_array().into_iter().flatten() {
+            let polled = bridge.bridge.state().feed.queue.poll(cursor, &EventFilter::default(), 20);
+            if let Some((_, gap)) = polled.fault {
+                let lost = gap.oldest_available_cursor - cursor - 1;
+                output::warn(&format!(
+                    "events came faster than they were read, and {lost} were skipped"
+                ));
+            }
+            cursor = polled.next_cursor;
+            for event in polled.events {
                 output::print_data(&if args.json {
-                    event.to_string()
+                    serde_json::to_string(&ShownEvent(event, EventForm::Full))
+                        .unwrap_or_default()
+                        .replace(['\n', '\r'], " ")
                 } else {
-                    bridge_text::event(event)
+                    event.line()
                 })?;
             }
         }
@@ -199,10 +202,11 @@ pub async fn call(args: CallArgs, wiring: &Wiring) -> Result<(), Problem> {
             Problem::new(format!("the arguments are not a JSON object: {error}"), remedy)
         })?,
     };
-    let answer = args.connection.start(args.tools, wiring)?.call(&args.tool, arguments).await?;
+    let bridge = args.connection.start(args.tools, wiring)?;
     if args.json {
-        output::print_json(&answer)
-    } else {
-        output::print(&bridge_text::render(&answer))
+        return output::print_json(&bridge.call(&args.tool, arguments).await?);
     }
+    output::print(&bridge_text::render(
+        &mut *bridge.run(&args.tool, arguments, Caller::default()).await?,
+    )?)
 }

@@ -1,112 +1,296 @@
-//! Makes sure that a reply reaches the person it is meant for, and finds a channel's own message ids.
+//! Decides where a reply, a send, a reaction or an edit goes, or refuses it.
 
-use std::collections::VecDeque;
-
-use super::{Message, Route, Session};
+use super::{
+    Address, AnyMessageId, Author, ChannelMessageId, Conversation, Destination, IdempotencyKey,
+    Message, Route, Scope, Session, SessionKey, SessionKind, Target, TargetAuthor, Visible,
+    chats::Chats, conversation_not_found, sent::SentMessages,
+};
 use crate::Problem;
 
-const MAX_REMEMBERED_SENDS: usize = 1_000;
-const ASK_LINE: &str = "An MCP client asks you this, and your answer goes only to it:";
+const OWN_SESSIONS: &str =
+    "give each person their own session with session.dmScope in openclaw.json.";
 
-fn moved(cause: String) -> Problem {
-    let remedy = "Someone else has written since. Wait for that person to write again, or give each their own \
-                  session with session.dmScope in openclaw.json.";
+fn refusal(cause: impl std::fmt::Display, remedy: impl Into<String>) -> Problem {
     Problem::new(format!("nothing was sent: {cause}"), remedy)
 }
 
-pub fn check_recipient(route: &Route, expected: Option<&str>) -> Result<(), Problem> {
-    match expected {
-        Some(expected) if expected != route.to => {
-            Err(moved(format!("the conversation now goes to {}, not {expected}", route.to)))
-        }
-        _ => Ok(()),
+fn moved(cause: String) -> Problem {
+    refusal(
+        cause,
+        format!("Someone else has written since. Answer with messages_reply, or {OWN_SESSIONS}"),
+    )
+}
+
+pub fn no_such_message(id: &str) -> Problem {
+    Problem::new(
+        format!("message not found: {id}"),
+        "Use an event's messageId, or __openclaw.id from messages_read.",
+    )
+}
+
+/// What a client's message id names.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Named {
+    Stored(Visible<Message>),
+    /// It is in no transcript, so it is taken as the channel's own id.
+    OnChannel(ChannelMessageId),
+}
+
+/// A view of what the bridge knows of chats.
+#[derive(Debug, Clone, Copy)]
+pub struct Addressing<'a> {
+    pub(super) scope: &'a Scope,
+    pub(super) chats: &'a Chats,
+    pub(super) sent: &'a SentMessages,
+    pub(super) gateway_records_senders: bool,
+}
+
+impl Addressing<'_> {
+    fn admit(&self, to: Destination) -> Result<Visible<Destination>, Problem> {
+        let (key, channel) = (to.session.clone(), to.route.channel.clone());
+        self.scope.admit(&key, Some(&channel), to).ok_or_else(|| conversation_not_found(&key))
     }
-}
 
-/// After a line of ours, a question can be neither a command nor a verdict.
-pub fn question_for_agent(text: &str) -> String {
-    format!("{ASK_LINE}\n{text}")
-}
-
-/// A person in a chat could type the same line, but would have a sender's id.
-pub(super) fn is_question_for_agent(message: &Message, text: &str) -> bool {
-    text.contains(ASK_LINE) && message.sender_id().is_none()
-}
-
-/// What this bridge sent. The transcript's copy has the idempotency key, and not the channel's id.
-#[derive(Debug, Default)]
-pub struct SentMessages(VecDeque<(String, String, Route)>);
-
-impl SentMessages {
-    pub fn remember(&mut self, idempotency_key: String, channel_id: String, route: Route) {
-        self.0.truncate(MAX_REMEMBERED_SENDS - 1);
-        self.0.push_front((idempotency_key, channel_id, route));
-    }
-
-    /// The channel's id for `id`, which names `found` in the transcript or is the channel's own.
-    pub fn channel_id(
+    fn destination(
         &self,
         session: &Session,
-        route: &Route,
-        id: &str,
-        found: Option<&Message>,
-    ) -> Result<String, Problem> {
-        // A message with no id of the channel's is refused below, for that true cause.
-        let persons = found.filter(|found| found.is_from_user() && found.channel_id().is_some());
-        if session.is_shared() && persons.is_some_and(|message| !message.came_by(route)) {
-            return Err(moved(format!(
-                "that message is not from {}, to whom the conversation now goes",
-                route.to
-            )));
+        route: Route,
+    ) -> Result<Visible<Destination>, Problem> {
+        let chat = self.chats.at(&session.key, &route);
+        let is_stored = session.route.as_ref().is_some_and(|stored| stored.is_same_chat(&route));
+        let stored_name = session.titles.display_name.clone();
+        self.admit(Destination {
+            session: session.key.clone(),
+            native_chat: chat.and_then(|chat| chat.native_chat.clone()).or(session
+                .origin
+                .native_chat
+                .clone()
+                .filter(|_| is_stored)),
+            name: match session.key.kind() {
+                SessionKind::Shared => chat.and_then(|chat| chat.name.clone()),
+                _ => stored_name,
+            },
+            route,
+        })
+    }
+
+    /// The session's stored route, as it was spelled before any send of ours.
+    fn stored_chat<'s>(&'s self, session: &'s Session) -> Option<&'s Route> {
+        let stored = session.route.as_ref()?;
+        let is_known = self.chats.at(&session.key, stored).is_some();
+        Some(
+            self.sent
+                .before_respelling(&session.key, stored)
+                .filter(|_| !is_known)
+                .unwrap_or(stored),
+        )
+    }
+
+    /// The session as a conversation, if it has a route and is inside the scope.
+    pub fn conversation(&self, session: Session) -> Option<Visible<Conversation>> {
+        let (key, route) = (session.key.clone(), session.route.clone()?);
+        let is_shared = key.kind() == SessionKind::Shared;
+        let chat = is_shared.then(|| self.chats.at(&key, self.stored_chat(&session)?)).flatten();
+        let (name, channel) = (chat.and_then(|chat| chat.name.clone()), route.channel.clone());
+        self.scope.admit(&key, Some(&channel), Conversation::new(session, route, name))
+    }
+
+    /// Whether it is not known whom the session's route reaches.
+    pub fn lacks_chat(&self, session: &Session) -> bool {
+        self.gateway_records_senders
+            && self
+                .stored_chat(session)
+                .is_some_and(|route| self.chats.at(&session.key, route).is_none())
+    }
+
+    /// Like `conversation`, with the reason if there is none.
+    pub fn routed(&self, session: &Session) -> Result<Visible<Conversation>, Problem> {
+        let key = self.session(session)?;
+        self.conversation(session.clone()).ok_or_else(|| {
+            let remedy =
+                "No one has written to it from a chat. Take a sessionKey from conversations_list.";
+            Problem::new(format!("the session {} has no route", *key), remedy)
+        })
+    }
+
+    /// The session, if its present route is inside the scope.
+    pub fn session(&self, session: &Session) -> Result<Visible<SessionKey>, Problem> {
+        let (key, channel) = (&session.key, session.route.as_ref().map(|route| &*route.channel));
+        self.scope.admit(key, channel, key.clone()).ok_or_else(|| conversation_not_found(key))
+    }
+
+    /// Whether a look at the session might still tell this message's chat.
+    pub fn needs_inspection(&self, session: &SessionKey, named: &Named) -> bool {
+        let Named::Stored(message) = named else { return false };
+        session.holds_several_chats()
+            && message.source().is_some()
+            && self.chats.of(session, message).is_none_or(|chat| !chat.is_certain())
+    }
+
+    /// Chooses among the messages that have `id` on their channel. Two chats can use the same id.
+    pub fn by_channel_id(
+        &self,
+        session: &Session,
+        id: &AnyMessageId,
+        recent: Vec<Visible<Message>>,
+    ) -> Result<Named, Problem> {
+        let id = ChannelMessageId::new(&**id);
+        let mut found: Vec<_> =
+            recent.into_iter().filter(|message| message.channel_id.as_ref() == Some(&id)).collect();
+        found.dedup_by(|a, b| a.source() == b.source());
+        let mut ours: Vec<_> = self
+            .sent
+            .ours_in(&session.key)
+            .filter(|sent| sent.channel_id.as_ref() == Some(&id))
+            .map(|sent| &sent.to.route)
+            .collect();
+        ours.dedup_by(|a, b| a.is_same_chat(b));
+        if found.len() + ours.len() > 1 && session.key.holds_several_chats() {
+            let cause = format!("more than one chat of this session has a message {id}");
+            return Err(refusal(cause, "Use its __openclaw.id from messages_read."));
         }
-        let ours = || {
-            self.0.iter().filter(|(key, channel_id, _)| {
-                found.map_or(channel_id == id, |message| message.0["idempotencyKey"] == **key)
-            })
-        };
-        match (ours().find(|(.., sent_by)| sent_by == route).or(ours().next()), found) {
-            (Some((.., sent_by)), _) if sent_by != route => {
-                Err(moved(format!("that message went to {}", sent_by.to)))
+        Ok(found.pop().filter(|_| ours.is_empty()).map_or(Named::OnChannel(id), Named::Stored))
+    }
+
+    /// The chat that a message is in, whoever has written since.
+    pub fn chat_of(
+        &self,
+        session: &Session,
+        named: &Named,
+    ) -> Result<Visible<Destination>, Problem> {
+        let message = match named {
+            Named::Stored(message) => message,
+            Named::OnChannel(id) => {
+                let mut ours = self.sent.ours_in(&session.key);
+                let sent = ours.find(|sent| sent.channel_id.as_ref() == Some(id));
+                return self.admit(sent.ok_or_else(|| no_such_message(id))?.to.clone());
             }
-            (Some((_, channel_id, _)), _) => Ok(channel_id.clone()),
-            (None, None) => Ok(id.to_owned()),
-            (None, Some(message)) => message.channel_id().ok_or_else(|| {
-                let remedy = "Use result.messageId from messages_send, or send without reply_to.";
-                Problem::new(
-                    "the Gateway does not record the channel's id for that message",
-                    remedy,
-                )
-            }),
+        };
+        if let Some(sent) = self.sent.copied_as(message).filter(|sent| sent.is_ours) {
+            return self.admit(sent.to.clone());
+        }
+        if let Some(chat) = self.chats.of(&session.key, message).filter(|chat| chat.is_certain()) {
+            return self.destination(session, chat.route.clone());
+        }
+        let unknown = |why: &str, remedy: &str| {
+            refusal(format!("that message's chat is not known for certain, because {why}"), remedy)
+        };
+        let use_send =
+            "Use messages_send with expect_to, or answer a person's message from a chat.";
+        let stored = session.route.clone().filter(|_| !session.key.holds_several_chats());
+        match (message.person(), message.source(), stored) {
+            (Some(_), None, _) if self.gateway_records_senders => {
+                Err(refusal("that message was not written in a chat", use_send))
+            }
+            (_, None, Some(route)) => self.destination(session, route),
+            (_, Some(source), Some(route))
+                if route.is_by(&source.channel, source.account.as_ref()) =>
+            {
+                self.destination(session, Route { thread: source.thread.clone(), ..route })
+            }
+            (None, ..) => Err(unknown("the Gateway records none for the bot's lines", use_send)),
+            (_, None, _) => Err(unknown("this Gateway records no senders", use_send)),
+            _ if self.chats.of(&session.key, message).is_some() => Err(unknown(
+                "the agent is busy, and another writer may be waiting behind it",
+                "Try again when OpenClaw's agent has answered.",
+            )),
+            _ => Err(unknown(
+                "the session's route had moved on before this bridge saw it",
+                &format!("Wait for that person to write again, or {OWN_SESSIONS}"),
+            )),
         }
     }
-}
 
-#[cfg(test)]
-mod tests {
-    use serde_json::json;
+    /// The channel's own id for a message.
+    pub fn channel_id(&self, named: &Named) -> Result<ChannelMessageId, Problem> {
+        let message = match named {
+            Named::OnChannel(id) => return Ok(id.clone()),
+            Named::Stored(message) => message,
+        };
+        let sent = self.sent.copied_as(message).and_then(|sent| sent.channel_id.clone());
+        sent.or(message.channel_id.clone()).ok_or_else(|| {
+            Problem::new(
+                "the Gateway does not record the channel's id for that message",
+                "Use result.messageId from messages_send, or send without reply_to or quote.",
+            )
+        })
+    }
 
-    use super::*;
-    use crate::bridge::testing::event;
+    /// A message to react to, to edit or to quote. An id that is not known is looked for in the
+    /// session's present chat.
+    pub fn target(&self, session: &Session, named: &Named) -> Result<Target, Problem> {
+        let id = self.channel_id(named)?;
+        let (chat, author) = match (named, self.chat_of(session, named)) {
+            (Named::OnChannel(_), Ok(chat)) => (chat, TargetAuthor::Bot),
+            (Named::OnChannel(_), Err(_)) => {
+                (self.send_to(session, None, None)?, TargetAuthor::Unknown)
+            }
+            (Named::Stored(message), chat) => (
+                chat?,
+                match &message.author {
+                    Author::Person(person) => {
+                        person.id.clone().map_or(TargetAuthor::Unknown, TargetAuthor::Person)
+                    }
+                    _ => TargetAuthor::Bot,
+                },
+            ),
+        };
+        Ok(Target { chat, id, author })
+    }
 
-    #[test]
-    fn an_id_is_resolved_only_for_the_person_that_the_route_reaches() {
-        let [mut owners, guests] = [true, false].map(|owner| event("m", "hi", 1, owner));
-        owners.message.0["__openclaw"]["transport"]["messageId"] = json!(7);
-        let [to_owner, to_guest] =
-            [&owners, &guests].map(|event| event.session.route.clone().unwrap());
-        let mut sent = SentMessages::default();
-        sent.remember("key".into(), "8".into(), to_owner.clone());
-        let mirror = Message(json!({"role": "assistant", "idempotencyKey": "key"}));
-        for (id, found, expected) in
-            [("m", Some(&owners.message), "7"), ("8", None, "8"), ("n", Some(&mirror), "8")]
-        {
-            assert_eq!(sent.channel_id(&owners.session, &to_owner, id, found).unwrap(), expected);
-            assert!(sent.channel_id(&guests.session, &to_guest, id, found).is_err());
+    /// The session's stored route, unless it is not the chat that the caller means.
+    pub fn send_to(
+        &self,
+        session: &Session,
+        expected: Option<&Address>,
+        quoted: Option<&Target>,
+    ) -> Result<Visible<Destination>, Problem> {
+        let stored = self.routed(session)?.route.clone();
+        let is_meant = |route: &Route| {
+            expected.is_none_or(|address| route.has_address(address))
+                && quoted.is_none_or(|target| target.chat.route.is_same_chat(route))
+        };
+        if is_meant(&stored) {
+            return self.destination(session, stored);
         }
-        let unmarked = Message(json!({"role": "user"}));
-        let refusal =
-            sent.channel_id(&owners.session, &to_owner, "u", Some(&unmarked)).unwrap_err();
-        assert!(refusal.remedy().contains("without reply_to"), "{refusal}");
-        assert!(check_recipient(&to_guest, Some(&to_owner.to)).is_err());
+        match (self.stored_chat(session).filter(|route| is_meant(route)), expected) {
+            // The earlier spelling is used, so the send reaches the chat that was meant in any case.
+            (Some(route), _) => {
+                self.destination(session, Route { thread: stored.thread, ..route.clone() })
+            }
+            (None, Some(address)) if !stored.has_address(address) => {
+                Err(moved(format!("the conversation now goes to {}, not {address}", stored.to)))
+            }
+            (None, _) => Err(moved(format!(
+                "that message is not from {}, to whom the conversation now goes",
+                stored.to
+            ))),
+        }
+    }
+
+    /// Whether the Gateway has announced its copy of this send.
+    pub fn is_stored(&self, send: &IdempotencyKey) -> bool {
+        self.sent.get(send).is_some_and(|sent| sent.stored_in.is_some())
+    }
+
+    /// The session of the thread that a send opened. The inner `None` is a thread outside the scope.
+    pub fn thread_opened_by(&self, send: &IdempotencyKey) -> Option<Option<Visible<SessionKey>>> {
+        let sent = self.sent.get(send)?;
+        let key = sent.stored_in.as_ref().filter(|key| **key != sent.to.session)?;
+        Some(self.scope.admit(key, Some(&sent.to.route.channel), key.clone()))
+    }
+
+    /// The direct chat inside the scope that the owner last wrote from, and when.
+    pub(super) fn owners_chat(&self) -> Option<(Visible<Destination>, crate::Millis)> {
+        let mut certain = self.chats.owners().into_iter().filter(|(_, chat, _)| chat.is_certain());
+        certain.find_map(|(key, chat, time)| {
+            let to = Destination {
+                session: key.without_thread().into(),
+                route: Route { thread: None, ..chat.route.clone() },
+                native_chat: chat.native_chat.clone(),
+                name: chat.name.clone(),
+            };
+            Some((self.admit(to).ok()?, time))
+        })
     }
 }

@@ -1,40 +1,78 @@
 //! Conversations, events and approvals: everything that the bridge decides.
 
 mod addressing;
-mod answer;
 mod approval;
-mod attribution;
+mod chats;
 mod event;
+mod ids;
+mod json;
 mod ledger;
+mod machine;
 mod message;
-mod outbox;
 mod outgoing;
-mod packed;
 mod push;
+mod push_log;
 mod queue;
+mod raw;
 mod relay;
 mod resources;
+mod route;
 mod scope;
+mod sent;
 mod session;
-mod state;
+mod session_scan;
 #[cfg(test)]
 mod testing;
 pub mod tools;
+mod transcript;
 
-pub use addressing::{SentMessages, check_recipient, question_for_agent};
-pub use answer::Answer;
-pub use approval::{Approval, ApprovalKind, ApprovalUpdate, Decision, Resolution};
-pub use attribution::caught_up;
-pub use event::{ANY_CONVERSATION, answer_as_text};
-pub use ledger::Missed;
-pub use message::{Message, MessageEvent, attachment_content};
-pub use outgoing::{Action, Outgoing, OutgoingFile, check_is_plain_text};
-pub use push::{CLAUDE_CAPABILITIES, CLAUDE_INSTRUCTIONS, PERMISSION_REQUEST_METHOD, Push};
-pub use queue::{Gap, Polled};
-pub use relay::{PermissionRequest, PromptTarget};
+pub use addressing::{Addressing, Named, no_such_message};
+pub use approval::{
+    Approval, ApprovalKind, ApprovalUpdate, Decision, DecisionReceipt, PendingApprovals, Resolution,
+};
+pub use event::{ANY_CONVERSATION, ChatMessage, ConversationGap, Event};
+pub use ids::*;
+pub use json::{CompactMessage, EventForm, ShownEvent};
+pub use machine::{Bridge, Connection, Effect, Feed, Input, Listing, Now, Outcome, Reply, Request};
+pub use message::{Attachment, Author, Message, MessageEvent, Person, SearchHit, Source};
+pub use outgoing::{
+    Action, Change, Destination, Outgoing, OutgoingFile, Receipt, Run, Target, TargetAuthor,
+    check_is_plain_text, question_for_agent,
+};
+pub use push::{
+    Behavior, CLAUDE_CAPABILITIES, CLAUDE_CODE, CLAUDE_INSTRUCTIONS, PERMISSION_REQUEST_METHOD,
+    Push,
+};
+pub use push_log::{NumberedPush, PushCounts, PushLog, PushPosition, ReaderId, StreamStart};
+pub use queue::{
+    CursorFault, EventFilter, EventQueue, EventWait, Gap, Polled, QueueStatus, QueuedEvent,
+};
+pub use raw::Raw;
+pub use relay::PermissionRequest;
 pub use resources::{
     APPROVALS_URI, CONVERSATION_TEMPLATE, Changes, conversation_uri, session_key_in,
 };
-pub use scope::Scope;
-pub use session::{Route, Session};
-pub use state::{BridgeOptions, BridgeState};
+pub use route::Route;
+pub use scope::{Scope, Visible, conversation_not_found};
+pub use session::{Conversation, RouteOrigin, Session, SessionKind, Titles};
+pub use session_scan::SessionScan;
+pub use transcript::{Earlier, Transcript, TranscriptPage, TranscriptReader};
+
+/// A list in an answer stops at about this size, and the answer says how to get the rest.
+pub const MAX_ANSWER_BYTES: usize = 2 << 20;
+
+#[derive(Debug, Clone, Default)]
+pub struct BridgeOptions {
+    /// Push to Claude Code, and relay its permission prompts.
+    pub claude_channel: bool,
+    pub permission_chat: Option<SessionKey>,
+    pub read_only: bool,
+    pub allows_agent_ask: bool,
+    pub scope: Scope,
+}
+
+impl BridgeOptions {
+    pub fn relays_permissions(&self) -> bool {
+        self.claude_channel && !self.read_only
+    }
+}

@@ -1,17 +1,28 @@
-//! A message on its way to a chat.
+//! What the bridge asks the Gateway to do in a chat.
 
-use super::Route;
+use super::{
+    ChannelMessageId, IdempotencyKey, NativeChatId, Raw, Route, SenderId, SessionKey, Visible,
+};
 use crate::Problem;
+
+/// One chat, and the session that keeps the record of what is sent there.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Destination {
+    pub session: SessionKey,
+    pub route: Route,
+    pub native_chat: Option<NativeChatId>,
+    /// The name of the person or the group.
+    pub name: Option<String>,
+}
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Outgoing {
-    pub session_key: String,
-    pub route: Route,
+    pub to: Visible<Destination>,
     pub text: String,
-    /// The Gateway delivers once per key, so a retry must repeat it.
-    pub idempotency_key: String,
-    /// The channel's own id.
-    pub reply_to: Option<String>,
+    /// A retry must repeat it.
+    pub key: IdempotencyKey,
+    /// The message to quote. On some channels that opens a thread.
+    pub quote: Option<ChannelMessageId>,
     pub file: Option<OutgoingFile>,
 }
 
@@ -22,16 +33,59 @@ pub struct OutgoingFile {
     pub base64: String,
 }
 
-/// Something done to a message that is in a chat already.
+/// The Gateway's answer to a send or an action.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Receipt {
+    pub message_id: Option<ChannelMessageId>,
+    pub raw: Raw,
+}
+
+/// A message that is in a chat already.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Target {
+    pub chat: Visible<Destination>,
+    pub id: ChannelMessageId,
+    pub author: TargetAuthor,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum TargetAuthor {
+    Person(SenderId),
+    Bot,
+    Unknown,
+}
+
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Action {
-    pub session_key: String,
-    pub route: Route,
-    /// `react` or `edit`.
-    pub name: &'static str,
-    /// Its own parameters, with the channel's `messageId`.
-    pub params: serde_json::Value,
-    pub idempotency_key: String,
+    pub target: Target,
+    pub change: Change,
+    pub key: IdempotencyKey,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Change {
+    React { emoji: String, remove: bool },
+    Edit { text: String },
+}
+
+/// One run of OpenClaw's agent.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Run {
+    pub session: Visible<SessionKey>,
+    pub id: IdempotencyKey,
+}
+
+const ASK_LINE: &str = "An MCP client asks you this, and your answer goes only to it:";
+
+/// After a line of ours, a question can be neither a command nor a verdict.
+pub fn question_for_agent(text: &str) -> String {
+    format!("{ASK_LINE}\n{text}")
+}
+
+/// A person in a chat could type the same line, but would have a sender's id.
+pub(super) fn is_question_for_agent(message: &super::Message) -> bool {
+    message.person().is_some_and(|person| person.id.is_none())
+        && message.text.as_ref().is_some_and(|text| text.contains(ASK_LINE))
 }
 
 /// The Gateway reads a line that starts with `MEDIA:` as an order to attach a file of its host.

@@ -1,22 +1,20 @@
-//! Carries Claude's permission prompts to the owner, and decides whose answer counts.
+//! Claude's permission prompts: their text, and whose answer counts.
 
 use std::collections::VecDeque;
 
-use serde_json::{Value, json};
-
-use super::{MessageEvent, Push, Route, Session};
+use super::{Behavior, Push, RequestId};
 use crate::{
-    Millis, Problem,
+    Millis,
     text::{one_line, shorten},
 };
 
-const MAX_OPEN_REQUESTS: usize = 256;
+pub(super) const MAX_OPEN_REQUESTS: usize = 256;
 const REQUEST_LIFETIME_MS: Millis = 60 * 60 * 1_000;
 const MAX_FIELD_CHARS: usize = 16_000;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct PermissionRequest {
-    pub request_id: String,
+    pub id: RequestId,
     pub tool_name: String,
     pub description: String,
     pub input_preview: String,
@@ -24,13 +22,12 @@ pub struct PermissionRequest {
 
 impl PermissionRequest {
     /// A request whose id no one could answer with is passed over.
-    pub fn from_params(params: &Value) -> Option<Self> {
-        let field = |key: &str| shorten(params[key].as_str().unwrap_or_default(), MAX_FIELD_CHARS);
+    pub fn new(id: &str, tool_name: &str, description: &str, input_preview: &str) -> Option<Self> {
         Some(Self {
-            request_id: request_id(params["request_id"].as_str()?)?,
-            tool_name: field("tool_name"),
-            description: field("description"),
-            input_preview: field("input_preview"),
+            id: request_id(id)?,
+            tool_name: shorten(tool_name, MAX_FIELD_CHARS),
+            description: shorten(description, MAX_FIELD_CHARS),
+            input_preview: shorten(input_preview, MAX_FIELD_CHARS),
         })
     }
 
@@ -44,157 +41,90 @@ impl PermissionRequest {
         for (text, most) in [(&self.description, 400), (&self.input_preview, 1_100)] {
             lines.extend((!text.trim().is_empty()).then(|| quote(text, most)));
         }
-        lines.push(format!("Reply \"yes {0}\" or \"no {0}\".", self.request_id));
+        lines.push(format!("Reply \"yes {0}\" or \"no {0}\".", self.id));
         lines.join("\n\n")
     }
 }
 
-fn request_id(text: &str) -> Option<String> {
+fn request_id(text: &str) -> Option<RequestId> {
     let id = text.to_ascii_lowercase();
-    (id.len() == 5 && id.chars().all(|c| c.is_ascii_lowercase() && c != 'l')).then_some(id)
+    (id.len() == 5 && id.chars().all(|c| c.is_ascii_lowercase() && c != 'l'))
+        .then(|| RequestId::new(id))
 }
 
-fn parse_verdict(text: &str) -> Option<(String, &'static str)> {
+fn parse_verdict(text: &str) -> Option<(RequestId, Behavior)> {
     let mut words = text.split_whitespace();
     let (answer, id, None) = (words.next()?, words.next()?, words.next()) else { return None };
     let behavior = match answer.to_ascii_lowercase().as_str() {
-        "y" | "yes" => "allow",
-        "n" | "no" => "deny",
+        "y" | "yes" => Behavior::Allow,
+        "n" | "no" => Behavior::Deny,
         _ => return None,
     };
     Some((request_id(id)?, behavior))
 }
 
-/// The one person's chat that gets the prompts.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct PromptTarget {
-    pub session_key: String,
-    pub route: Route,
-}
+/// The requests that wait for a verdict, each with its expiry.
+#[derive(Debug, Default)]
+pub(super) struct OpenRequests(VecDeque<(RequestId, Millis)>);
 
-impl PromptTarget {
-    /// Checks the session that `--permission-chat` names.
-    fn named(key: &str, session: Option<&Session>) -> Result<Self, Problem> {
-        let refuse = |why, remedy| Problem::new(format!("--permission-chat {key} {why}"), remedy);
-        let Some((session, route)) = session.and_then(|found| Some((found, found.route.clone()?)))
-        else {
-            let remedy =
-                "Write to the bot from that chat once, and take its key from conversations_list.";
-            return Err(refuse("is not a known conversation", remedy));
-        };
-        if !session.belongs_to_one_person() {
-            let remedy = "Name one person's direct chat. Each has its own session once \
-                          session.dmScope is per-channel-peer in openclaw.json.";
-            return Err(refuse("is a session that several people share", remedy));
-        }
-        Ok(Self { session_key: session.key.clone(), route })
-    }
-
-    pub fn to_json(&self) -> Value {
-        let mut fields = self.route.to_json();
-        fields.insert("sessionKey".into(), json!(self.session_key));
-        fields.into()
-    }
-}
-
-#[derive(Debug)]
-pub(super) struct Relay {
-    /// The outcome for `--permission-chat`, where that was given.
-    named: Option<(String, Result<PromptTarget, Problem>)>,
-    owner: Option<(PromptTarget, Millis)>,
-    gateway_marks_owner: bool,
-    open: VecDeque<(String, Millis)>,
-}
-
-impl Relay {
-    pub fn new(permission_chat: Option<String>) -> Self {
-        let unchecked =
-            Problem::new("--permission-chat has not been checked yet", "Wait for the Gateway.");
-        let named = permission_chat.map(|key| (key, Err(unchecked)));
-        Self { named, owner: None, gateway_marks_owner: true, open: VecDeque::new() }
-    }
-
-    pub fn connected(&mut self, gateway_marks_owner: bool) {
-        self.gateway_marks_owner = gateway_marks_owner;
-    }
-
-    pub fn check_named_chat(&mut self, session: Option<&Session>) {
-        if let Some((key, outcome)) = &mut self.named {
-            *outcome = PromptTarget::named(key, session);
-        }
-    }
-
-    /// Learns addresses from a message, live or from history.
-    pub fn observe(&mut self, event: &MessageEvent) {
-        if self
-            .named
-            .as_ref()
-            .is_some_and(|(key, outcome)| *key == event.session.key && outcome.is_err())
-        {
-            self.check_named_chat(Some(&event.session));
-        }
-        let time = event.message.recorded_at().unwrap_or_default();
-        if self.owner_seen_at().is_none_or(|known| time >= known)
-            && let Some(route) = event.owner_address()
-        {
-            self.owner =
-                Some((PromptTarget { session_key: event.session.key.clone(), route }, time));
-        }
-    }
-
-    pub fn owner_seen_at(&self) -> Option<Millis> {
-        self.owner.as_ref().map(|(_, time)| *time)
-    }
-
-    pub fn target(&self) -> Result<PromptTarget, Problem> {
-        match (&self.named, &self.owner) {
-            (Some((_, outcome)), _) => outcome.clone(),
-            (None, _) if !self.gateway_marks_owner => Err(Problem::new(
-                "this Gateway speaks protocol 3, which does not mark the owner",
-                "Pass --permission-chat SESSION_KEY, or update OpenClaw and set commands.ownerAllowFrom.",
-            )),
-            (None, Some((target, _))) => Ok(target.clone()),
-            (None, None) => Err(Problem::new(
-                "the owner has not written from a direct chat",
-                "List yourself in commands.ownerAllowFrom of openclaw.json and write to the bot, \
-                 or pass --permission-chat SESSION_KEY.",
-            )),
-        }
-    }
-
+impl OpenRequests {
     /// Whether the request is new.
-    pub fn open(&mut self, id: &str, now: Millis) -> bool {
+    pub fn open(&mut self, id: &RequestId, now: Millis) -> bool {
         if self.is_open(id, now) {
             return false;
         }
-        if self.open.len() == MAX_OPEN_REQUESTS {
-            self.open.pop_front();
+        if self.0.len() == MAX_OPEN_REQUESTS {
+            self.0.pop_front();
         }
-        self.open.push_back((id.to_owned(), now.saturating_add(REQUEST_LIFETIME_MS)));
+        self.0.push_back((id.clone(), now.saturating_add(REQUEST_LIFETIME_MS)));
         true
     }
 
-    pub fn is_open(&self, id: &str, now: Millis) -> bool {
-        self.open.iter().any(|(open, expiry)| open == id && *expiry > now)
+    pub fn is_open(&self, id: &RequestId, now: Millis) -> bool {
+        self.0.iter().any(|(open, expiry)| open == id && *expiry > now)
     }
 
-    /// Closes the request that this message answers, if its sender may answer.
-    pub fn verdict(&mut self, event: &MessageEvent, text: &str, now: Millis) -> Option<Push> {
-        let (request_id, behavior) = parse_verdict(text)?;
-        let may_answer = if self.gateway_marks_owner {
-            event.from_owner
-        } else {
-            self.named.is_some()
-                && self.target().is_ok_and(|chat| chat.session_key == event.session.key)
-        };
-        if !(may_answer && event.message.is_from_user() && self.is_open(&request_id, now)) {
-            return None;
-        }
-        self.open.retain(|(open, _)| *open != request_id);
+    /// Closes the request that the owner's text answers.
+    pub fn verdict(&mut self, text: &str, now: Millis) -> Option<Push> {
+        let (request_id, behavior) = parse_verdict(text).filter(|(id, _)| self.is_open(id, now))?;
+        self.0.retain(|(open, _)| *open != request_id);
         Some(Push::Verdict { request_id, behavior })
     }
 }
 
 #[cfg(test)]
-#[path = "relay_tests.rs"]
-mod tests;
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    #[test]
+    fn a_verdict_is_two_words_in_any_case() {
+        assert_eq!(parse_verdict(" Yes\u{a0}ABCDE\n"), Some(("abcde".into(), Behavior::Allow)));
+        assert_eq!(parse_verdict("n abcde"), Some(("abcde".into(), Behavior::Deny)));
+        for text in ["yes", "yes abcde please", "ok abcde", "yes abcdl", "yes abcdef", "yesabcde"] {
+            assert_eq!(parse_verdict(text), None, "{text}");
+        }
+    }
+
+    #[test]
+    fn a_request_is_answered_once_and_expires_after_an_hour() {
+        let mut requests = OpenRequests::default();
+        requests.open(&"abcde".into(), 0);
+        let answered =
+            [3_600_000, 3_599_999, 0].map(|now| requests.verdict("y abcde", now).is_some());
+        assert_eq!(answered, [false, true, false]);
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+        #[test]
+        fn claudes_words_stay_inside_their_bounded_quotes(piece in "[a`\n\r👋]{1,6}", repeats in 1..3_000usize) {
+            let text = format!("x{}", piece.repeat(repeats));
+            let prompt = PermissionRequest::new("abcde", &text, &text, &text).unwrap().prompt();
+            prop_assert!(prompt.chars().count() <= 2_000);
+            prop_assert_eq!((prompt.lines().count(), prompt.matches('`').count()), (7, 6));
+            prop_assert!(prompt.ends_with("Reply \"yes abcde\" or \"no abcde\"."));
+        }
+    }
+}

@@ -11,13 +11,13 @@ const CONVERSATIONS: &str = "openclaw://conversations/";
 pub struct Changes {
     pub cursor: u64,
     /// Session keys, where `*` is any.
-    pub conversations: std::collections::HashSet<String>,
+    pub conversations: std::collections::HashSet<super::SessionKey>,
     pub approvals: bool,
 }
 
 impl Changes {
     pub fn concern(&self, uri: &str) -> bool {
-        let has = |key: &str| self.conversations.contains(key);
+        let has = |key: &str| self.conversations.contains(&key.into());
         session_key_in(uri).map_or(self.approvals, |key| has(&key) || has(super::ANY_CONVERSATION))
     }
 }

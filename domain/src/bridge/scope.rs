@@ -1,7 +1,14 @@
-//! What `--channel` and `--conversation` let through. Nothing else decides that.
+//! The gate for `--channel` and `--conversation`.
+//!
+//! Only this file makes a [`Visible`]. Conversations, messages, approvals and events can be written
+//! as JSON only inside one, and the Gateway is asked to act only on one.
 
-use super::{Message, Session};
-use crate::tool::glob_matches;
+use std::ops::Deref;
+
+use super::{
+    Approval, ApprovalId, Conversation, Destination, Event, Message, Receipt, SearchHit, SessionKey,
+};
+use crate::{Problem, tool::glob_matches};
 
 /// An empty list confines nothing. With both, a conversation must match both.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -10,94 +17,108 @@ pub struct Scope {
     pub conversations: Vec<String>,
 }
 
-impl Scope {
-    pub fn is_confined(&self) -> bool {
-        *self != Self::default()
+/// Something that lies inside the scope.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Visible<T>(T);
+
+impl<T> Deref for Visible<T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        &self.0
+    }
+}
+
+impl<T> Visible<T> {
+    /// For something that is made from this alone, or that is the Gateway's answer about it.
+    pub(super) fn derive<U>(&self, make: impl FnOnce(&T) -> U) -> Visible<U> {
+        Visible(make(&self.0))
     }
 
-    fn admits_channel(&self, channel: Option<&str>) -> bool {
+    pub fn with_receipt(&self, receipt: Receipt) -> Visible<Receipt> {
+        Visible(receipt)
+    }
+}
+
+/// What can be put to the gate.
+pub(super) trait Scoped {
+    /// Removes whatever may tell of another channel in the same session.
+    fn hide_other_channels(&mut self) {}
+}
+
+impl Scoped for Approval {}
+impl Scoped for ApprovalId {}
+impl Scoped for Destination {}
+impl Scoped for Message {}
+impl Scoped for SearchHit {}
+impl Scoped for SessionKey {}
+
+impl Scoped for Conversation {
+    fn hide_other_channels(&mut self) {
+        (self.titles.derived_title, self.titles.last_message_preview) = (None, None);
+    }
+}
+
+pub fn conversation_not_found(key: &SessionKey) -> Problem {
+    Problem::new(
+        format!("conversation not found: {key}"),
+        "Take a sessionKey from conversations_list.",
+    )
+}
+
+impl Scope {
+    pub fn is_confined(&self) -> bool {
+        !(self.channels.is_empty() && self.conversations.is_empty())
+    }
+
+    fn has_channel(&self, channel: Option<&str>) -> bool {
         let matches = |pattern: &String| {
-            channel.is_some_and(|name| glob_matches(&pattern.to_lowercase(), &name.to_lowercase()))
+            channel.is_some_and(|name| glob_matches(&pattern.to_lowercase(), name))
         };
         self.channels.is_empty() || self.channels.iter().any(matches)
     }
 
-    pub fn admits(&self, session: &Session) -> bool {
-        self.admits_channel(session.route.as_ref().map(|route| route.channel.as_str()))
-            && self.admits_key(&session.key)
-    }
-
-    fn admits_key(&self, key: &str) -> bool {
+    fn has_key(&self, key: &SessionKey) -> bool {
         self.conversations.is_empty()
             || self.conversations.iter().any(|pattern| glob_matches(pattern, key))
     }
 
-    /// A shared session may hold messages from inside, though its route has since moved outside.
-    pub fn may_hold_messages(&self, session: &Session) -> bool {
-        self.admits(session) || (self.may_mix_channels(session) && self.admits_key(&session.key))
+    /// Some of this session's messages may be inside, and others outside.
+    pub fn divides(&self, key: &SessionKey) -> bool {
+        !self.channels.is_empty() && key.holds_several_chats()
     }
 
-    /// In the session that all direct chats share, a message may be from another channel than its route.
-    pub fn admits_message(&self, message: &Message) -> bool {
-        message.channel().is_none_or(|channel| self.admits_channel(Some(channel)))
+    /// Whether anything in this session can be inside.
+    pub fn may_hold(&self, key: &SessionKey) -> bool {
+        self.has_key(key) && (self.divides(key) || self.has_channel(key.only_channel()))
     }
 
-    pub fn may_mix_channels(&self, session: &Session) -> bool {
-        !self.channels.is_empty() && session.is_shared()
-    }
-
-    /// The session as it may be shown. A preview could quote another channel.
-    pub fn session(&self, mut session: Session) -> Option<Session> {
-        if self.may_mix_channels(&session) {
-            session.titles.retain(|(name, _)| ["label", "displayName"].contains(name));
+    /// Lets `item` through if it is from inside. A channel that is not known is outside `--channel`.
+    pub(super) fn admit<T: Scoped>(
+        &self,
+        key: &SessionKey,
+        channel: Option<&str>,
+        mut item: T,
+    ) -> Option<Visible<T>> {
+        if self.divides(key) {
+            item.hide_other_channels();
         }
-        self.admits(&session).then_some(session)
+        (self.has_key(key) && self.has_channel(channel.or(key.only_channel())))
+            .then_some(Visible(item))
     }
 
-    /// The bot's lines go with the message that they follow.
-    pub fn transcript(&self, session: &Session, mut messages: Vec<Message>) -> Vec<Message> {
-        let mut is_inside = !self.may_mix_channels(session);
-        messages.retain(|message| {
-            is_inside =
-                if message.channel().is_some() { self.admits_message(message) } else { is_inside };
-            is_inside
-        });
-        messages
+    /// Something that belongs to no known session is inside only when nothing is confined.
+    pub(super) fn admit_unplaced<T: Scoped>(&self, item: T) -> Option<Visible<T>> {
+        (!self.is_confined()).then_some(Visible(item))
     }
-}
 
-#[cfg(test)]
-mod tests {
-    use proptest::{collection::vec, prelude::*};
-    use serde_json::json;
-
-    use super::*;
-    use crate::bridge::{
-        BridgeOptions, BridgeState,
-        testing::{event_from, payload},
-    };
-
-    proptest! {
-        #![proptest_config(crate::seeded())]
-        #[test]
-        fn nothing_outside_gets_through(written in vec(("in:1|in:2|out:1", "telegram|slack", "telegram|slack"), 0..12)) {
-            let scope = Scope { channels: vec!["TELE*".into()], conversations: vec!["in:*".into()] };
-            let mut state = BridgeState::new(&BridgeOptions { claude_channel: true, scope: scope.clone(), ..BridgeOptions::default() });
-            let (mut read, mut inside) = (Vec::new(), 0);
-            for (index, (key, route, own)) in written.iter().enumerate() {
-                let is_inside = key.starts_with("in") && route == "telegram" && own == "telegram";
-                inside += usize::from(is_inside);
-                let mut payload = payload(&index.to_string(), if is_inside { "inside" } else { "OUTSIDE" }, 1, true);
-                let place = json!({"sessionKey": key, "deliveryContext": {"channel": route}, "message": {"__openclaw": {"transport": {"channel": own}}}});
-                crate::config::merge(&mut payload, place);
-                let event = event_from(&payload);
-                read.extend(scope.session(event.session.clone()).map(|session| scope.transcript(&session, vec![event.message.clone()])));
-                state.receive_message(event, 0);
-            }
-            let (events, pushes) = (state.poll(0, None, 99).events, state.take_pushes());
-            let seen = format!("{events:?} {pushes:?} {read:?} {:?}", state.prompt_target());
-            prop_assert!(!seen.contains("OUTSIDE") && !seen.contains("out:1") && !seen.contains("slack"));
-            prop_assert_eq!([events.len(), pushes.len(), read.concat().len()], [inside; 3]);
-        }
+    /// The bridge's own events hold nothing from any chat.
+    pub(super) fn admit_own(&self, event: Event) -> Option<Visible<Event>> {
+        let is_inside = match &event {
+            Event::PermissionRequested(_) => true,
+            Event::Gap(gap) => gap.session.as_ref().is_none_or(|key| self.may_hold(key)),
+            _ => false,
+        };
+        is_inside.then_some(Visible(event))
     }
 }

@@ -1,158 +1,139 @@
 //! A Gateway session, and the route that makes it a conversation.
 
-use serde::Deserialize;
-use serde_json::{Map, Value, json};
+use serde::Serialize;
 
-use crate::{
-    Millis,
-    text::{identifier, non_blank},
-};
+use super::{Address, Channel, NativeChatId, Route, SenderId, SessionKey, route::without_channel};
+use crate::Millis;
 
-/// Where a reply goes.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Route {
-    pub channel: String,
-    pub to: String,
-    pub account: Option<String>,
-    /// A string or a number, as the channel has it.
-    pub thread: Option<Value>,
+/// Who can write in a session. Only its key tells: a send can change its `chatType`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum SessionKind<'a> {
+    /// One person's direct chat on one channel.
+    Personal {
+        channel: &'a str,
+    },
+    Group {
+        channel: &'a str,
+    },
+    /// One person's direct chats on any channel.
+    Linked,
+    /// OpenClaw's default, which holds everyone's direct chats.
+    Shared,
+    /// A key of a form that is not known here. Anyone might write in it.
+    Other,
 }
 
-impl Route {
-    pub fn thread_text(&self) -> Option<String> {
-        self.thread.as_ref().and_then(identifier)
+impl SessionKey {
+    /// The session that a thread's session branched from, or this one.
+    pub fn without_thread(&self) -> &str {
+        self.rsplit_once(":thread:").map_or(self, |(base, _)| base)
     }
 
-    /// Whether the recipient is this person: `telegram:1001` is `1001`.
-    pub fn reaches(&self, sender_id: &str) -> bool {
-        self.to.strip_suffix(sender_id).is_some_and(|rest| rest.is_empty() || rest.ends_with(':'))
+    pub fn agent(&self) -> Option<&str> {
+        self.strip_prefix("agent:")?.split(':').next()
     }
 
-    pub fn to_json(&self) -> Map<String, Value> {
-        let mut fields = Map::new();
-        fields.insert("channel".into(), json!(self.channel));
-        fields.insert("to".into(), json!(self.to));
-        fields.extend(self.account.iter().map(|id| ("accountId".into(), json!(id))));
-        fields.extend(self.thread.iter().map(|id| ("threadId".into(), id.clone())));
-        fields
+    pub fn kind(&self) -> SessionKind<'_> {
+        let base = self.without_thread();
+        let Some(rest) = base.strip_prefix("agent:") else {
+            let is_shared = matches!(base, "main" | "global");
+            return if is_shared { SessionKind::Shared } else { SessionKind::Other };
+        };
+        let mut parts = rest.split(':').skip(1);
+        match [(); 4].map(|()| parts.next()) {
+            [Some(_), None, ..] => SessionKind::Shared,
+            [Some("direct" | "dm"), Some(_), ..] => SessionKind::Linked,
+            [Some(channel), Some("group" | "channel"), Some(_), _] => {
+                SessionKind::Group { channel }
+            }
+            [Some(channel), Some("direct" | "dm"), Some(_), _]
+            | [Some(channel), Some(_), Some("direct" | "dm"), Some(_)] => {
+                SessionKind::Personal { channel }
+            }
+            _ => SessionKind::Other,
+        }
+    }
+
+    /// The channel of all its messages, if they have one in common.
+    pub fn only_channel(&self) -> Option<&str> {
+        match self.kind() {
+            SessionKind::Personal { channel } | SessionKind::Group { channel } => Some(channel),
+            _ => None,
+        }
+    }
+
+    /// Its route moves to whoever wrote, or was written to, last.
+    pub fn holds_several_chats(&self) -> bool {
+        self.only_channel().is_none()
+    }
+
+    pub fn is_one_persons(&self) -> bool {
+        matches!(self.kind(), SessionKind::Personal { .. } | SessionKind::Linked)
     }
 }
 
+/// What the Gateway noted when it last set a session's route.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct Session {
-    pub key: String,
-    pub route: Option<Route>,
+pub struct RouteOrigin {
+    pub channel: Option<Channel>,
+    /// After a direct message, its sender, as in `imessage:+15550003001`.
+    pub from: Option<String>,
+    pub to: Option<Address>,
     pub is_direct: bool,
-    /// The agent is at work, and may write without the session counting as updated.
+    pub native_chat: Option<NativeChatId>,
+}
+
+impl RouteOrigin {
+    /// Both sides name a sender. Signal marks a hidden number with `uuid:` on one side only.
+    pub(super) fn names(&self, channel: &Channel, sender: &SenderId) -> bool {
+        let bare = |id| without_channel(without_channel(id, channel), "uuid");
+        self.channel.as_ref() == Some(channel)
+            && self.from.as_deref().is_some_and(|from| bare(from) == bare(sender))
+    }
+
+    pub(super) fn describes(&self, route: &Route) -> bool {
+        self.channel.as_ref() == Some(&route.channel)
+            && self.to.as_ref().is_none_or(|to| route.has_address(to))
+    }
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Titles {
+    /// The name that the user gave the session.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub label: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub display_name: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub derived_title: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub last_message_preview: Option<String>,
+}
+
+/// A session as it stood at one moment.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Session {
+    pub key: SessionKey,
+    pub route: Option<Route>,
+    pub origin: RouteOrigin,
+    /// The agent is at work. It may write without the session counting as updated, and people's
+    /// messages may be waiting unseen.
     pub is_busy: bool,
     pub updated_at: Option<Millis>,
-    pub titles: Vec<(&'static str, String)>,
-}
-
-/// The fields read from a session row or a message event. Each takes any JSON, so that one odd
-/// value cannot cost a message.
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub(super) struct SessionFields {
-    key: Value,
-    session_key: Value,
-    delivery_context: Value,
-    origin: Value,
-    channel: Value,
-    last_channel: Value,
-    last_to: Value,
-    last_account_id: Value,
-    last_thread_id: Value,
-    chat_type: Value,
-    has_active_run: Value,
-    status: Value,
-    updated_at: Value,
-    label: Value,
-    display_name: Value,
-    derived_title: Value,
-    last_message_preview: Value,
-    pub message: Value,
-    pub message_id: Value,
-    pub message_seq: Value,
-    pub sender_is_owner: Value,
-}
-
-impl SessionFields {
-    pub fn session(&self) -> Option<Session> {
-        let titles = [
-            ("label", &self.label),
-            ("displayName", &self.display_name),
-            ("derivedTitle", &self.derived_title),
-            ("lastMessagePreview", &self.last_message_preview),
-        ];
-        Some(Session {
-            key: non_blank(&self.session_key).or(non_blank(&self.key))?.to_owned(),
-            route: self.route(),
-            is_direct: non_blank(&self.chat_type).or(non_blank(&self.origin["chatType"]))
-                == Some("direct"),
-            is_busy: self.has_active_run == true || self.status == "running",
-            updated_at: self.updated_at.as_u64(),
-            titles: titles
-                .into_iter()
-                .filter_map(|(name, v)| Some((name, non_blank(v)?.into())))
-                .collect(),
-        })
-    }
-
-    fn route(&self) -> Option<Route> {
-        let (context, origin) = (&self.delivery_context, &self.origin);
-        let first = |values: &[&Value]| values.iter().find_map(|value| identifier(value));
-        let channel =
-            first(&[&context["channel"], &self.last_channel, &self.channel, &origin["provider"]])?;
-        let threads = [&context["threadId"], &self.last_thread_id, &origin["threadId"]];
-        Some(Route {
-            channel: channel.to_lowercase(),
-            to: first(&[&context["to"], &self.last_to])?,
-            account: first(&[&context["accountId"], &self.last_account_id, &origin["accountId"]]),
-            thread: threads.into_iter().find(|id| identifier(id).is_some()).cloned(),
-        })
-    }
+    pub titles: Titles,
 }
 
 impl Session {
-    /// Reads one row of the Gateway's session list.
-    pub fn from_row(row: &str) -> Option<Self> {
-        serde_json::from_str::<SessionFields>(row).ok()?.session()
-    }
-
-    /// The form that tools return. A session with no route is no conversation.
-    pub fn conversation(&self) -> Option<Value> {
-        let mut fields = Map::new();
-        fields.insert("sessionKey".into(), json!(self.key));
-        fields.extend(self.route.as_ref()?.to_json());
-        fields.extend(self.titles.iter().map(|(name, text)| ((*name).into(), json!(text))));
-        fields.insert("updatedAt".into(), json!(self.updated_at));
-        Some(fields.into())
-    }
-
-    /// Who gets a message sent here.
-    pub fn recipient(&self) -> Option<Value> {
-        let titles = self.titles.iter().filter(|(name, _)| ["label", "displayName"].contains(name));
-        let mut fields = self.route.as_ref()?.to_json();
-        fields.insert("sessionKey".into(), json!(self.key));
-        fields.extend(titles.map(|(name, text)| ((*name).into(), json!(text))));
-        Some(fields.into())
-    }
-
-    pub fn is_on_channel(&self, channel: Option<&str>) -> bool {
-        let wanted = channel.map(str::to_lowercase);
-        self.route.as_ref().is_some_and(|route| wanted.is_none_or(|name| name == route.channel))
-    }
-
-    /// Whether only one person can write here. By default all direct chats share one session, and
-    /// only a key that names its peer (`…:direct:1001`) is not that one.
-    pub fn belongs_to_one_person(&self) -> bool {
-        self.is_direct && self.key.split(':').skip(2).any(|part| part == "direct" || part == "dm")
-    }
-
-    /// Several people may write in it, each from a direct chat of their own.
-    pub fn is_shared(&self) -> bool {
-        self.is_direct && !self.belongs_to_one_person()
+    pub fn new(key: impl Into<SessionKey>, route: Option<Route>) -> Self {
+        Self {
+            key: key.into(),
+            route,
+            origin: RouteOrigin::default(),
+            is_busy: false,
+            updated_at: None,
+            titles: Titles::default(),
+        }
     }
 
     pub fn may_have_changed_since(&self, time: Millis) -> bool {
@@ -160,58 +141,56 @@ impl Session {
     }
 }
 
+/// A session that can be replied to.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Conversation {
+    pub key: SessionKey,
+    pub route: Route,
+    pub titles: Titles,
+    pub updated_at: Option<Millis>,
+}
+
+impl Conversation {
+    /// `name` is of the person that `route` reaches. It replaces the shared session's stored name,
+    /// which is left over from whoever wrote earlier.
+    pub(super) fn new(session: Session, route: Route, name: Option<String>) -> Self {
+        let mut titles = session.titles;
+        if session.key.kind() == SessionKind::Shared {
+            titles.derived_title = titles.derived_title.and(name.clone());
+            titles.display_name = name;
+        }
+        Self { key: session.key, route, titles, updated_at: session.updated_at }
+    }
+
+    pub fn name(&self) -> &str {
+        let Titles { label, display_name, derived_title, .. } = &self.titles;
+        [label, display_name, derived_title]
+            .into_iter()
+            .flatten()
+            .next()
+            .map_or(&self.route.to, |name| name)
+    }
+}
+
 #[cfg(test)]
 mod tests {
-    use proptest::{option, prelude::*};
-
-    use super::*;
-
-    fn session(row: Value) -> Session {
-        Session::from_row(&row.to_string()).unwrap()
-    }
+    use super::{SessionKind::*, *};
 
     #[test]
-    fn a_conversation_has_openclaws_keys() {
-        let context = json!({"channel": "Telegram", "to": "t:1", "threadId": 7});
-        let row = json!({"key": "k", "deliveryContext": context, "origin": {"accountId": "a"}, "label": "L"});
-        let expected = json!({
-            "sessionKey": "k", "channel": "telegram", "to": "t:1", "accountId": "a", "threadId": 7,
-            "label": "L", "updatedAt": null,
-        });
-        assert_eq!(session(row).conversation(), Some(expected));
-    }
-
-    #[test]
-    fn only_a_direct_session_keyed_by_its_peer_is_one_persons() {
-        let personal =
-            |key, kind| session(json!({"key": key, "chatType": kind})).belongs_to_one_person();
-        assert!(personal("agent:main:telegram:direct:1", "direct"));
-        assert!(!personal("agent:main:main", "direct"));
-        assert!(!personal("agent:direct:main", "direct"));
-        assert!(!personal("agent:main:slack:channel:direct", "channel"));
-    }
-
-    proptest! {
-        #![proptest_config(crate::seeded())]
-        #[test]
-        fn a_route_takes_the_first_non_blank_source(
-            channels in [option::of("[ aB]{1,2}"), option::of("[ cD]{1,2}")],
-            recipients in [option::of("[ 1]{1,2}"), option::of("[ 2]{1,2}")],
-        ) {
-            let route = session(json!({
-                "key": "k", "deliveryContext": {"channel": channels[0], "to": recipients[0]},
-                "lastChannel": channels[1], "lastTo": recipients[1], "origin": [], "label": 3,
-            })).route;
-            let first = |values: &[Option<String>]| {
-                values.iter().flatten().map(|v| v.trim().to_lowercase()).find(|v| !v.is_empty())
-            };
-            prop_assert_eq!(route.map(|r| (r.channel, r.to)), first(&channels).zip(first(&recipients)));
-        }
-
-        #[test]
-        fn a_route_reaches_only_its_whole_recipient(id in "[12]{1,3}", other in "[12]{1,3}") {
-            let route = Route { channel: "t".into(), to: format!("t:{id}"), account: None, thread: None };
-            prop_assert_eq!(route.reaches(&other), id == other);
+    fn a_key_says_who_can_write_in_its_session() {
+        for (key, kind) in [
+            ("agent:main:main", Shared),
+            ("agent:direct:home", Shared),
+            ("agent:main:main:thread:17.1", Shared),
+            ("global", Shared),
+            ("agent:main:direct:1", Linked),
+            ("agent:main:telegram:direct:1", Personal { channel: "telegram" }),
+            ("agent:main:matrix:work:direct:@a:lab", Personal { channel: "matrix" }),
+            ("agent:main:slack:channel:direct:thread:1", Group { channel: "slack" }),
+            ("agent:main:telegram:group:-1:topic:7", Group { channel: "telegram" }),
+            ("agent:main:cron:nightly", Other),
+        ] {
+            assert_eq!(SessionKey::new(key).kind(), kind, "{key}");
         }
     }
 }

@@ -1,28 +1,351 @@
-//! Builders for the tests of this module.
+//! A bridge wired to a small Gateway in memory, for this module's tests. The Gateway has one shared
+//! session, and moves its route as a real one does.
 
-use serde_json::{Value, json};
+use std::collections::VecDeque;
 
-use super::MessageEvent;
+use serde_json::{json, value::to_raw_value};
 
-/// A direct Telegram message, from the owner (user 1) or a guest (user 2), in their shared session.
-pub fn payload(id: &str, text: &str, at: u64, owner: bool) -> Value {
-    let sender = if owner { "1" } else { "2" };
-    json!({
-        "sessionKey": "agent:main:main",
-        "senderIsOwner": owner,
-        "chatType": "direct",
-        "deliveryContext": {"channel": "telegram", "to": format!("telegram:{sender}"), "accountId": "default"},
-        "message": {"role": "user", "content": text, "__openclaw": {
-            "id": id, "recordTimestampMs": at, "senderIsOwner": owner, "senderId": sender,
-            "senderIdentity": {"accountId": "default"}, "transport": {"channel": "telegram"},
-        }},
-    })
+use super::*;
+use crate::{
+    Millis, Problem,
+    gateway::{GatewayError, GatewayEvent, Greeting, Page},
+};
+
+pub const SHARED: &str = "agent:main:main";
+
+pub fn approval(id: &str, session: &str) -> Approval {
+    Approval {
+        kind: ApprovalKind::Exec,
+        id: id.into(),
+        session: Some(session.into()),
+        channel: None,
+        subject: "ls".into(),
+        created_at: None,
+        expires_at: None,
+        request: Raw::default(),
+    }
 }
 
-pub fn event_from(payload: &Value) -> MessageEvent {
-    MessageEvent::from_payload(&payload.to_string()).unwrap()
+/// A direct chat, as its channel spells it.
+#[derive(Debug, Clone, Copy)]
+pub struct Peer {
+    pub channel: &'static str,
+    pub to: &'static str,
+    sender: Option<&'static str>,
+    from: &'static str,
+    /// `to` and `from` after a send, and whether the session still counts as direct.
+    after_send: (&'static str, &'static str, bool),
+    pub is_owner: bool,
 }
 
-pub fn event(id: &str, text: &str, at: u64, owner: bool) -> MessageEvent {
-    event_from(&payload(id, text, at, owner))
+const fn peer(
+    channel: &'static str,
+    [to, sender, from]: [&'static str; 3],
+    after_send: (&'static str, &'static str, bool),
+    is_owner: bool,
+) -> Peer {
+    Peer {
+        channel,
+        to,
+        sender: if sender.is_empty() { None } else { Some(sender) },
+        from,
+        after_send,
+        is_owner,
+    }
+}
+
+/// The owner and a guest on each of five channels. The last names nobody in a way that is known here.
+pub const PEERS: [Peer; 10] = [
+    peer("telegram", ["telegram:1", "1", "telegram:1"], ("telegram:1", "telegram:1", true), true),
+    peer("telegram", ["telegram:2", "2", "telegram:2"], ("telegram:2", "telegram:2", true), false),
+    peer(
+        "imessage",
+        ["chat_id:42", "+1", "imessage:+1"],
+        ("chat_id:42", "imessage:group:42", false),
+        true,
+    ),
+    peer(
+        "imessage",
+        ["chat_id:43", "+2", "imessage:+2"],
+        ("chat_id:43", "imessage:group:43", false),
+        false,
+    ),
+    peer("signal", ["a-1", "uuid:a-1", "signal:a-1"], ("signal:a-1", "signal:a-1", true), true),
+    peer("signal", ["+4", "+4", "signal:+4"], ("signal:+4", "signal:+4", true), false),
+    peer("whatsapp", ["+5", "", "+5"], ("+5", "+5", true), true),
+    peer("whatsapp", ["+6", "+6", "+6"], ("+6", "+6", true), false),
+    peer("pager", ["desk/7", "a", "line-x"], ("DESK/7", "?", false), true),
+    peer("pager", ["desk/8", "b", "line-y"], ("DESK/8", "?", false), false),
+];
+
+pub struct World {
+    pub bridge: Bridge,
+    pub now: Millis,
+    pub session: Session,
+    pub transcript: Vec<Visible<Message>>,
+    /// Written, but held back by the busy agent.
+    waiting: VecDeque<(usize, Millis, String)>,
+    pub approvals: Vec<Approval>,
+    /// Each send's peer and text.
+    pub sent: Vec<(usize, String)>,
+    pub warnings: Vec<Problem>,
+    /// Requests for which this holds are refused.
+    pub refuses: fn(&Request) -> bool,
+    pub reader: ReaderId,
+    is_connected: bool,
+}
+
+impl World {
+    pub fn new(options: BridgeOptions) -> Self {
+        let mut bridge =
+            Bridge::new(BridgeOptions { claude_channel: true, ..options }, "key".into());
+        Self {
+            reader: bridge.feed.pushes.add_reader(),
+            bridge,
+            now: 1_000_000,
+            session: Session::new(SHARED, None),
+            transcript: Vec::new(),
+            waiting: VecDeque::new(),
+            approvals: Vec::new(),
+            sent: Vec::new(),
+            warnings: Vec::new(),
+            refuses: |_| false,
+            is_connected: false,
+        }
+    }
+
+    pub fn connected(options: BridgeOptions) -> Self {
+        let mut world = Self::new(options);
+        world.pass(1);
+        world
+    }
+
+    pub fn time(&self) -> Now {
+        Now { wall: self.now, steady: self.now }
+    }
+
+    pub fn give(&mut self, input: Input) {
+        let mut inputs = VecDeque::from([input]);
+        while let Some(input) = inputs.pop_front() {
+            for effect in self.bridge.handle(input, self.time()) {
+                match effect {
+                    Effect::Connect => {
+                        self.is_connected = true;
+                        inputs.push_back(Input::Connected(Greeting {
+                            protocol: 4,
+                            clock: self.now,
+                            ..Greeting::default()
+                        }));
+                    }
+                    Effect::Disconnect => self.is_connected = false,
+                    Effect::Request(request) => {
+                        inputs.push_back(Input::Reply(self.answer(request)))
+                    }
+                    Effect::Send(outgoing) => {
+                        inputs.extend(self.deliver(
+                            &outgoing.to.route,
+                            &outgoing.text,
+                            &outgoing.key,
+                        ));
+                        let message_id =
+                            Some(ChannelMessageId::new(format!("out{}", self.sent.len())));
+                        inputs.push_back(Input::Sent(
+                            outgoing.key.clone(),
+                            Ok(Receipt { message_id, ..Receipt::default() }),
+                        ));
+                    }
+                    Effect::Warn(problem) => self.warnings.push(problem),
+                }
+            }
+        }
+    }
+
+    /// Lets time pass, with a tick at each deadline.
+    pub fn pass(&mut self, length: Millis) {
+        let end = self.now + length;
+        while let Some(due) = self.bridge.next_deadline().filter(|due| *due <= end) {
+            self.now = self.now.max(due);
+            self.give(Input::Tick);
+        }
+        self.now = end;
+    }
+
+    /// The bridge connects again when time next passes for half a second or more.
+    pub fn cut(&mut self) {
+        if std::mem::take(&mut self.is_connected) {
+            self.give(Input::Disconnected(Problem::new("cut", "Wait.")));
+        }
+    }
+
+    fn answer(&self, request: Request) -> Reply {
+        fn unless<T>(is_refused: bool, value: T) -> Outcome<T> {
+            if is_refused {
+                Err(GatewayError::Refused(Problem::new("busy", "Wait.")))
+            } else {
+                Ok(value)
+            }
+        }
+        let no = (self.refuses)(&request);
+        let (session, messages) = (self.session.clone(), self.messages());
+        let pending = |approvals| PendingApprovals { approvals, is_complete: true };
+        match request {
+            Request::Sessions(listing, _) => {
+                Reply::Sessions(listing, unless(no, Page { items: vec![session], next: None }))
+            }
+            Request::Session(_) => Reply::Session(unless(no, Some(session))),
+            Request::History(..) => {
+                Reply::History(unless(no, Page { items: messages, next: None }))
+            }
+            Request::WholeMessage(_, id) => Reply::WholeMessage(id, Ok(None)),
+            Request::Inspection(key, _) => {
+                Reply::Inspection(key, unless(no, Some((session, messages))))
+            }
+            Request::Subscription(key) => {
+                Reply::Subscription(key, unless(no, pending(self.approvals.clone())))
+            }
+            Request::BroadcastApprovals => {
+                Reply::BroadcastApprovals(unless(no, pending(Vec::new())))
+            }
+            Request::Approval(id) => Reply::Approval(id, unless(no, None)),
+        }
+    }
+
+    pub fn messages(&self) -> Vec<Message> {
+        self.transcript.iter().map(|message| Message::clone(message)).collect()
+    }
+
+    fn set_route(&mut self, channel: &str, (to, from, is_direct): (&str, &str, bool)) {
+        self.session.route = Some(Route::new(channel, to));
+        self.session.origin = RouteOrigin {
+            channel: Some(channel.into()),
+            from: Some(from.into()),
+            to: Some(to.into()),
+            is_direct,
+            native_chat: None,
+        };
+        self.session.updated_at = Some(self.now);
+    }
+
+    fn store(&mut self, author: Author, text: &str, written_at: Millis) -> Option<Input> {
+        let seq = self.transcript.len() as u64 + 1;
+        let message = Message {
+            id: Some(MessageId::new(format!("m{seq}"))),
+            seq: Some(seq),
+            channel_id: matches!(author, Author::Person(_))
+                .then(|| ChannelMessageId::new(format!("in{seq}"))),
+            author,
+            text: Some(text.into()),
+            written_at: Some(written_at),
+            recorded_at: Some(self.now),
+            raw: to_raw_value(&json!({"content": text})).unwrap().into(),
+            ..Message::default()
+        };
+        self.transcript.extend(Scope::default().admit_unplaced(message.clone()));
+        // As in a real payload, the session's titles tell of its other messages.
+        let all: String = self.transcript.iter().filter_map(|each| each.text.clone()).collect();
+        self.session.titles.derived_title = Some(all.clone());
+        self.session.titles.last_message_preview = Some(all.clone());
+        self.session.titles.display_name = Some("an earlier writer".into());
+        let payload = Some(json!({"session": {"derivedTitle": all}}).to_string().into());
+        let event = MessageEvent { session: self.session.clone(), message, payload };
+        self.is_connected.then(|| Input::Event(GatewayEvent::Message(Box::new(event))))
+    }
+
+    /// A person writes. It moves the route at once, and is stored when the agent gets to it.
+    pub fn write(&mut self, peer: usize, text: &str) {
+        self.now += 1;
+        let Peer { channel, to, from, .. } = PEERS[peer];
+        self.set_route(channel, (to, from, true));
+        self.waiting.push_back((peer, self.now, text.into()));
+        self.session.is_busy = true;
+    }
+
+    /// The agent takes the next waiting message and answers it. Gives its peer and its place.
+    pub fn take_turn(&mut self) -> Option<(usize, usize)> {
+        let (peer, written_at, text) = self.waiting.pop_front()?;
+        let Peer { channel, sender, is_owner, .. } = PEERS[peer];
+        let chat = Some(ChatRef::new(format!("conv_{peer}")));
+        let source = Some(Source { channel: channel.into(), account: None, chat, thread: None });
+        let person = Person {
+            id: sender.map(Into::into),
+            name: Some(format!("peer {peer}")),
+            is_owner,
+            source,
+        };
+        let place = self.transcript.len();
+        for (author, text) in [
+            (Author::Person(Box::new(person)), text.clone()),
+            (Author::Agent, format!("re: {text}")),
+        ] {
+            self.now += 1;
+            self.session.updated_at = Some(self.now);
+            let event = self.store(author, &text, written_at);
+            event.into_iter().for_each(|event| self.give(event));
+        }
+        self.session.is_busy = !self.waiting.is_empty();
+        Some((peer, place))
+    }
+
+    /// A person writes and is answered. Gives the message's place.
+    pub fn say(&mut self, peer: usize, text: &str) -> usize {
+        self.write(peer, text);
+        self.take_turn().unwrap().1
+    }
+
+    fn deliver(&mut self, route: &Route, text: &str, key: &IdempotencyKey) -> Option<Input> {
+        let reaches = |peer: &Peer| {
+            peer.channel == &*route.channel && [peer.to, peer.after_send.0].contains(&&*route.to)
+        };
+        let peer =
+            PEERS.iter().position(reaches).unwrap_or_else(|| panic!("{route:?} is nobody's"));
+        self.now += 1;
+        self.sent.push((peer, text.into()));
+        self.set_route(&route.channel, PEERS[peer].after_send);
+        self.store(Author::Delivery(Some(key.clone())), text, self.now)
+    }
+
+    /// Another program sends as the bot.
+    pub fn send_from_elsewhere(&mut self, peer: usize, text: &str) {
+        let key = IdempotencyKey::new(format!("other-{}", self.now));
+        let event = self.deliver(&Route::new(PEERS[peer].channel, PEERS[peer].to), text, &key);
+        event.into_iter().for_each(|event| self.give(event));
+    }
+
+    pub fn send(&mut self, to: Visible<Destination>, text: &str) {
+        let key = self.bridge.new_key();
+        self.give(Input::Send(Outgoing { to, text: text.into(), key, quote: None, file: None }));
+    }
+
+    /// The message at this place, after the wait that a tool would make.
+    pub fn named(&mut self, place: usize) -> Named {
+        let named = Named::Stored(self.transcript[place].clone());
+        if self.bridge.addressing().needs_inspection(&self.session.key, &named) {
+            self.give(Input::Inspect(SHARED.into()));
+            self.pass(2_000);
+        }
+        named
+    }
+
+    pub fn reply(&mut self, place: usize, text: &str) -> Result<(), Problem> {
+        let named = self.named(place);
+        let to = self.bridge.addressing().chat_of(&self.session, &named)?;
+        self.send(to, text);
+        Ok(())
+    }
+
+    pub fn ask_permission(&mut self, id: &str) {
+        self.give(Input::PermissionRequested(PermissionRequest::new(id, "Bash", "", "").unwrap()));
+    }
+
+    pub fn events(&mut self) -> Vec<serde_json::Value> {
+        let polled = self.bridge.feed.queue.poll(0, &EventFilter::default(), 1_000);
+        polled.events.into_iter().map(|event| json!(ShownEvent(event, EventForm::Full))).collect()
+    }
+
+    pub fn pushes(&mut self) -> Vec<Push> {
+        let batches = std::iter::from_fn(|| {
+            Some(self.bridge.feed.pushes.take_batch(self.reader)).filter(|b| !b.is_empty())
+        });
+        batches.flatten().map(|(_, push)| Push::clone(&push)).collect()
+    }
 }

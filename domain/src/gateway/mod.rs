@@ -2,10 +2,12 @@
 
 mod address;
 mod endpoint;
+mod exchange;
 mod refusal;
 
 pub use address::{Address, Fingerprint};
 pub use endpoint::{ConnectionFlags, Endpoint, Role, Trust};
+pub use exchange::{GatewayError, GatewayEvent, Page, Position};
 pub use refusal::Refusal;
 
 use crate::Millis;
@@ -26,7 +28,12 @@ pub struct Greeting {
 }
 
 impl Greeting {
-    pub fn marks_owner(&self) -> bool {
+    /// Messages say who wrote them, from which chat, and whether that is the owner.
+    pub fn records_senders(&self) -> bool {
+        self.protocol >= 4
+    }
+
+    pub fn takes_offsets(&self) -> bool {
         self.protocol >= 4
     }
 

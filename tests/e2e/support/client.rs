@@ -126,7 +126,8 @@ impl Client {
 
     /// One field of every event, once there are `count` of them.
     pub async fn events(&mut self, count: u64, pointer: &str) -> Vec<Value> {
-        self.call("events_wait", json!({"after_cursor": count - 1, "timeout_ms": 20_000})).await;
+        let has_all = |status: Value| status["queue"]["newest_cursor"].as_u64() >= Some(count);
+        eventually(async || has_all(self.status().await).then_some(())).await;
         pluck(&self.call("events_poll", json!({"limit": 200})).await["events"], pointer)
     }
 

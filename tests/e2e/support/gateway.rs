@@ -1,7 +1,7 @@
 //! A Gateway on a real socket. Its frames are the recorded ones, with the test's values put in.
 
 use std::{
-    collections::HashMap,
+    collections::{HashMap, VecDeque},
     sync::{Arc, Mutex, MutexGuard},
     time::{SystemTime, UNIX_EPOCH},
 };
@@ -43,9 +43,15 @@ pub struct World {
     pub refusal: Option<Value>,
     /// The next request for this method is carried out, and the socket cut before its answer.
     pub cut_at: Option<&'static str>,
+    /// Requests for these methods are refused.
+    pub refused: Vec<&'static str>,
+    /// The events that follow the next sends, in order. Each gets its send's key.
+    pub copies: VecDeque<Value>,
+    /// The bytes of all answers so far.
+    pub answered_bytes: usize,
     pub sockets: Vec<mpsc::UnboundedSender<Option<String>>>,
     pub seq: u64,
-    serial: u64,
+    pub serial: u64,
 }
 
 pub struct FakeGateway {
@@ -125,9 +131,11 @@ impl FakeGateway {
         world.serial += 1;
         let (id, to, time) = (format!("m{}", world.serial), format!("telegram:{user}"), now());
         let mut payload = world.recorded["session.message user"]["payload"].clone();
-        let mut meta = json!({"id": id, "seq": world.serial});
+        let own_key = chat_of(user);
+        let key = changes["sessionKey"].as_str().unwrap_or(&own_key);
+        let mut meta = json!({"id": id, "seq": world.transcripts.get(key).map_or(0, Vec::len) + 1});
         if world.protocol > 3 {
-            let transport = json!({"messageId": format!("channel-{id}")});
+            let transport = json!({"messageId": format!("channel-{id}"), "conversationRef": format!("conv_{user}")});
             let sender = json!({"senderId": user.to_string(), "senderIsOwner": user == OWNER, "transport": transport});
             merge(&mut meta, sender);
             meta["recordTimestampMs"] = json!(time);
@@ -136,7 +144,7 @@ impl FakeGateway {
         let message = json!({"content": text, "timestamp": time, "__openclaw": meta});
         let ours = json!({
             "sessionKey": chat_of(user), "messageId": id, "message": message, "updatedAt": time,
-            "deliveryContext": {"to": to}, "lastTo": to,
+            "deliveryContext": {"to": to}, "lastTo": to, "origin": {"from": to, "to": to},
         });
         merge(&mut payload, ours);
         merge(&mut payload, changes);
@@ -147,6 +155,18 @@ impl FakeGateway {
             &payload,
         );
         payload
+    }
+
+    /// Announces a message of 100 kB whole, as if the Gateway cut none.
+    pub fn say_at_length(&self, number: u64) {
+        let mut payload = self.world().recorded["session.message user"]["payload"].clone();
+        payload["message"]["content"] = json!(format!("{}{number}", "0".repeat(100_000)));
+        self.replay(&payload);
+    }
+
+    /// Stores and announces a recorded event, as if it had just happened.
+    pub fn replay(&self, payload: &Value) -> Value {
+        self.world().replay(payload.clone())
     }
 
     /// The agent wants to run a command in the owner's chat.
@@ -174,10 +194,29 @@ pub fn as_displayed(message: &Value) -> Value {
 }
 
 impl World {
-    fn store(&mut self, payload: &Value) {
+    pub fn replay(&mut self, mut payload: Value) -> Value {
+        self.serial += 1;
+        let (id, time) = (format!("m{}", self.serial), now());
+        let message =
+            json!({"timestamp": time, "__openclaw": {"id": id, "recordTimestampMs": time}});
+        merge(&mut payload, json!({"messageId": id, "updatedAt": time, "message": message}));
+        self.store(&payload);
+        self.emit("session.message", &json!({}), &payload);
+        payload
+    }
+
+    pub fn store(&mut self, payload: &Value) {
         let key = &payload["sessionKey"];
         let mut row = self.recorded["sessions.describe"]["payload"]["session"].clone();
-        for field in ["deliveryContext", "lastTo", "lastChannel", "chatType", "updatedAt"] {
+        for field in [
+            "deliveryContext",
+            "lastTo",
+            "lastChannel",
+            "chatType",
+            "origin",
+            "displayName",
+            "updatedAt",
+        ] {
             row[field] = payload[field].clone();
         }
         row["key"] = key.clone();
@@ -228,6 +267,7 @@ async fn serve(stream: TcpStream, world: Arc<Mutex<World>>) -> Option<()> {
                     world.sockets.push(sender.clone());
                 }
                 let answer = world.answer(&request, &challenge["payload"]);
+                world.answered_bytes += answer.to_string().len();
                 match world.cut_at.take_if(|method| request["method"] == *method) {
                     Some(_) => world.cut(),
                     None => sender.send(Some(answer.to_string())).ok()?,

@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 use super::gateway::{TOKEN, World, as_displayed};
 
 const NEWER_METHODS: [&str; 3] = ["chat.message.get", "approval.get", "approval.resolve"];
+const MAX_TRANSCRIPT_BYTES: usize = 8 << 20;
 const NEWER_PARAMS: [&str; 2] = ["offset", "includeApprovals"];
 
 impl World {
@@ -19,6 +20,9 @@ impl World {
             "connect" => self.connect(params, challenge),
             _ if self.protocol == 3 && is_newer => {
                 Err(self.recorded["chat.message.get refused"]["error"].clone())
+            }
+            _ if self.refused.contains(&method) => {
+                Err(json!({"code": "UNAVAILABLE", "message": "busy"}))
             }
             _ => Ok(self.payload(method, params)),
         };
@@ -82,7 +86,38 @@ impl World {
             "sessions.describe" => {
                 json!({"session": self.rows.iter().find(|row| row["key"] == *key)})
             }
-            "sessions.get" => self.page("messages", transcript.cloned().collect(), params),
+            "sessions.get" => {
+                let mut bytes = 0;
+                let fitting = transcript
+                    .take(params["limit"].as_u64().unwrap() as usize)
+                    .take_while(|message| {
+                        bytes += message.to_string().len();
+                        bytes <= MAX_TRANSCRIPT_BYTES
+                    });
+                json!({"messages": Vec::from_iter(Vec::from_iter(fitting).into_iter().rev())})
+            }
+            "chat.history" if params["messageId"].is_string() => {
+                let (all, size) =
+                    (Vec::from_iter(transcript.rev()), params["limit"].as_u64().unwrap() as usize);
+                let place = all
+                    .iter()
+                    .position(|message| message["__openclaw"]["id"] == params["messageId"]);
+                let start = place.map(|at| {
+                    at.saturating_sub(size - size / 2 - 1).min(all.len().saturating_sub(size))
+                });
+                json!({"messages": Vec::from_iter(all.iter().skip(start.unwrap_or(all.len())).take(size))})
+            }
+            "send" => {
+                if let Some(mut copy) = self.copies.pop_front() {
+                    copy["message"]["idempotencyKey"] = params["idempotencyKey"].clone();
+                    self.replay(copy);
+                }
+                self.serial += 1;
+                let mut receipt = self.recorded["send"]["payload"].clone();
+                receipt["messageId"] = json!(format!("sent-{}", self.serial));
+                receipt
+            }
+            "message.action" => json!({"ok": true}),
             "chat.history" => self.page("messages", transcript.map(as_displayed).collect(), params),
             "chat.message.get" => {
                 let found =

@@ -3,6 +3,7 @@ mod gateway;
 mod gateway_methods;
 mod home;
 mod http;
+mod http_client;
 mod web_server;
 
 use std::time::Duration;
@@ -12,6 +13,7 @@ pub use client::Client;
 pub use gateway::{FakeGateway, GUEST, OWNER, TOKEN, chat_of};
 pub use home::{Home, Output};
 pub use http::{answer_head, status_in};
+pub use http_client::HttpClient;
 use serde_json::{Value, json};
 pub use web_server::{WebServer, form};
 

@@ -69,9 +69,9 @@ export class Gateway {
   #child;
 
   /** `configure(config, home)` may change the config first. */
-  static async start({ configure, program = OPENCLAW } = {}) {
+  static async start({ configure, program = OPENCLAW, home = scratchHome() } = {}) {
     const [telegram, modelUrl, port] = await Promise.all([Telegram.start(), startModel(), unusedPort()]);
-    const [config, home] = [baseConfig(port, telegram, modelUrl), scratchHome()];
+    const config = baseConfig(port, telegram, modelUrl);
     if (program !== OPENCLAW) delete config.models.catalogRefresh;
     await configure?.(config, home);
     home.writeConfig(config);

@@ -12,6 +12,7 @@ export const CLAWMCP = path.resolve(process.env.CLAWMCP ?? path.join(ROOT, "targ
 export const peerProgram = (name) => path.join(peers, "node_modules/.bin", name);
 export const OPENCLAW = peerProgram("openclaw");
 export const OLDER_OPENCLAW = path.join(peers, "older/node_modules/.bin/openclaw");
+export const CHANNELS_HOME = path.join(peers, "channels");
 
 /** A home folder that is removed on exit, with `config` as its openclaw.json. */
 export function scratchHome(config) {
@@ -19,9 +20,13 @@ export function scratchHome(config) {
   process
     .setMaxListeners(0)
     .on("exit", () => fs.rmSync(dir, { recursive: true, force: true, maxRetries: 3 }));
+  return homeIn(dir, config);
+}
+
+export function homeIn(dir, config) {
   const state = path.join(dir, ".openclaw");
   const configFile = path.join(state, "openclaw.json");
-  fs.mkdirSync(state, { mode: 0o700 });
+  fs.mkdirSync(state, { mode: 0o700, recursive: true });
   const writeConfig = (value) =>
     fs.writeFileSync(configFile, typeof value === "string" ? value : JSON.stringify(value, null, 2), {
       mode: 0o600,

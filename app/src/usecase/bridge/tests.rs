@@ -1,16 +1,17 @@
 //! Failure paths of the use-case, against mocks and on a paused clock.
 
-use std::{collections::VecDeque, time::Duration};
+use std::{collections::VecDeque, sync::Mutex, time::Duration};
 
 use clawmcp_domain::{
-    bridge::{Route, Session},
+    Millis,
+    bridge::{DecisionReceipt, PendingApprovals, Raw, Receipt, Resolution, Route, Session},
     gateway::Greeting,
 };
 use clawmcp_ports::gateway::{
     GatewayError, GatewayEvent, GatewayEvents, Link, MockDialer, MockGateway, Page,
-    PendingApprovals,
 };
-use tokio::time::{Instant, sleep};
+use serde_json::{json, value::to_raw_value};
+use tokio::time::{Instant, sleep, sleep_until};
 
 use super::*;
 
@@ -22,18 +23,17 @@ impl System for FixedSystem {
     }
 
     fn random_token(&self) -> Result<String, Problem> {
-        static NEXT: std::sync::atomic::AtomicU64 = std::sync::atomic::AtomicU64::new(0);
-        Ok(NEXT.fetch_add(1, std::sync::atomic::Ordering::Relaxed).to_string())
+        Ok("random".into())
     }
 }
 
 /// A connection with no events that ends after this long.
-struct EndsAfter(Duration);
+struct EndsAfter(Duration, Option<Instant>);
 
 #[async_trait]
 impl GatewayEvents for EndsAfter {
     async fn next(&mut self) -> Result<GatewayEvent, Problem> {
-        sleep(self.0).await;
+        sleep_until(*self.1.get_or_insert(Instant::now() + self.0)).await;
         Err(problem("cut"))
     }
 }
@@ -46,8 +46,7 @@ fn problem(cause: &str) -> Problem {
 }
 
 fn session() -> Session {
-    let route = Route { channel: "telegram".into(), to: "1".into(), account: None, thread: None };
-    Session { key: "k".into(), route: Some(route), updated_at: Some(2_000), ..Session::default() }
+    Session { updated_at: Some(2_000), ..Session::new("k", Some(Route::new("telegram", "1"))) }
 }
 
 /// Adds quiet answers behind whatever the test expects first.
@@ -55,7 +54,7 @@ fn link(mut gateway: MockGateway, boot_id: Option<&str>, lasts: Duration) -> Lin
     gateway.expect_sessions().returning(|_, _, _| Ok(Page { items: vec![session()], next: None }));
     gateway.expect_session().returning(|_| Ok(Some(session())));
     gateway.expect_history().returning(|_, _, _| Ok(Page { items: vec![], next: None }));
-    gateway.expect_broadcast_approvals().returning(|| Ok(vec![]));
+    gateway.expect_broadcast_approvals().returning(|| Ok(PendingApprovals::default()));
     gateway.expect_watch_approvals().returning(|_| Ok(PendingApprovals::default()));
     let greeting = Greeting {
         protocol: 4,
@@ -63,11 +62,11 @@ fn link(mut gateway: MockGateway, boot_id: Option<&str>, lasts: Duration) -> Lin
         clock: 1_000,
         ..Greeting::default()
     };
-    Link { greeting, gateway: Arc::new(gateway), events: Box::new(EndsAfter(lasts)) }
+    Link { greeting, gateway: Arc::new(gateway), events: Box::new(EndsAfter(lasts, None)) }
 }
 
 /// A bridge that gets these links in turn, and then failures. Also gives the time of each dial.
-fn bridge(links: impl Into<VecDeque<Link>>) -> (Arc<Bridge>, Arc<Mutex<Vec<Instant>>>) {
+fn bridge(links: impl Into<VecDeque<Link>>) -> (Arc<BridgeService>, Arc<Mutex<Vec<Instant>>>) {
     let (mut links, dials) = (links.into(), Arc::new(Mutex::new(Vec::new())));
     let (mut dialer, log) = (MockDialer::new(), dials.clone());
     dialer.expect_address().return_const(Some("ws://gateway".to_owned()));
@@ -76,18 +75,19 @@ fn bridge(links: impl Into<VecDeque<Link>>) -> (Arc<Bridge>, Arc<Mutex<Vec<Insta
         links.pop_front().ok_or_else(|| problem("refused"))
     });
     (
-        Bridge::start(
+        BridgeService::start(
             Arc::new(dialer),
             Arc::new(FixedSystem),
             Arc::new(clawmcp_ports::host::MockSendableFiles::new()),
             BridgeOptions::default(),
             None,
-        ),
+        )
+        .unwrap(),
         dials,
     )
 }
 
-async fn call(bridge: &Bridge, tool: &str, arguments: Value) -> Result<Value, Problem> {
+async fn call(bridge: &BridgeService, tool: &str, arguments: Value) -> Result<Value, Problem> {
     bridge.call(tool, arguments.as_object().unwrap().clone()).await
 }
 
@@ -97,15 +97,16 @@ async fn send_across(
     second_boot: Option<&str>,
 ) -> (Result<Value, Problem>, Vec<String>) {
     let keys = Arc::new(Mutex::new(Vec::new()));
-    let [first, second] = [Err(GatewayError::Lost(problem("cut"))), Ok(json!({"messageId": "7"}))]
-        .map(|outcome| {
-            let (mut gateway, keys) = (MockGateway::new(), keys.clone());
-            gateway.expect_send().returning(move |outgoing| {
-                keys.lock().unwrap().push(outgoing.idempotency_key.clone());
-                outcome.clone()
-            });
-            gateway
+    let receipt =
+        Receipt { message_id: None, raw: to_raw_value(&json!({"messageId": "7"})).unwrap().into() };
+    let [first, second] = [Err(GatewayError::Lost(problem("cut"))), Ok(receipt)].map(|outcome| {
+        let (mut gateway, keys) = (MockGateway::new(), keys.clone());
+        gateway.expect_send().returning(move |outgoing| {
+            keys.lock().unwrap().push(outgoing.key.to_string());
+            outcome.clone()
         });
+        gateway
+    });
     let (bridge, _) = bridge([link(first, first_boot, SOON), link(second, second_boot, NEVER)]);
     let outcome = call(&bridge, "messages_send", json!({"session_key": "k", "text": "hi"})).await;
     (outcome, keys.lock().unwrap().clone())
@@ -163,7 +164,10 @@ async fn a_catch_up_that_is_refused_names_what_to_read_again() {
 #[tokio::test(start_paused = true)]
 async fn a_decision_that_came_second_says_so() {
     let mut gateway = MockGateway::new();
-    gateway.expect_resolve().returning(|_, _, _| Ok(json!({"applied": false})));
+    gateway.expect_resolve().returning(|kind, id, _| {
+        let resolution = Resolution { kind, id: (**id).clone(), decision: None, raw: None };
+        Ok(DecisionReceipt { was_applied: false, resolution, raw: Raw::default() })
+    });
     let (bridge, _) = bridge([link(gateway, None, NEVER)]);
     let answer = call(
         &bridge,

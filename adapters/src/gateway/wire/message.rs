@@ -1,0 +1,248 @@
+//! A transcript's entry, and the event that announces it.
+
+use clawmcp_domain::bridge::{
+    Attachment, Author, Message, MessageEvent, Person, Raw, Receipt, SearchHit, Source,
+};
+use serde::{Deserialize, Serialize};
+use serde_json::value::{RawValue, to_raw_value};
+
+use super::{Field, field, session::Row};
+
+/// How Gateways that set no flag end a text that they cut.
+const CUT_MARK: &str = "\n...(truncated)...";
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
+struct Entry<'a> {
+    id: Field<'a>,
+    role: Field<'a>,
+    content: Field<'a>,
+    timestamp: Field<'a>,
+    model: Field<'a>,
+    idempotency_key: Field<'a>,
+    sender_label: Field<'a>,
+    #[serde(rename = "__openclaw")]
+    meta: Field<'a>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
+struct Meta<'a> {
+    id: Field<'a>,
+    seq: Field<'a>,
+    kind: Field<'a>,
+    record_timestamp_ms: Field<'a>,
+    truncated: Field<'a>,
+    sender_id: Field<'a>,
+    sender_name: Field<'a>,
+    sender_is_owner: Field<'a>,
+    sender_identity: Field<'a>,
+    transport: Field<'a>,
+    media: Field<'a>,
+}
+
+/// The small objects: `transport`, `senderIdentity`, a send's answer and a search hit.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
+struct Reference<'a> {
+    channel: Field<'a>,
+    conversation_ref: Field<'a>,
+    message_id: Field<'a>,
+    thread_id: Field<'a>,
+    account_id: Field<'a>,
+    session_key: Field<'a>,
+    timestamp: Field<'a>,
+    snippet: Field<'a>,
+}
+
+/// A content block, its `source`, or an entry of `media`.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
+struct Block<'a> {
+    #[serde(rename = "type")]
+    kind: Field<'a>,
+    text: Field<'a>,
+    content_type: Field<'a>,
+    mime_type: Field<'a>,
+    #[serde(rename = "media_type")]
+    media_type: Field<'a>,
+    source: Field<'a>,
+}
+
+impl Block<'_> {
+    fn mime_type(&self) -> Option<String> {
+        let stated = [self.content_type, self.mime_type, self.source.object::<Block>().media_type];
+        stated.into_iter().find_map(Field::text)
+    }
+}
+
+/// An attachment's kind, its MIME type and its JSON.
+type Part = (String, Option<String>, Box<RawValue>);
+
+fn content(entry: &Entry<'_>, meta: &Meta<'_>) -> (Vec<String>, Vec<Part>) {
+    #[derive(Serialize)]
+    #[serde(tag = "type", rename = "openclaw_media")]
+    struct Media<'a> {
+        media: &'a RawValue,
+    }
+    let (mut texts, mut attachments) = (Vec::new(), Vec::new());
+    if entry.content.0.is_some_and(|raw| raw.get().starts_with('"')) {
+        texts.extend(entry.content.get::<String>());
+    } else {
+        for raw in entry.content.object::<Vec<&RawValue>>() {
+            let block: Block = field(raw).object();
+            if block.kind.is("text") {
+                texts.extend(block.text.get::<String>());
+            } else if raw.get().starts_with('{') {
+                let kind = block.kind.text().unwrap_or_default();
+                attachments.push((kind, block.mime_type(), raw.to_owned()));
+            }
+        }
+    }
+    attachments.extend(meta.media.object::<Vec<&RawValue>>().into_iter().map(|media| {
+        let json = to_raw_value(&Media { media }).unwrap_or_default();
+        ("openclaw_media".into(), field(media).object::<Block>().mime_type(), json)
+    }));
+    (texts, attachments)
+}
+
+/// `event_mark` is the event's own word on whether the sender is the owner. Either can deny it.
+fn read(json: &RawValue, event_mark: Option<bool>) -> Message {
+    let entry: Entry = field(json).object();
+    let meta: Meta = entry.meta.object();
+    let transport: Reference = meta.transport.object();
+    let person = || Person {
+        id: meta.sender_id.id(),
+        name: meta.sender_name.text().or_else(|| entry.sender_label.text()),
+        is_owner: event_mark.into_iter().chain(meta.sender_is_owner.get()).min() == Some(true),
+        source: transport.channel.id().map(|channel| Source {
+            channel,
+            account: meta.sender_identity.object::<Reference>().account_id.id(),
+            chat: transport.conversation_ref.id(),
+            thread: transport.thread_id.thread(),
+        }),
+    };
+    let author = match entry.role.get::<&str>() {
+        _ if meta.kind.is("reset") => Author::Reset,
+        Some("user") => Author::Person(Box::new(person())),
+        Some("assistant") if entry.model.is("delivery-mirror") => {
+            Author::Delivery(entry.idempotency_key.id())
+        }
+        Some("assistant") => Author::Agent,
+        Some(other) => Author::Other(other.into()),
+        None => Author::Unknown,
+    };
+    let (mut texts, attachments) = content(&entry, &meta);
+    let is_cut =
+        meta.truncated.get() == Some(true) || texts.iter().any(|text| text.ends_with(CUT_MARK));
+    let text = if texts.len() > 1 { Some(texts.join("\n")) } else { texts.pop() };
+    Message {
+        id: meta.id.id().or_else(|| entry.id.id()),
+        seq: meta.seq.get(),
+        channel_id: transport.message_id.id(),
+        author,
+        text: text.filter(|text| !text.trim().is_empty()),
+        is_cut,
+        written_at: entry.timestamp.get(),
+        recorded_at: meta.record_timestamp_ms.get().or_else(|| entry.timestamp.get()),
+        attachments: attachments
+            .into_iter()
+            .map(|(kind, mime_type, json)| Attachment { kind, mime_type, raw: json.into() })
+            .collect(),
+        raw: Raw::default(),
+    }
+}
+
+pub fn message(json: &RawValue) -> Message {
+    owned_message(json.to_owned())
+}
+
+pub fn owned_message(json: Box<RawValue>) -> Message {
+    let message = read(&json, None);
+    Message { raw: json.into(), ..message }
+}
+
+/// One of an entry's attachments, numbered as in `Message::attachments`, for finding its bytes.
+pub fn attachment_json(entry: &RawValue, index: usize) -> Option<serde_json::Value> {
+    let entry: Entry = field(entry).get()?;
+    content(&entry, &entry.meta.object()).1.get(index)?.2.get().parse().ok()
+}
+
+/// Reads the payload of a `session.message` event from the start of `text`.
+pub fn message_event(text: &str) -> Option<MessageEvent> {
+    let mut values = serde_json::Deserializer::from_str(text).into_iter::<Row>();
+    let row = values.next()?.ok()?;
+    let json = row.message.0.unwrap_or(RawValue::NULL);
+    let mut message =
+        Message { raw: json.to_owned().into(), ..read(json, row.sender_is_owner.get()) };
+    message.id = row.message_id.id().or(message.id);
+    message.seq = row.message_seq.get().or(message.seq);
+    let payload = Some(text.get(..values.byte_offset())?.into());
+    Some(MessageEvent { session: row.session()?, message, payload })
+}
+
+pub fn receipt(answer: Box<RawValue>) -> Receipt {
+    Receipt { message_id: field(&answer).object::<Reference>().message_id.id(), raw: answer.into() }
+}
+
+pub fn search_hit(json: &RawValue) -> Option<SearchHit> {
+    let hit: Reference = field(json).get()?;
+    Some(SearchHit {
+        session: hit.session_key.id()?,
+        message_id: hit.message_id.id(),
+        time: hit.timestamp.get(),
+        snippet: hit.snippet.text().unwrap_or_default(),
+        raw: json.to_owned().into(),
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::{super::raw, *};
+
+    fn of(value: Value) -> Message {
+        message(&raw(&value))
+    }
+
+    #[test]
+    fn text_and_attachments_split_the_content() {
+        let content = json!([{"type": "text", "text": "a"}, {"type": "image"}, {"type": "text", "text": "b"}]);
+        let message = of(json!({"content": content, "__openclaw": {"media": [{"kind": "audio"}]}}));
+        assert_eq!(message.text.unwrap(), "a\nb");
+        let expected = [
+            json!({"type": "image"}),
+            json!({"type": "openclaw_media", "media": {"kind": "audio"}}),
+        ];
+        assert!(
+            message
+                .attachments
+                .into_iter()
+                .map(|part| part.raw)
+                .eq(expected.map(|json| raw(&json).into()))
+        );
+    }
+
+    #[test]
+    fn a_cut_is_seen_by_its_flag_or_its_mark() {
+        assert!(of(json!({"content": "a", "__openclaw": {"truncated": true}})).is_cut);
+        assert!(of(json!({"content": [{"type": "text", "text": "a\n...(truncated)..."}]})).is_cut);
+        assert!(!of(json!({"content": "a"})).is_cut);
+    }
+
+    #[test]
+    fn the_owner_is_one_whom_a_mark_names_and_none_denies() {
+        let marks = [json!(true), json!(false), json!("true"), Value::Null];
+        for (outer, inner) in marks.iter().flat_map(|a| marks.iter().map(move |b| (a, b))) {
+            let message = json!({"role": "user", "__openclaw": {"senderIsOwner": inner}});
+            let event = json!({"sessionKey": "k", "senderIsOwner": outer, "message": message});
+            let expected = (*outer == true || *inner == true) && *outer != false && *inner != false;
+            assert_eq!(
+                message_event(&event.to_string()).unwrap().message.is_from_owner(),
+                expected,
+                "{event}"
+            );
+        }
+    }
+}

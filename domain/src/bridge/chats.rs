@@ -1,0 +1,254 @@
+//! Which address belongs to which chat.
+//!
+//! A stored message names its chat but not its address. A session has an address, but it is that of
+//! whoever wrote last, and a message that waited for a busy agent is announced with a later writer's.
+//! So an address is tied to a chat only on evidence:
+//!
+//! - It is certain when the Gateway's note of who set the route names this message's sender.
+//! - Where there is nothing to compare, it is presumed. It becomes certain once the session has been
+//!   idle, so that no writer can be waiting unseen, and nobody else could have set it.
+
+use super::{
+    Author, Channel, ChatRef, Message, NativeChatId, Person, Route, SenderId, Session, SessionKey,
+    SessionKind, Source,
+};
+use crate::{Millis, recent::Recent};
+
+const MAX_CHATS: usize = 10_000;
+/// These always name the sender, so on them another name means another person.
+const CHANNELS_THAT_NAME_SENDERS: [&str; 7] =
+    ["discord", "imessage", "matrix", "signal", "slack", "telegram", "whatsapp"];
+/// The agent can look idle for a moment between two waiting messages.
+const IDLE_LOOKS_NEEDED: u8 = 2;
+/// A send's copy is stored a little after the send has moved the route.
+const COPY_LAG_MS: Millis = 2_000;
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+struct ChatKey {
+    session: SessionKey,
+    channel: Channel,
+    chat: Option<ChatRef>,
+    sender: Option<SenderId>,
+}
+
+impl ChatKey {
+    fn of(session: &SessionKey, message: &Message) -> Option<Self> {
+        let Source { channel, chat, .. } = message.source()?.clone();
+        Some(Self { session: session.clone(), channel, chat, sender: message.person()?.id.clone() })
+    }
+
+    fn is_beside(&self, other: &Self) -> bool {
+        self != other && self.session == other.session && self.channel == other.channel
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(super) struct Chat {
+    pub route: Route,
+    pub native_chat: Option<NativeChatId>,
+    pub name: Option<String>,
+    is_direct: bool,
+    owner_wrote_at: Option<Millis>,
+    doubt: Option<Doubt>,
+}
+
+impl Chat {
+    pub fn is_certain(&self) -> bool {
+        self.doubt.is_none()
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+struct Doubt {
+    written_at: Millis,
+    stored_at: Millis,
+    /// When the route was last set, at the latest.
+    seen_at: Millis,
+    /// The route is the session's stored one, and not that of the message's own event.
+    is_from_history: bool,
+    idle_looks: u8,
+}
+
+/// How a session's route relates to a message.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Sighting {
+    /// It came with the message's own event.
+    OwnEvent,
+    /// It was read later, and no person has written, and nothing was sent, since the message.
+    Latest,
+    /// It was read later, and this is its sender's last message.
+    Later,
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Chats {
+    known: Recent<ChatKey, Chat, MAX_CHATS>,
+    /// How many are presumed, at most.
+    doubts: usize,
+}
+
+impl Chats {
+    pub fn of(&self, session: &SessionKey, message: &Message) -> Option<&Chat> {
+        self.known.get(&ChatKey::of(session, message)?)
+    }
+
+    /// The chat of this session that a route reaches.
+    pub fn at(&self, session: &SessionKey, route: &Route) -> Option<&Chat> {
+        let mut chats = self.known.iter().filter(|(key, _)| key.session == *session);
+        chats
+            .find(|(_, chat)| chat.is_certain() && chat.route.is_same_chat(route))
+            .map(|found| found.1)
+    }
+
+    /// The direct chats that the owner has written from, the latest first.
+    pub fn owners(&self) -> Vec<(&SessionKey, &Chat, Millis)> {
+        let direct = self.known.iter().filter(|(_, chat)| chat.is_direct);
+        let mut chats: Vec<_> = direct
+            .filter_map(|(key, chat)| Some((&key.session, chat, chat.owner_wrote_at?)))
+            .collect();
+        chats.sort_by_key(|(.., time)| std::cmp::Reverse(*time));
+        chats
+    }
+
+    pub fn has_doubts_in(&self, session: &SessionKey) -> bool {
+        self.doubts > 0
+            && self.known.iter().any(|(key, chat)| key.session == *session && !chat.is_certain())
+    }
+
+    pub fn learn(&mut self, session: &Session, message: &Message, sighting: Sighting) {
+        let (Some(key), Some(person)) = (ChatKey::of(&session.key, message), message.person())
+        else {
+            return;
+        };
+        if matches!(session.key.kind(), SessionKind::Group { .. }) {
+            return;
+        }
+        if self.doubts > 0 && sighting == Sighting::OwnEvent {
+            // This writer may have set the route that was presumed to be another's.
+            self.known.retain(|other, chat| chat.is_certain() || !other.is_beside(&key));
+        }
+        if self.known.get(&key).is_none_or(|chat| !chat.is_certain())
+            && let Some(chat) = self.chat_from(session, message, &key, sighting)
+            && (chat.is_certain() || self.known.get(&key).is_none())
+        {
+            self.doubts += usize::from(!chat.is_certain());
+            if chat.is_certain() && session.key.holds_several_chats() {
+                // One person can have two chats. If both seem to have this address, the later is right.
+                self.known
+                    .retain(|other, known| !other.is_beside(&key) || known.route != chat.route);
+            }
+            self.known.insert(key.clone(), chat);
+        }
+        if let Some(chat) = self.known.get_mut(&key) {
+            if chat.name != person.name && person.name.is_some() {
+                chat.name.clone_from(&person.name);
+            }
+            let wrote_at = person.is_owner.then_some(message.recorded_at.unwrap_or_default());
+            chat.owner_wrote_at = chat.owner_wrote_at.max(wrote_at);
+        }
+    }
+
+    fn chat_from(
+        &self,
+        session: &Session,
+        message: &Message,
+        key: &ChatKey,
+        sighting: Sighting,
+    ) -> Option<Chat> {
+        let (source, origin) = (message.source()?, &session.origin);
+        let route = session.route.as_ref()?;
+        if !route.is_by(&source.channel, source.account.as_ref()) {
+            return None;
+        }
+        let route = Route { thread: source.thread.clone(), ..route.clone() };
+        let is_named = key.sender.as_ref().is_some_and(|id| origin.names(&source.channel, id));
+        let is_certain = if session.key.is_one_persons() {
+            true
+        } else if is_named {
+            origin.describes(&route).then_some(true)?
+        } else {
+            let names_another = origin.describes(&route)
+                && origin.is_direct
+                && origin.from.is_some()
+                && key.sender.is_some()
+                && CHANNELS_THAT_NAME_SENDERS.contains(&&*source.channel);
+            let is_anothers = self.known.iter().any(|(other, chat)| {
+                other.is_beside(key)
+                    && (chat.is_direct || other.chat != key.chat)
+                    && chat.route.is_same_chat(&route)
+                    && chat.route.thread == route.thread
+            });
+            (!names_another && !is_anothers && sighting != Sighting::Later).then_some(false)?
+        };
+        let stored_at = message.recorded_at.unwrap_or_default();
+        Some(Chat {
+            native_chat: origin.native_chat.clone().filter(|_| origin.describes(&route)),
+            route,
+            name: None,
+            is_direct: origin.is_direct || session.key.is_one_persons(),
+            owner_wrote_at: None,
+            doubt: (!is_certain).then(|| Doubt {
+                written_at: message.written_at.unwrap_or(stored_at),
+                stored_at,
+                seen_at: session.updated_at.unwrap_or_default().max(stored_at),
+                is_from_history: sighting != Sighting::OwnEvent,
+                idle_looks: 0,
+            }),
+        })
+    }
+
+    /// Learns from a session and the end of its transcript, which was read after the session.
+    pub fn study(&mut self, session: &Session, tail: &[Message]) {
+        let (mut senders, mut sighting) = (Vec::<&Person>::new(), Sighting::Latest);
+        for message in tail.iter().rev() {
+            if let Some(person) = message.person().filter(|person| person.source.is_some()) {
+                if !senders.iter().any(|later| is_same_sender(later, person)) {
+                    self.learn(session, message, sighting);
+                }
+                senders.push(person);
+            }
+            if message.source().is_some() || message.is_delivery() {
+                sighting = Sighting::Later;
+            }
+        }
+        self.known
+            .retain(|key, chat| key.session != session.key || settle(key, chat, session, tail));
+        self.doubts = self.known.iter().filter(|(_, chat)| !chat.is_certain()).count();
+    }
+}
+
+fn is_same_sender(a: &Person, b: &Person) -> bool {
+    let channel = |person: &Person| person.source.as_ref().map(|source| source.channel.clone());
+    a.id == b.id && channel(a) == channel(b)
+}
+
+/// Moves a presumed chat towards certainty, and says whether to keep it.
+fn settle(key: &ChatKey, chat: &mut Chat, session: &Session, tail: &[Message]) -> bool {
+    let Some(doubt) = &mut chat.doubt else { return true };
+    let Doubt { written_at, stored_at, seen_at, .. } = *doubt;
+    let may_have_set_route = |other: &Message| {
+        let time = other.recorded_at.unwrap_or(Millis::MAX);
+        match other.author {
+            Author::Delivery(_) => {
+                (written_at..=seen_at.saturating_add(COPY_LAG_MS)).contains(&time)
+            }
+            _ => {
+                time >= stored_at
+                    && ChatKey::of(&key.session, other).is_some_and(|k| k.is_beside(key))
+            }
+        }
+    };
+    let has_moved = session.route.as_ref().is_none_or(|route| !route.is_same_chat(&chat.route));
+    let is_out_of_sight = tail.first().is_none_or(|oldest| oldest.recorded_at > Some(stored_at));
+    if is_out_of_sight
+        || tail.iter().any(may_have_set_route)
+        || (doubt.is_from_history && has_moved)
+    {
+        return false;
+    }
+    doubt.idle_looks = if session.is_busy { 0 } else { doubt.idle_looks + 1 };
+    if doubt.idle_looks == IDLE_LOOKS_NEEDED {
+        chat.doubt = None;
+    }
+    true
+}

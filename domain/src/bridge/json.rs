@@ -1,0 +1,201 @@
+//! The JSON that clients get. Its keys are a released contract.
+
+use serde::{Serialize, Serializer, ser::SerializeMap};
+use serde_json::value::RawValue;
+
+use super::{
+    Approval, Attachment, ChatMessage, Conversation, Destination, Event, Message, QueuedEvent,
+    Receipt, Resolution, Route, SearchHit, SessionKey, Titles, Visible,
+};
+use crate::{Millis, text::shorten};
+
+const MAX_COMPACT_CHARS: usize = 1_000;
+
+/// OpenClaw's bridge leaves out a field that has no value.
+trait Optional: SerializeMap {
+    fn optional(&mut self, key: &str, value: Option<impl Serialize>) -> Result<(), Self::Error> {
+        value.map_or(Ok(()), |value| self.serialize_entry(key, &value))
+    }
+}
+
+impl<M: SerializeMap> Optional for M {}
+
+/// The JSON of a part of something visible.
+struct Part<'a, T>(&'a T);
+
+macro_rules! visible_as_part {
+    ($($kind:ty),*) => {$(
+        impl Serialize for Visible<$kind> {
+            fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+                Part(&**self).serialize(serializer)
+            }
+        }
+    )*};
+}
+
+macro_rules! visible_as_raw {
+    ($($kind:ty),*) => {$(
+        impl Serialize for Visible<$kind> {
+            fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+                self.raw.json().serialize(serializer)
+            }
+        }
+    )*};
+}
+
+visible_as_part!(Conversation, Approval);
+visible_as_raw!(Message, Attachment, SearchHit, Receipt);
+
+impl Serialize for Visible<SessionKey> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(self)
+    }
+}
+
+impl Serialize for Part<'_, Conversation> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        #[derive(Serialize)]
+        #[serde(rename_all = "camelCase")]
+        struct Fields<'a> {
+            session_key: &'a SessionKey,
+            #[serde(flatten)]
+            route: &'a Route,
+            #[serde(flatten)]
+            titles: &'a Titles,
+            updated_at: Option<Millis>,
+        }
+        let Conversation { key, route, titles, updated_at } = self.0;
+        Fields { session_key: key, route, titles, updated_at: *updated_at }.serialize(serializer)
+    }
+}
+
+impl Serialize for Visible<Destination> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut fields = serializer.serialize_map(None)?;
+        fields.serialize_entry("channel", &self.route.channel)?;
+        fields.serialize_entry("to", &self.route.to)?;
+        fields.optional("accountId", self.route.account.as_ref())?;
+        fields.optional("threadId", self.route.thread.as_ref())?;
+        fields.serialize_entry("sessionKey", &self.session)?;
+        fields.optional("displayName", self.name.as_ref())?;
+        fields.end()
+    }
+}
+
+impl Serialize for Part<'_, Approval> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut fields = serializer.serialize_map(None)?;
+        fields.serialize_entry("kind", &self.0.kind)?;
+        fields.serialize_entry("id", &self.0.id)?;
+        fields.serialize_entry("request", self.0.request.json())?;
+        fields.serialize_entry("createdAtMs", &self.0.created_at)?;
+        fields.serialize_entry("expiresAtMs", &self.0.expires_at)?;
+        fields.end()
+    }
+}
+
+impl Serialize for Part<'_, Resolution> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        if let Some(raw) = &self.0.raw {
+            return raw.json().serialize(serializer);
+        }
+        let mut fields = serializer.serialize_map(None)?;
+        fields.serialize_entry("id", &self.0.id)?;
+        fields.optional("status", self.0.decision.is_none().then_some("unknown"))?;
+        fields.serialize_entry("decision", &self.0.decision)?;
+        fields.end()
+    }
+}
+
+/// A tenth of a message's size: who said what, and when.
+#[derive(Debug)]
+pub struct CompactMessage(pub Visible<Message>);
+
+impl Serialize for CompactMessage {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let (message, mut fields) = (&self.0, serializer.serialize_map(None)?);
+        fields.optional("id", message.id.as_ref())?;
+        fields.optional("role", message.role())?;
+        fields.optional("sender", message.sender_name())?;
+        fields.optional("time", message.recorded_at)?;
+        fields
+            .optional("text", message.text.as_ref().map(|text| shorten(text, MAX_COMPACT_CHARS)))?;
+        fields.optional("attachments", Some(message.files().count()).filter(|count| *count > 0))?;
+        fields.end()
+    }
+}
+
+/// An event's `raw`: the Gateway's payload, or the fields of one that this message alone gives.
+impl Serialize for Part<'_, ChatMessage> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let ChatMessage { session, conversation, message, payload } = self.0;
+        if let Some(payload) = payload {
+            let json =
+                RawValue::from_string(payload.unpack()).map_err(serde::ser::Error::custom)?;
+            return json.serialize(serializer);
+        }
+        let route = conversation.as_ref().map(|conversation| &conversation.route);
+        let mut fields = serializer.serialize_map(None)?;
+        fields.serialize_entry("sessionKey", session)?;
+        fields.optional("agentId", session.agent())?;
+        fields.optional("senderIsOwner", message.person().map(|person| person.is_owner))?;
+        fields.serialize_entry("message", message.raw.json())?;
+        fields.serialize_entry("messageId", &message.id)?;
+        fields.serialize_entry("messageSeq", &message.seq)?;
+        fields.serialize_entry("deliveryContext", &route)?;
+        fields.serialize_entry("lastChannel", &route.map(|route| &route.channel))?;
+        fields.serialize_entry("lastTo", &route.map(|route| &route.to))?;
+        fields.optional("lastAccountId", route.and_then(|route| route.account.as_ref()))?;
+        fields.optional("updatedAt", conversation.as_ref().and_then(|found| found.updated_at))?;
+        fields.end()
+    }
+}
+
+/// How much of a message event is written.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum EventForm {
+    Full,
+    /// `raw` repeats the message at ten times the size.
+    WithoutRaw,
+}
+
+#[derive(Debug, Clone)]
+pub struct ShownEvent(pub QueuedEvent, pub EventForm);
+
+impl Serialize for ShownEvent {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let (QueuedEvent { cursor, event }, form) = (&self.0, self.1);
+        let mut fields = serializer.serialize_map(None)?;
+        fields.serialize_entry("cursor", cursor)?;
+        fields.serialize_entry("type", &event.type_name())?;
+        match &***event {
+            Event::Message(chat) => {
+                let (message, person) = (&chat.message, chat.message.person());
+                fields.serialize_entry("sessionKey", &chat.session)?;
+                fields.optional("conversation", chat.conversation.as_ref().map(Part))?;
+                fields.optional("messageId", message.id.as_ref())?;
+                fields.optional("messageSeq", message.seq)?;
+                fields.optional("role", message.role())?;
+                fields.optional("text", message.text.as_ref())?;
+                fields.optional("truncated", message.is_cut.then_some(true))?;
+                fields.optional("senderId", person.and_then(|person| person.id.as_ref()))?;
+                fields.optional("senderName", message.sender_name())?;
+                fields.optional("senderIsOwner", person.map(|person| person.is_owner))?;
+                fields.optional("raw", (form == EventForm::Full).then_some(Part(chat)))?;
+            }
+            Event::ApprovalRequested(approval) => fields.serialize_entry("raw", &Part(approval))?,
+            Event::ApprovalResolved(ended) => fields.serialize_entry("raw", &Part(ended))?,
+            Event::PermissionRequested(request) => {
+                fields.serialize_entry("requestId", &request.id)?;
+                fields.serialize_entry("toolName", &request.tool_name)?;
+                fields.serialize_entry("description", &request.description)?;
+                fields.serialize_entry("inputPreview", &request.input_preview)?;
+            }
+            Event::Gap(gap) => {
+                fields.serialize_entry("sessionKey", gap.session_key())?;
+                fields.serialize_entry("warning", &gap.warning())?;
+            }
+        }
+        fields.end()
+    }
+}

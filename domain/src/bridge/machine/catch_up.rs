@@ -1,0 +1,175 @@
+//! Fetches from history what the event stream did not bring.
+
+use std::collections::{BTreeSet, VecDeque};
+
+use super::{
+    Listing, Outcome, Request,
+    intake::{Arrival, Heard},
+};
+use crate::{
+    Millis, Problem,
+    bridge::{
+        ConversationGap, Message, MessageEvent, Scope, Session, SessionKey, SessionScan,
+        chats::Chats, ledger::Ledger,
+    },
+    gateway::{GatewayError, Page, Position},
+};
+
+const MESSAGES_PER_PAGE: usize = 100;
+const MAX_MESSAGES_PER_SESSION: usize = 1_000;
+const MAX_MESSAGES: usize = 5_000;
+
+/// It has one request out at a time. Each method gives the next, or `None` when all is read.
+#[derive(Debug)]
+pub(super) struct CatchUp {
+    since: Millis,
+    scan: SessionScan,
+    /// Sessions that had a message lately. One whose run was cut short may not count as updated.
+    heard: BTreeSet<SessionKey>,
+    unread: VecDeque<Session>,
+    transcript_end: Vec<Message>,
+    /// Each with the time that orders it among other sessions' messages.
+    missed: Vec<(Millis, Arrival)>,
+    gaps: Vec<ConversationGap>,
+}
+
+/// Fails only when the connection is lost. Any other shortfall is reported to the client.
+type Step = Result<Option<Request>, Problem>;
+
+impl CatchUp {
+    pub fn start(since: Millis, ledger: &Ledger) -> (Self, Request) {
+        let catch_up = Self {
+            since,
+            scan: SessionScan::back_to(since),
+            heard: ledger.sessions_heard_since(since).into_iter().collect(),
+            unread: VecDeque::new(),
+            transcript_end: Vec::new(),
+            missed: Vec::new(),
+            gaps: Vec::new(),
+        };
+        (catch_up, Request::Sessions(Listing::CatchUp, Position::default()))
+    }
+
+    fn report(&mut self, session: Option<SessionKey>, error: GatewayError) -> Result<(), Problem> {
+        if let GatewayError::Lost(problem) = error {
+            return Err(problem);
+        }
+        self.gaps.push(ConversationGap { session, reason: Problem::from(error).cause().into() });
+        Ok(())
+    }
+
+    pub fn listed(&mut self, page: Outcome<Page<Session>>, scope: &Scope) -> Step {
+        match page.map(|page| self.scan.add(page)) {
+            Ok(Some(next)) => return Ok(Some(Request::Sessions(Listing::CatchUp, next))),
+            Ok(None) if self.scan.is_complete => {}
+            Ok(None) => {
+                let reason = "more sessions changed than catch-up reads".into();
+                self.gaps.push(ConversationGap { session: None, reason });
+            }
+            Err(error) => self.report(None, error)?,
+        }
+        self.unread = std::mem::take(&mut self.scan.sessions).into();
+        self.unread.retain(|session| {
+            (self.heard.remove(&session.key) || session.may_have_changed_since(self.since))
+                && scope.may_hold(&session.key)
+        });
+        Ok(self.next_request())
+    }
+
+    pub fn described(&mut self, session: Outcome<Option<Session>>) -> Step {
+        let key = self.heard.pop_first();
+        match session {
+            Ok(session) => self.unread.extend(session),
+            Err(error) => self.report(key, error)?,
+        }
+        Ok(self.next_request())
+    }
+
+    fn room(&self) -> usize {
+        MAX_MESSAGES_PER_SESSION.min(MAX_MESSAGES.saturating_sub(self.missed.len()))
+    }
+
+    fn next_request(&mut self) -> Option<Request> {
+        if let Some(key) = self.heard.first() {
+            return Some(Request::Session(key.clone()));
+        }
+        if self.room() == 0 {
+            let reason = "more were missed than catch-up reads";
+            let routed = self.unread.drain(..).filter(|session| session.route.is_some());
+            self.gaps.extend(
+                routed.map(|s| ConversationGap { session: Some(s.key), reason: reason.into() }),
+            );
+        }
+        let key = self.unread.front()?.key.clone();
+        Some(Request::History(key, Position::default(), MESSAGES_PER_PAGE))
+    }
+
+    pub fn read(
+        &mut self,
+        page: Outcome<Page<Message>>,
+        ledger: &Ledger,
+        chats: &mut Chats,
+    ) -> Step {
+        let Some(session) = self.unread.pop_front() else { return Ok(None) };
+        let mut transcript = std::mem::take(&mut self.transcript_end);
+        let next = match page {
+            Ok(page) => {
+                transcript.splice(..0, page.items);
+                page.next
+            }
+            Err(error) if session.route.is_some() || matches!(error, GatewayError::Lost(_)) => {
+                self.report(Some(session.key), error)?;
+                return Ok(self.next_request());
+            }
+            Err(_) => return Ok(self.next_request()),
+        };
+        let missed = ledger.missed(&session.key, &transcript, self.since);
+        if let Some(from) = next.filter(|from| !missed.is_complete && from.skip < self.room()) {
+            let request = Request::History(session.key.clone(), from, MESSAGES_PER_PAGE);
+            self.unread.push_front(session);
+            self.transcript_end = transcript;
+            return Ok(Some(request));
+        }
+        if let Some(reason) = missed.shortfall(next.is_some()).filter(|_| session.route.is_some()) {
+            self.gaps.push(ConversationGap {
+                session: Some(session.key.clone()),
+                reason: reason.into(),
+            });
+        }
+        chats.study(&session, &transcript);
+        self.collect(&session, transcript, &missed.places);
+        Ok(self.next_request())
+    }
+
+    fn collect(&mut self, session: &Session, transcript: Vec<Message>, places: &[usize]) {
+        let Some(&first) = places.first() else { return };
+        let is_person = |message: &Message| message.person().is_some();
+        let last_turn = transcript.iter().rposition(is_person);
+        let before = transcript.iter().take(first).rposition(is_person);
+        let mut time = 0;
+        self.missed.push((time, Arrival::HistoryBegins(session.key.clone())));
+        for (place, message) in transcript.into_iter().enumerate() {
+            let heard = Heard::InHistory { is_last_turn: Some(place) == last_turn };
+            let is_missed = places.binary_search(&place).is_ok();
+            if is_missed || Some(place) == before {
+                // A time that never falls keeps each transcript in its own order through the sort.
+                time = message.recorded_at.unwrap_or(0).max(time);
+                let event =
+                    Box::new(MessageEvent { session: session.clone(), message, payload: None });
+                let arrival = if is_missed {
+                    Arrival::Message(event, heard)
+                } else {
+                    Arrival::Turn(event, heard)
+                };
+                self.missed.push((time, arrival));
+            }
+        }
+    }
+
+    /// The messages in order, and then the gaps, so that the messages cannot evict those.
+    pub fn finish(mut self) -> impl Iterator<Item = Arrival> {
+        self.missed.sort_by_key(|(time, _)| *time);
+        let messages = self.missed.into_iter().map(|(_, arrival)| arrival);
+        messages.chain(self.gaps.into_iter().map(Arrival::Gap))
+    }
+}

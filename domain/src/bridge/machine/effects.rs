@@ -1,0 +1,90 @@
+//! What goes into the bridge's state machine, and what it asks to have done.
+
+use std::sync::Arc;
+
+use crate::{
+    Millis, Problem,
+    bridge::{
+        ApprovalId, ApprovalUpdate, IdempotencyKey, Message, MessageId, Outgoing, PendingApprovals,
+        PermissionRequest, Receipt, Session, SessionKey,
+    },
+    gateway::{GatewayError, GatewayEvent, Greeting, Page, Position},
+};
+
+pub type Outcome<T> = Result<T, GatewayError>;
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Now {
+    /// Since the Unix epoch. Expiries go by this, since they pass while the machine sleeps.
+    pub wall: Millis,
+    /// Since any start, and never set back. Deadlines go by this.
+    pub steady: Millis,
+}
+
+#[derive(Debug)]
+pub enum Input {
+    /// The next deadline has come. It is also the first input.
+    Tick,
+    /// A call needs the Gateway, so an attempt to connect should not wait for its backoff.
+    ConnectionWanted,
+    Connected(Greeting),
+    /// An attempt failed, or the connection ended. Requests that were out get no reply.
+    Disconnected(Problem),
+    Event(GatewayEvent),
+    Reply(Reply),
+    /// A call needs to know the chats of this session.
+    Inspect(SessionKey),
+    Send(Outgoing),
+    /// Comes for each `Effect::Send`, even after its connection has ended.
+    Sent(IdempotencyKey, Outcome<Receipt>),
+    PermissionRequested(PermissionRequest),
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub enum Effect {
+    Connect,
+    /// Close the connection, and drop the requests that are out.
+    Disconnect,
+    Request(Request),
+    Send(Arc<Outgoing>),
+    Warn(Problem),
+}
+
+/// Which job a list of sessions is for, since two can be reading one at once.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Listing {
+    CatchUp,
+    Survey,
+}
+
+/// A read from the Gateway. Each is answered by the [`Reply`] of the same name.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Request {
+    Sessions(Listing, Position),
+    Session(SessionKey),
+    History(SessionKey, Position, usize),
+    WholeMessage(SessionKey, MessageId),
+    /// The session, and after that this many of its latest messages.
+    Inspection(SessionKey, usize),
+    Subscription(SessionKey),
+    BroadcastApprovals,
+    Approval(ApprovalId),
+}
+
+#[derive(Debug)]
+pub enum Reply {
+    Sessions(Listing, Outcome<Page<Session>>),
+    Session(Outcome<Option<Session>>),
+    History(Outcome<Page<Message>>),
+    WholeMessage(MessageId, Outcome<Option<Message>>),
+    Inspection(SessionKey, Outcome<Option<(Session, Vec<Message>)>>),
+    Subscription(SessionKey, Outcome<PendingApprovals>),
+    BroadcastApprovals(Outcome<PendingApprovals>),
+    Approval(ApprovalId, Outcome<Option<ApprovalUpdate>>),
+}
+
+impl From<Request> for Effect {
+    fn from(request: Request) -> Self {
+        Self::Request(request)
+    }
+}

@@ -1,0 +1,508 @@
+//! The bridge as one state machine. An input and the time go in, and effects come out.
+//!
+//! Whoever drives it gives it `Input::Tick` at first and at each `next_deadline`, gives it the
+//! Gateway's events only while it `wants_events`, and carries out every effect.
+
+mod approval_watch;
+mod catch_up;
+mod connection;
+mod effects;
+mod feed;
+mod intake;
+mod prompts;
+mod retries;
+mod sender;
+mod survey;
+#[cfg(test)]
+mod tests;
+mod turns;
+
+pub use connection::Connection;
+pub use effects::{Effect, Input, Listing, Now, Outcome, Reply, Request};
+pub use feed::Feed;
+
+use self::{
+    approval_watch::ApprovalWatch,
+    catch_up::CatchUp,
+    intake::{Arrival, Heard, Intake},
+    prompts::Prompts,
+    sender::Sender,
+    survey::Survey,
+};
+use super::{
+    Addressing, Approval, ApprovalId, ApprovalUpdate, BridgeOptions, Destination, Event,
+    IdempotencyKey, Message, MessageEvent, Outgoing, Receipt, Session, SessionKey, SessionKind,
+    Visible,
+    chats::{Chats, Sighting},
+    ledger::Ledger,
+    sent::SentMessages,
+};
+use crate::{
+    Millis, Problem,
+    gateway::{GatewayError, GatewayEvent, Greeting},
+    recent::Recent,
+};
+
+/// Clients get to read between two such batches, so that a long catch-up does not overflow them.
+const DELIVERED_AT_ONCE: usize = 16;
+/// A Gateway that skips events all the time is not asked for history all the time.
+const LEAST_BETWEEN_CATCH_UPS_MS: Millis = 50;
+const MAX_UNCLAIMED_OUTCOMES: usize = 1_024;
+
+#[derive(Debug)]
+pub struct Bridge {
+    options: BridgeOptions,
+    /// Makes this process's idempotency keys differ from any other's.
+    key_prefix: String,
+    keys_made: u64,
+    pub connection: Connection,
+    records_senders: bool,
+    ledger: Ledger,
+    catch_up: Option<CatchUp>,
+    next_catch_up: Option<Millis>,
+    caught_up_at: Option<Millis>,
+    intake: Intake,
+    pub feed: Feed,
+    chats: Chats,
+    survey: Survey,
+    approvals: ApprovalWatch,
+    prompts: Prompts,
+    sender: Sender,
+    sent: SentMessages,
+    send_outcomes:
+        Recent<IdempotencyKey, Result<Visible<Receipt>, Problem>, MAX_UNCLAIMED_OUTCOMES>,
+}
+
+/// A macro, since a method would borrow the fields that are about to be changed too.
+macro_rules! addressing {
+    ($bridge:ident) => {
+        Addressing {
+            scope: &$bridge.options.scope,
+            chats: &$bridge.chats,
+            sent: &$bridge.sent,
+            gateway_records_senders: $bridge.records_senders,
+        }
+    };
+}
+
+impl Bridge {
+    pub fn new(options: BridgeOptions, random_token: String) -> Self {
+        Self {
+            key_prefix: random_token,
+            keys_made: 0,
+            connection: Connection::default(),
+            records_senders: true,
+            ledger: Ledger::default(),
+            catch_up: None,
+            next_catch_up: None,
+            caught_up_at: None,
+            intake: Intake::default(),
+            feed: Feed::new(options.claude_channel),
+            chats: Chats::default(),
+            survey: Survey::default(),
+            approvals: ApprovalWatch::default(),
+            prompts: Prompts::default(),
+            sender: Sender::default(),
+            sent: SentMessages::default(),
+            send_outcomes: Recent::default(),
+            options,
+        }
+    }
+
+    pub fn handle(&mut self, input: Input, now: Now) -> Vec<Effect> {
+        let mut effects = Vec::new();
+        match input {
+            Input::Tick => {}
+            Input::ConnectionWanted => self.connection.wanted(),
+            Input::Connected(greeting) => self.connected(greeting, now),
+            Input::Disconnected(problem) => self.disconnected(problem, now, &mut effects),
+            Input::Event(event) => self.receive(event, now),
+            Input::Reply(reply) => {
+                if let Err(lost) = self.take_reply(reply, now, &mut effects) {
+                    effects.push(Effect::Disconnect);
+                    self.disconnected(lost, now, &mut effects);
+                }
+            }
+            Input::Inspect(key) => _ = self.survey.inspections.add(key),
+            Input::Send(outgoing) => self.send(outgoing, now, &mut effects),
+            Input::Sent(key, outcome) => self.sender.answered(&key, outcome, now.steady),
+            Input::PermissionRequested(request) => {
+                if self.options.relays_permissions()
+                    && self.prompts.requested(&request, now, &mut effects)
+                {
+                    self.feed
+                        .publish(self.options.scope.admit_own(Event::PermissionRequested(request)));
+                }
+            }
+        }
+        self.advance(now, &mut effects);
+        effects
+    }
+
+    /// When to give `Input::Tick`, by the steady clock.
+    pub fn next_deadline(&self) -> Option<Millis> {
+        let deadlines = [
+            self.connection.deadline(),
+            self.next_catch_up,
+            self.intake.deadline(),
+            self.survey.deadline().filter(|_| self.connection.greeting().is_some()),
+            self.approvals.deadline(),
+            self.prompts.deadline(),
+            self.sender.deadline(),
+        ];
+        deadlines.into_iter().flatten().min()
+    }
+
+    /// Newer events wait in the connection while older ones are fetched, which keeps the order. If
+    /// it ends meanwhile they go with it, and the next catch-up finds them.
+    pub fn wants_events(&self) -> bool {
+        self.catch_up.is_none() && self.next_catch_up.is_none() && self.intake.is_empty()
+    }
+
+    fn connected(&mut self, greeting: Greeting, now: Now) {
+        self.records_senders = greeting.records_senders();
+        self.connection.connected(greeting);
+        self.start_over(now.steady, now);
+    }
+
+    /// Events may have been missed, so everything is read again.
+    fn start_over(&mut self, catch_up_at: Millis, now: Now) {
+        self.next_catch_up = Some(catch_up_at);
+        self.survey.start();
+        if !self.options.read_only {
+            self.approvals.survey(now.wall);
+            self.approvals.sessions_with_approvals(now.wall).iter().for_each(|key| self.watch(key));
+        }
+        if let Some(key) =
+            self.options.permission_chat.clone().filter(|_| self.options.relays_permissions())
+        {
+            self.survey.inspections.add(key);
+        }
+    }
+
+    fn disconnected(&mut self, problem: Problem, now: Now, effects: &mut Vec<Effect>) {
+        self.connection.ended(problem, now.steady, effects);
+        (self.catch_up, self.next_catch_up, self.caught_up_at) = (None, None, None);
+        (self.intake, self.survey) = Default::default();
+        self.approvals.disconnected();
+    }
+
+    fn watch(&mut self, key: &SessionKey) {
+        let can_watch = self.connection.greeting().is_some_and(Greeting::has_session_approvals);
+        if can_watch && !self.options.read_only && self.options.scope.may_hold(key) {
+            self.approvals.watch(key);
+        }
+    }
+
+    fn receive(&mut self, event: GatewayEvent, now: Now) {
+        match event {
+            GatewayEvent::Message(event) if self.options.scope.may_hold(&event.session.key) => {
+                self.watch(&event.session.key);
+                self.intake.add([Arrival::Message(event, Heard::Live)]);
+            }
+            GatewayEvent::Message(_) => {}
+            GatewayEvent::Approval(update) => self.update_approval(update, now),
+            GatewayEvent::SessionChanged(key) => self.watch(&key),
+            GatewayEvent::Tick { gateway_time } => self.heard_until(gateway_time, now),
+            GatewayEvent::Skipped => {
+                let last = self.caught_up_at.unwrap_or_default();
+                self.start_over(last + LEAST_BETWEEN_CATCH_UPS_MS, now);
+            }
+        }
+    }
+
+    /// One wild timestamp must not move the starting point of every later catch-up.
+    fn heard_until(&mut self, time: Millis, now: Now) {
+        self.ledger.heard(time.min(self.connection.gateway_time(now.steady)));
+    }
+
+    fn update_approval(&mut self, update: ApprovalUpdate, now: Now) {
+        if !self.options.read_only {
+            self.approvals.update(update, &self.options.scope, &mut self.feed, now.wall);
+        }
+    }
+
+    /// Fails if the connection was lost during a request that the event stream waits for.
+    fn take_reply(
+        &mut self,
+        reply: Reply,
+        now: Now,
+        effects: &mut Vec<Effect>,
+    ) -> Result<(), Problem> {
+        let (catch_up, scope) = (self.catch_up.as_mut(), &self.options.scope);
+        let (mut step, mut pending) = (None, Vec::new());
+        match reply {
+            Reply::Sessions(Listing::CatchUp, page) => {
+                step = catch_up.map(|c| c.listed(page, scope))
+            }
+            Reply::Session(session) => step = catch_up.map(|c| c.described(session)),
+            Reply::History(page) => {
+                step = catch_up.map(|c| c.read(page, &self.ledger, &mut self.chats))
+            }
+            Reply::WholeMessage(_, Err(GatewayError::Lost(problem))) => return Err(problem),
+            Reply::WholeMessage(id, whole) => self.intake.fetched(&id, whole.ok().flatten()),
+            Reply::Sessions(Listing::Survey, page) => {
+                let sessions = self.survey.listed(page, now.steady, effects);
+                self.surveyed(sessions);
+            }
+            Reply::Inspection(key, found) => self.inspected(key, found, now, effects),
+            Reply::Subscription(key, list) => {
+                pending = self.approvals.listed(Some(key), list, now.steady)
+            }
+            Reply::BroadcastApprovals(list) => {
+                pending = self.approvals.listed(None, list, now.steady)
+            }
+            Reply::Approval(id, found) => {
+                if let Some(update) = self.approvals.looked_up(id, found, now.steady) {
+                    self.update_approval(update, now);
+                }
+            }
+        }
+        pending
+            .into_iter()
+            .for_each(|open| self.update_approval(ApprovalUpdate::Requested(open), now));
+        match step.transpose()? {
+            Some(Some(request)) => effects.push(request.into()),
+            Some(None) => {
+                let found = self.catch_up.take().into_iter().flat_map(CatchUp::finish);
+                self.intake.add(found.chain([Arrival::CatchUpEnds]));
+            }
+            None => {}
+        }
+        Ok(())
+    }
+
+    fn surveyed(&mut self, sessions: Vec<Session>) {
+        sessions.iter().for_each(|session| self.watch(&session.key));
+        let is_searching =
+            self.options.relays_permissions() && self.options.permission_chat.is_none();
+        if is_searching && self.records_senders {
+            self.survey.search_for_owner(sessions.into_iter().filter(|session| {
+                session.route.is_some()
+                    && self.options.scope.may_hold(&session.key)
+                    && !matches!(session.key.kind(), SessionKind::Group { .. })
+            }));
+        }
+    }
+
+    fn inspected(
+        &mut self,
+        key: SessionKey,
+        found: Outcome<Option<(Session, Vec<Message>)>>,
+        now: Now,
+        effects: &mut Vec<Effect>,
+    ) {
+        self.survey.inspected(&key);
+        let (session, tail) = match found {
+            Ok(found) => found.unwrap_or_else(|| (Session::new(key.clone(), None), Vec::new())),
+            Err(error) => {
+                return self.survey.inspections.repeat(key, Some(error.into()), now.steady);
+            }
+        };
+        self.chats.study(&session, &tail);
+        let channel = match tail.iter().rfind(|message| message.person().is_some()) {
+            Some(last) if self.records_senders => {
+                last.source().map(|source| source.channel.clone())
+            }
+            _ => session.route.as_ref().map(|route| route.channel.clone()),
+        };
+        self.approvals.place((&key, channel), &self.options.scope, &mut self.feed, now.wall);
+        if self.options.permission_chat.as_ref() == Some(&key) && self.options.relays_permissions()
+        {
+            self.prompts.named_chat = Some(session);
+            let failure = self.prompt_destination().err();
+            effects.extend(
+                failure
+                    .map(|problem| Effect::Warn(problem.context("permission prompts go nowhere"))),
+            );
+        }
+        if self.chats.has_doubts_in(&key) {
+            self.survey.inspections.repeat(key, None, now.steady);
+        } else {
+            self.survey.inspections.finish(&key);
+        }
+    }
+
+    fn deliver(&mut self, arrival: Arrival, now: Now) {
+        match arrival {
+            Arrival::Message(event, heard) => {
+                let time = event.message.recorded_at.filter(|_| heard == Heard::Live);
+                if self.ledger.record(&event.session.key, &event.message) {
+                    self.deliver_message(*event, heard, now);
+                }
+                time.into_iter().for_each(|time| self.heard_until(time, now));
+            }
+            Arrival::HistoryBegins(key) => self.feed.turns.forget(&key),
+            Arrival::Turn(event, heard) => {
+                _ = self.feed.turns.attribute(&event, heard, addressing!(self))
+            }
+            Arrival::Gap(gap) => self.feed.publish(self.options.scope.admit_own(Event::Gap(gap))),
+            // The ledger moves on only now, so that a catch-up that is cut short is done again.
+            Arrival::CatchUpEnds => {
+                self.feed.report_withheld(&self.options.scope);
+                self.ledger.heard(self.connection.greeting().map_or(0, |greeting| greeting.clock));
+                self.caught_up_at = Some(now.steady);
+            }
+        }
+    }
+
+    fn deliver_message(&mut self, event: MessageEvent, heard: Heard, now: Now) {
+        let key = &event.session.key;
+        if heard == Heard::Live {
+            self.chats.learn(&event.session, &event.message, Sighting::OwnEvent);
+            self.sent.announced(&event);
+        }
+        if self.chats.has_doubts_in(key) {
+            self.survey.inspections.add(key.clone());
+        }
+        if self.options.permission_chat.as_ref() == Some(key) && event.session.route.is_some() {
+            self.prompts.named_chat = Some(event.session.clone());
+        }
+        let event = self.feed.event_for(event, heard, addressing!(self));
+        if let Some(Event::Message(chat)) = event.as_deref()
+            && let Some(verdict) =
+                self.prompts.verdict(chat, &self.options, self.records_senders, now.wall)
+        {
+            return self.feed.pushes.push(verdict);
+        }
+        self.feed.publish(event);
+    }
+
+    fn send(&mut self, outgoing: Outgoing, now: Now, effects: &mut Vec<Effect>) {
+        self.sent.sending(&outgoing);
+        self.sender.send(outgoing, &self.connection, now.steady, effects);
+    }
+
+    /// Does whatever has become due or possible.
+    fn advance(&mut self, now: Now, effects: &mut Vec<Effect>) {
+        self.connection.advance(now.steady, effects);
+        if self.next_catch_up.take_if(|due| *due <= now.steady).is_some() {
+            match self.ledger.catch_up_from().map(|since| CatchUp::start(since, &self.ledger)) {
+                Some((catch_up, request)) => {
+                    self.catch_up = Some(catch_up);
+                    effects.push(request.into());
+                }
+                None => self.intake.add([Arrival::CatchUpEnds]),
+            }
+        }
+        for _ in 0..DELIVERED_AT_ONCE {
+            let Some(arrival) = self.intake.take(now.steady, effects) else { break };
+            self.deliver(arrival, now);
+        }
+        if self.connection.greeting().is_some() {
+            self.approvals
+                .sessions_to_inspect()
+                .for_each(|key| _ = self.survey.inspections.add(key.clone()));
+            let owner_seen_at = || addressing!(self).owners_chat().map(|(_, time)| time);
+            self.survey.advance(
+                self.connection.gateway_time(now.steady),
+                owner_seen_at,
+                now.steady,
+                effects,
+            );
+            self.approvals.advance(self.survey.has_listed(), now.steady, effects);
+        }
+        if self.prompts.has_unsent() {
+            self.send_prompts(now, effects);
+        }
+        for (outgoing, outcome) in self.sender.advance(&self.connection, now.steady, effects) {
+            self.sent.delivered(
+                &outgoing.key,
+                outcome.as_ref().ok().and_then(|receipt| receipt.message_id.clone()),
+            );
+            if !self.prompts.send_ended(&outgoing.key, outcome.as_ref().err(), effects) {
+                let outcome = outcome.map(|receipt| outgoing.to.with_receipt(receipt));
+                self.send_outcomes.insert(outgoing.key.clone(), outcome);
+            }
+        }
+    }
+
+    fn send_prompts(&mut self, now: Now, effects: &mut Vec<Effect>) {
+        let to = (self.is_caught_up() && self.knows_prompt_destination())
+            .then(|| self.prompt_destination());
+        loop {
+            let key = self.new_key();
+            let Some(outgoing) = self.prompts.take(to.as_ref(), key, now, effects) else { return };
+            self.send(outgoing, now, effects);
+        }
+    }
+
+    pub fn new_key(&mut self) -> IdempotencyKey {
+        self.keys_made += 1;
+        IdempotencyKey::new(format!("{}-{}", self.key_prefix, self.keys_made))
+    }
+
+    pub fn send_outcome(&self, key: &IdempotencyKey) -> Option<Result<Visible<Receipt>, Problem>> {
+        self.send_outcomes.get(key).cloned()
+    }
+
+    pub fn addressing(&self) -> Addressing<'_> {
+        addressing!(self)
+    }
+
+    pub fn is_caught_up(&self) -> bool {
+        self.caught_up_at.is_some()
+    }
+
+    /// A look at this session is under way, and has not failed.
+    pub fn is_inspecting(&self, key: &SessionKey) -> bool {
+        self.survey.inspections.has(key) && self.survey.inspections.failure(key).is_none()
+    }
+
+    pub fn knows_prompt_destination(&self) -> bool {
+        let is_checking = match &self.options.permission_chat {
+            Some(key) => self.is_inspecting(key),
+            // The owner's latest chat is waited for only if there is no other.
+            None => {
+                let owners = self.chats.owners();
+                owners.iter().all(|(_, chat, _)| !chat.is_certain())
+                    && owners.iter().any(|(key, ..)| self.is_inspecting(key))
+            }
+        };
+        self.connection.greeting().is_some() && self.survey.has_searched() && !is_checking
+    }
+
+    pub fn prompt_destination(&self) -> Result<Visible<Destination>, Problem> {
+        self.prompts.destination(&self.options, self.addressing())
+    }
+
+    /// Every session has been asked for its approvals once.
+    pub fn knows_approvals(&self) -> bool {
+        let is_placing = self.approvals.sessions_to_inspect().any(|key| self.is_inspecting(key));
+        self.survey.listing_failure().is_some() || (self.approvals.has_tried_all() && !is_placing)
+    }
+
+    pub fn open_approvals(&self, now: Now) -> Vec<Visible<Approval>> {
+        self.approvals.open.list(now.wall).into_iter().cloned().collect()
+    }
+
+    /// Why the open approvals may be fewer than there are.
+    pub fn approval_warnings(&self) -> Vec<String> {
+        if self.options.read_only {
+            return vec!["This bridge is read-only, so approvals are off.".into()];
+        }
+        if self.connection.greeting().is_some_and(|greeting| !greeting.may_see_approvals()) {
+            return vec![
+                "This device was not granted operator.approvals, so it sees no approvals.".into(),
+            ];
+        }
+        let unlisted = self.survey.listing_failure().map(|problem| {
+            format!(
+                "Approvals may be missing, and the sessions are being asked for again: {}.",
+                problem.cause()
+            )
+        });
+        let unchecked = (!self.knows_approvals()).then(|| {
+            "Sessions are still being checked, so some approvals may be missing. Ask again.".into()
+        });
+        unlisted.into_iter().chain(unchecked).chain(self.approvals.shortfalls()).collect()
+    }
+
+    /// The approval with this id, if a client may answer it. Without a scope the Gateway decides that.
+    pub fn answerable(&self, id: &ApprovalId) -> Result<Visible<ApprovalId>, Problem> {
+        let open = self.approvals.open.get(id).map(|open| open.derive(|open| open.id.clone()));
+        open.or_else(|| self.options.scope.admit_unplaced(id.clone())).ok_or_else(|| {
+            Problem::new(format!("no open approval has the id {id}"), "See permissions_list_open.")
+        })
+    }
+}

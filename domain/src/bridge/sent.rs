@@ -1,0 +1,94 @@
+//! What was sent as the bot. A transcript's copy of it has neither its chat nor the channel's id.
+
+use super::{
+    Address, Author, ChannelMessageId, Destination, IdempotencyKey, Message, MessageEvent,
+    Outgoing, Route, SessionKey,
+};
+use crate::recent::Recent;
+
+const MAX_REMEMBERED: usize = 1_000;
+
+#[derive(Debug)]
+pub(super) struct SentMessage {
+    pub to: Destination,
+    pub channel_id: Option<ChannelMessageId>,
+    /// Sent by this bridge, and not only heard of.
+    pub is_ours: bool,
+    /// The session that got the copy. Quoting can open a thread, which has its own.
+    pub stored_in: Option<SessionKey>,
+    /// How the Gateway spelled the session's address afterwards.
+    respelled: Option<Address>,
+}
+
+#[derive(Debug, Default)]
+pub(super) struct SentMessages(Recent<IdempotencyKey, SentMessage, MAX_REMEMBERED>);
+
+impl SentMessages {
+    fn add(&mut self, key: &IdempotencyKey, to: Destination, is_ours: bool) {
+        let sent = SentMessage { to, channel_id: None, is_ours, stored_in: None, respelled: None };
+        self.0.insert(key.clone(), sent);
+    }
+
+    /// Called before the send, since its copy can be announced before it is answered.
+    pub fn sending(&mut self, outgoing: &Outgoing) {
+        self.add(&outgoing.key, Destination::clone(&outgoing.to), true);
+    }
+
+    pub fn delivered(&mut self, key: &IdempotencyKey, id: Option<ChannelMessageId>) {
+        if let Some(sent) = self.0.get_mut(key) {
+            sent.channel_id = id;
+        }
+    }
+
+    /// Notes the live event of a copy. Its route is the one that the send has just set.
+    pub fn announced(&mut self, event: &MessageEvent) {
+        let (Author::Delivery(Some(key)), Some(route)) =
+            (&event.message.author, &event.session.route)
+        else {
+            return;
+        };
+        let session = event.session.key.clone();
+        if self.0.get(key).is_none() {
+            let to = Destination {
+                session: session.clone(),
+                route: route.clone(),
+                native_chat: None,
+                name: None,
+            };
+            self.add(key, to, false);
+        }
+        if let Some(sent) = self.0.get_mut(key) {
+            sent.stored_in = Some(session);
+            sent.respelled = (route.channel == sent.to.route.channel).then(|| route.to.clone());
+        }
+    }
+
+    pub fn get(&self, key: &IdempotencyKey) -> Option<&SentMessage> {
+        self.0.get(key)
+    }
+
+    /// The send that this message is the copy of.
+    pub fn copied_as(&self, message: &Message) -> Option<&SentMessage> {
+        match &message.author {
+            Author::Delivery(key) => self.0.get(key.as_ref()?),
+            _ => None,
+        }
+    }
+
+    /// Ours in this session, newest first.
+    pub fn ours_in(&self, session: &SessionKey) -> impl Iterator<Item = &SentMessage> {
+        let all = self.0.iter().map(|(_, sent)| sent).filter(|sent| sent.is_ours);
+        all.filter(move |sent| {
+            sent.to.session == *session || sent.stored_in.as_ref() == Some(session)
+        })
+    }
+
+    /// The route of a send of ours, after which the Gateway spelled the address as `stored` has it.
+    pub fn before_respelling(&self, session: &SessionKey, stored: &Route) -> Option<&Route> {
+        let mut ours = self.ours_in(session);
+        let found = ours.find(|sent| {
+            sent.to.route.channel == stored.channel && sent.respelled.as_ref() == Some(&stored.to)
+        });
+        found.map(|sent| &sent.to.route)
+    }
+}

@@ -1,0 +1,84 @@
+// A stand-in for Slack's Web API, which also posts signed events to the Gateway.
+import { createHmac } from "node:crypto";
+import { Service } from "./service.js";
+
+export const USERS = { owner: "U01OWNER00", guest: "U02GUEST00" };
+export const ROOM = "C01GENERAL";
+export const directChannel = (user) => user.replace(/^U/, "D");
+const SIGNING_SECRET = "live-suite-signing-secret";
+const VERBS = { "chat.postMessage": "send", "reactions.add": "react", "chat.update": "edit" };
+
+export class Slack extends Service {
+  owners = [`slack:${USERS.owner}`];
+  config = {
+    mode: "http",
+    botToken: "xoxb-unused",
+    signingSecret: SIGNING_SECRET,
+    webhookPath: "/slack",
+    streaming: { mode: "off" },
+    dmPolicy: "open",
+    allowFrom: ["*"],
+    groupPolicy: "open",
+    requireMention: false,
+  };
+  #stamps = 0;
+
+  async start() {
+    await this.listen(({ url }, body) => {
+      const params = body.startsWith("{") ? JSON.parse(body) : Object.fromEntries(new URLSearchParams(body));
+      return { ok: true, ...this.#answer(new URL(url, this.url).pathname.split("/").at(-1), params) };
+    });
+    this.env = { SLACK_API_URL: `${this.url}/api/` };
+  }
+
+  #stamp() {
+    return (Math.floor(Date.now() / 1000) + ++this.#stamps / 1e6).toFixed(6);
+  }
+
+  #answer(method, params) {
+    const did = VERBS[method];
+    // Slack takes a user's id for a new message only.
+    const chat = did === "send" ? directChannel(params.channel) : params.channel;
+    if (did) {
+      const target = params.thread_ts ?? params.timestamp ?? params.ts;
+      this.done.push({ did, chat, text: params.text, target });
+      return { channel: chat, ts: params.ts ?? this.#stamp() };
+    }
+    switch (method) {
+      case "auth.test":
+        this.isReady = true;
+        return { user_id: "U00BOT0000", bot_id: "B00BOT0000", team_id: "T01TEAM000", team: "test" };
+      case "conversations.open":
+        return { channel: { id: directChannel(params.users) } };
+      case "conversations.info":
+        return chat === ROOM
+          ? { channel: { id: chat, is_channel: true, name: "general" } }
+          : { channel: { id: chat, is_im: true, user: chat.replace(/^D/, "U") } };
+      case "users.info": {
+        const name = params.user === USERS.owner ? "owner" : "guest";
+        return { user: { id: params.user, name, profile: { display_name: name } } };
+      }
+      default:
+        return { messages: [], members: [], channels: [] };
+    }
+  }
+
+  async write(text, { who = "owner", group, thread } = {}) {
+    const [ts, user, now] = [this.#stamp(), USERS[who], Math.floor(Date.now() / 1000)];
+    const place = group ? [ROOM, "channel"] : [directChannel(user), "im"];
+    const event = { type: "message", user, text, ts, event_ts: ts, thread_ts: thread };
+    [event.channel, event.channel_type] = place;
+    const body = JSON.stringify({ type: "event_callback", team_id: "T01TEAM000", event_id: ts, event });
+    const signature = createHmac("sha256", SIGNING_SECRET).update(["v0", now, body].join(":")).digest("hex");
+    await fetch(`http://127.0.0.1:${this.gatewayPort}/slack`, {
+      method: "POST",
+      body,
+      headers: {
+        "content-type": "application/json",
+        "x-slack-request-timestamp": now,
+        "x-slack-signature": `v0=${signature}`,
+      },
+    });
+    return ts;
+  }
+}
