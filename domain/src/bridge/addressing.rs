@@ -140,7 +140,7 @@ impl Addressing<'_> {
         found.dedup_by(|a, b| a.source() == b.source());
         let mut ours: Vec<_> = self
             .sent
-            .ours_in(&session.key)
+            .in_session(&session.key)
             .filter(|sent| sent.channel_id.as_ref() == Some(&id))
             .map(|sent| &sent.to.route)
             .collect();
@@ -161,12 +161,12 @@ impl Addressing<'_> {
         let message = match named {
             Named::Stored(message) => message,
             Named::OnChannel(id) => {
-                let mut ours = self.sent.ours_in(&session.key);
+                let mut ours = self.sent.in_session(&session.key);
                 let sent = ours.find(|sent| sent.channel_id.as_ref() == Some(id));
                 return self.admit(sent.ok_or_else(|| no_such_message(id))?.to.clone());
             }
         };
-        if let Some(sent) = self.sent.copied_as(message).filter(|sent| sent.is_ours) {
+        if let Some(sent) = self.sent.copied_as(message) {
             return self.admit(sent.to.clone());
         }
         if let Some(chat) = self.chats.of(&session.key, message).filter(|chat| chat.is_certain()) {
@@ -179,9 +179,10 @@ impl Addressing<'_> {
             "Use messages_send with expect_to, or answer a person's message from a chat.";
         let stored = session.route.clone().filter(|_| !session.key.holds_several_chats());
         match (message.person(), message.source(), stored) {
-            (Some(_), None, _) if self.gateway_records_senders => {
-                Err(refusal("that message was not written in a chat", use_send))
-            }
+            (Some(_), None, _) if self.gateway_records_senders => Err(refusal(
+                "that message was not written in a chat, but in a place such as the Control UI",
+                "It cannot be answered from here.",
+            )),
             (_, None, Some(route)) => self.destination(session, route),
             (_, Some(source), Some(route))
                 if route.is_by(&source.channel, source.account.as_ref()) =>

@@ -9,8 +9,8 @@
 //!   idle, so that no writer can be waiting unseen, and nobody else could have set it.
 
 use super::{
-    Author, Channel, ChatRef, Message, NativeChatId, Person, Route, SenderId, Session, SessionKey,
-    SessionKind, Source,
+    Author, Channel, ChatRef, Message, NativeChatId, Person, Route, RouteOrigin, SenderId, Session,
+    SessionKey, SessionKind, Source,
 };
 use crate::{Millis, recent::Recent};
 
@@ -18,8 +18,14 @@ const MAX_CHATS: usize = 10_000;
 /// These always name the sender, so on them another name means another person.
 const CHANNELS_THAT_NAME_SENDERS: [&str; 7] =
     ["discord", "imessage", "matrix", "signal", "slack", "telegram", "whatsapp"];
-/// The agent can look idle for a moment between two waiting messages.
-const IDLE_LOOKS_NEEDED: u8 = 2;
+/// One person can have two direct rooms here, so their name alone does not tell which has the route.
+const CHANNEL_WITH_SEVERAL_ROOMS: &str = "matrix";
+/// A message that was stored this long after it was written may have waited behind the agent.
+const WAITED_MS: Millis = 3_000;
+/// The agent looks idle for half a second between two waiting messages.
+const IDLE_NEEDED_MS: Millis = 2_000;
+/// A run's end updates its session a little after its last line.
+const RUN_END_LAG_MS: Millis = 5_000;
 /// A send's copy is stored a little after the send has moved the route.
 const COPY_LAG_MS: Millis = 2_000;
 
@@ -48,6 +54,8 @@ pub(super) struct Chat {
     pub native_chat: Option<NativeChatId>,
     pub name: Option<String>,
     is_direct: bool,
+    /// The Gateway named its sender as the one who set the route.
+    is_named: bool,
     owner_wrote_at: Option<Millis>,
     doubt: Option<Doubt>,
 }
@@ -55,6 +63,11 @@ pub(super) struct Chat {
 impl Chat {
     pub fn is_certain(&self) -> bool {
         self.doubt.is_none()
+    }
+
+    /// Whether a message of `other` could have set the route that is taken for this chat's.
+    fn has_rival(&self, own: &ChatKey, other: &ChatKey) -> bool {
+        own.is_beside(other) && (!self.is_named || own.sender == other.sender)
     }
 }
 
@@ -64,9 +77,11 @@ struct Doubt {
     stored_at: Millis,
     /// When the route was last set, at the latest.
     seen_at: Millis,
+    /// The transcript has been looked through up to here.
+    checked_until: Millis,
     /// The route is the session's stored one, and not that of the message's own event.
     is_from_history: bool,
-    idle_looks: u8,
+    idle_since: Option<Millis>,
 }
 
 /// How a session's route relates to a message.
@@ -123,9 +138,13 @@ impl Chats {
         if matches!(session.key.kind(), SessionKind::Group { .. }) {
             return;
         }
-        if self.doubts > 0 && sighting == Sighting::OwnEvent {
-            // This writer may have set the route that was presumed to be another's.
-            self.known.retain(|other, chat| chat.is_certain() || !other.is_beside(&key));
+        if sighting == Sighting::OwnEvent
+            && self
+                .known
+                .get(&key)
+                .is_none_or(|chat| !chat.is_named || !chat.is_certain() || self.doubts > 0)
+        {
+            self.revoke(&key, session);
         }
         if self.known.get(&key).is_none_or(|chat| !chat.is_certain())
             && let Some(chat) = self.chat_from(session, message, &key, sighting)
@@ -133,7 +152,7 @@ impl Chats {
         {
             self.doubts += usize::from(!chat.is_certain());
             if chat.is_certain() && session.key.holds_several_chats() {
-                // One person can have two chats. If both seem to have this address, the later is right.
+                // Two chats cannot have one address, and this one has the better claim.
                 self.known
                     .retain(|other, known| !other.is_beside(&key) || known.route != chat.route);
             }
@@ -148,6 +167,27 @@ impl Chats {
         }
     }
 
+    /// Forgets each presumption that this chat's event speaks against.
+    fn revoke(&mut self, key: &ChatKey, session: &Session) {
+        let Some(route) = session.route.as_ref().filter(|route| route.channel == key.channel)
+        else {
+            return self
+                .known
+                .retain(|other, chat| chat.is_certain() || !chat.has_rival(other, key));
+        };
+        let is_taken = self.known.iter().any(|(other, chat)| {
+            other.is_beside(key) && chat.is_named && chat.route.is_same_chat(route)
+        });
+        self.known.retain(|other, chat| {
+            let is_at_route = chat.route.is_same_chat(route);
+            if other == key {
+                return chat.is_named || is_at_route || is_taken;
+            }
+            let is_claimed = is_at_route && chat.is_direct && !chat.is_named;
+            !chat.has_rival(other, key) || (chat.is_certain() && !is_claimed)
+        });
+    }
+
     fn chat_from(
         &self,
         session: &Session,
@@ -156,50 +196,63 @@ impl Chats {
         sighting: Sighting,
     ) -> Option<Chat> {
         let (source, origin) = (message.source()?, &session.origin);
-        let route = session.route.as_ref()?;
-        if !route.is_by(&source.channel, source.account.as_ref()) {
-            return None;
-        }
+        let route = session
+            .route
+            .as_ref()
+            .filter(|route| route.is_by(&source.channel, source.account.as_ref()))?;
         let route = Route { thread: source.thread.clone(), ..route.clone() };
-        let is_named = key.sender.as_ref().is_some_and(|id| origin.names(&source.channel, id));
-        let is_certain = if session.key.is_one_persons() {
-            true
-        } else if is_named {
-            origin.describes(&route).then_some(true)?
-        } else {
-            let names_another = origin.describes(&route)
-                && origin.is_direct
-                && origin.from.is_some()
-                && key.sender.is_some()
-                && CHANNELS_THAT_NAME_SENDERS.contains(&&*source.channel);
-            let is_anothers = self.known.iter().any(|(other, chat)| {
-                other.is_beside(key)
-                    && (chat.is_direct || other.chat != key.chat)
-                    && chat.route.is_same_chat(&route)
-                    && chat.route.thread == route.thread
-            });
-            (!names_another && !is_anothers && sighting != Sighting::Later).then_some(false)?
-        };
         let stored_at = message.recorded_at.unwrap_or_default();
-        Some(Chat {
+        let written_at = message.written_at.unwrap_or(stored_at);
+        let is_named = session.key.is_one_persons()
+            || key.sender.as_ref().is_some_and(|id| origin.names(&source.channel, id));
+        let is_believable = if is_named {
+            session.key.is_one_persons() || origin.describes(&route)
+        } else {
+            sighting != Sighting::Later && !self.is_anothers(key, &route, origin)
+        };
+        let may_be_other_room = &*source.channel == CHANNEL_WITH_SEVERAL_ROOMS
+            && session.key.holds_several_chats()
+            && sighting == Sighting::OwnEvent
+            && stored_at > written_at.saturating_add(WAITED_MS);
+        is_believable.then(|| Chat {
             native_chat: origin.native_chat.clone().filter(|_| origin.describes(&route)),
             route,
             name: None,
             is_direct: origin.is_direct || session.key.is_one_persons(),
+            is_named,
             owner_wrote_at: None,
-            doubt: (!is_certain).then(|| Doubt {
-                written_at: message.written_at.unwrap_or(stored_at),
+            doubt: (!is_named || may_be_other_room).then(|| Doubt {
+                written_at,
                 stored_at,
                 seen_at: session.updated_at.unwrap_or_default().max(stored_at),
+                checked_until: stored_at,
                 is_from_history: sighting != Sighting::OwnEvent,
-                idle_looks: 0,
+                idle_since: None,
             }),
         })
     }
 
+    /// For a route whose origin does not name this chat's sender.
+    fn is_anothers(&self, key: &ChatKey, route: &Route, origin: &RouteOrigin) -> bool {
+        let beside = || self.known.iter().filter(|(other, _)| other.is_beside(key));
+        let names_senders = CHANNELS_THAT_NAME_SENDERS.contains(&&*key.channel)
+            || beside().any(|(_, chat)| chat.is_named);
+        let names_someone = origin.describes(route) && origin.is_direct && origin.from.is_some();
+        (names_senders && names_someone && key.sender.is_some())
+            || beside().any(|(other, chat)| {
+                (chat.is_direct || other.chat != key.chat)
+                    && chat.route.is_same_chat(route)
+                    && chat.route.thread == route.thread
+            })
+    }
+
     /// Learns from a session and the end of its transcript, which was read after the session.
-    pub fn study(&mut self, session: &Session, tail: &[Message]) {
-        let (mut senders, mut sighting) = (Vec::<&Person>::new(), Sighting::Latest);
+    pub fn study(&mut self, session: &Session, tail: &[Message], now: Millis) {
+        // A chat command moves the route and updates the session, but is not stored.
+        let last_stored = tail.last().and_then(|last| last.recorded_at).unwrap_or_default();
+        let is_untouched = session.updated_at <= Some(last_stored.saturating_add(RUN_END_LAG_MS));
+        let mut sighting = if is_untouched { Sighting::Latest } else { Sighting::Later };
+        let mut senders = Vec::<&Person>::new();
         for message in tail.iter().rev() {
             if let Some(person) = message.person().filter(|person| person.source.is_some()) {
                 if !senders.iter().any(|later| is_same_sender(later, person)) {
@@ -211,8 +264,9 @@ impl Chats {
                 sighting = Sighting::Later;
             }
         }
-        self.known
-            .retain(|key, chat| key.session != session.key || settle(key, chat, session, tail));
+        self.known.retain(|key, chat| {
+            key.session != session.key || settle(key, chat, session, tail, now)
+        });
         self.doubts = self.known.iter().filter(|(_, chat)| !chat.is_certain()).count();
     }
 }
@@ -223,32 +277,40 @@ fn is_same_sender(a: &Person, b: &Person) -> bool {
 }
 
 /// Moves a presumed chat towards certainty, and says whether to keep it.
-fn settle(key: &ChatKey, chat: &mut Chat, session: &Session, tail: &[Message]) -> bool {
-    let Some(doubt) = &mut chat.doubt else { return true };
-    let Doubt { written_at, stored_at, seen_at, .. } = *doubt;
+fn settle(
+    key: &ChatKey,
+    chat: &mut Chat,
+    session: &Session,
+    tail: &[Message],
+    now: Millis,
+) -> bool {
+    let Some(mut doubt) = chat.doubt.clone() else { return true };
     let may_have_set_route = |other: &Message| {
         let time = other.recorded_at.unwrap_or(Millis::MAX);
         match other.author {
             Author::Delivery(_) => {
-                (written_at..=seen_at.saturating_add(COPY_LAG_MS)).contains(&time)
+                (doubt.written_at..=doubt.seen_at.saturating_add(COPY_LAG_MS)).contains(&time)
             }
             _ => {
-                time >= stored_at
-                    && ChatKey::of(&key.session, other).is_some_and(|k| k.is_beside(key))
+                time >= doubt.stored_at
+                    && ChatKey::of(&key.session, other)
+                        .is_some_and(|other| chat.has_rival(key, &other))
             }
         }
     };
     let has_moved = session.route.as_ref().is_none_or(|route| !route.is_same_chat(&chat.route));
-    let is_out_of_sight = tail.first().is_none_or(|oldest| oldest.recorded_at > Some(stored_at));
+    let is_out_of_sight =
+        tail.first().is_none_or(|oldest| oldest.recorded_at > Some(doubt.checked_until));
     if is_out_of_sight
         || tail.iter().any(may_have_set_route)
         || (doubt.is_from_history && has_moved)
     {
         return false;
     }
-    doubt.idle_looks = if session.is_busy { 0 } else { doubt.idle_looks + 1 };
-    if doubt.idle_looks == IDLE_LOOKS_NEEDED {
-        chat.doubt = None;
-    }
+    doubt.checked_until =
+        tail.last().and_then(|last| last.recorded_at).unwrap_or(doubt.checked_until);
+    doubt.idle_since = (!session.is_busy).then(|| doubt.idle_since.unwrap_or(now));
+    let is_settled = doubt.idle_since.is_some_and(|since| now >= since + IDLE_NEEDED_MS);
+    chat.doubt = (!is_settled).then_some(doubt);
     true
 }

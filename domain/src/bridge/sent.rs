@@ -1,4 +1,4 @@
-//! What was sent as the bot. A transcript's copy of it has neither its chat nor the channel's id.
+//! What this bridge sent. A transcript's copy of it has neither its chat nor the channel's id.
 
 use super::{
     Address, Author, ChannelMessageId, Destination, IdempotencyKey, Message, MessageEvent,
@@ -12,8 +12,6 @@ const MAX_REMEMBERED: usize = 1_000;
 pub(super) struct SentMessage {
     pub to: Destination,
     pub channel_id: Option<ChannelMessageId>,
-    /// Sent by this bridge, and not only heard of.
-    pub is_ours: bool,
     /// The session that got the copy. Quoting can open a thread, which has its own.
     pub stored_in: Option<SessionKey>,
     /// How the Gateway spelled the session's address afterwards.
@@ -24,14 +22,13 @@ pub(super) struct SentMessage {
 pub(super) struct SentMessages(Recent<IdempotencyKey, SentMessage, MAX_REMEMBERED>);
 
 impl SentMessages {
-    fn add(&mut self, key: &IdempotencyKey, to: Destination, is_ours: bool) {
-        let sent = SentMessage { to, channel_id: None, is_ours, stored_in: None, respelled: None };
-        self.0.insert(key.clone(), sent);
-    }
-
     /// Called before the send, since its copy can be announced before it is answered.
     pub fn sending(&mut self, outgoing: &Outgoing) {
-        self.add(&outgoing.key, Destination::clone(&outgoing.to), true);
+        let to = Destination::clone(&outgoing.to);
+        self.0.insert(
+            outgoing.key.clone(),
+            SentMessage { to, channel_id: None, stored_in: None, respelled: None },
+        );
     }
 
     pub fn delivered(&mut self, key: &IdempotencyKey, id: Option<ChannelMessageId>) {
@@ -47,18 +44,8 @@ impl SentMessages {
         else {
             return;
         };
-        let session = event.session.key.clone();
-        if self.0.get(key).is_none() {
-            let to = Destination {
-                session: session.clone(),
-                route: route.clone(),
-                native_chat: None,
-                name: None,
-            };
-            self.add(key, to, false);
-        }
         if let Some(sent) = self.0.get_mut(key) {
-            sent.stored_in = Some(session);
+            sent.stored_in = Some(event.session.key.clone());
             sent.respelled = (route.channel == sent.to.route.channel).then(|| route.to.clone());
         }
     }
@@ -75,9 +62,9 @@ impl SentMessages {
         }
     }
 
-    /// Ours in this session, newest first.
-    pub fn ours_in(&self, session: &SessionKey) -> impl Iterator<Item = &SentMessage> {
-        let all = self.0.iter().map(|(_, sent)| sent).filter(|sent| sent.is_ours);
+    /// Those in this session, newest first.
+    pub fn in_session(&self, session: &SessionKey) -> impl Iterator<Item = &SentMessage> {
+        let all = self.0.iter().map(|(_, sent)| sent);
         all.filter(move |sent| {
             sent.to.session == *session || sent.stored_in.as_ref() == Some(session)
         })
@@ -85,7 +72,7 @@ impl SentMessages {
 
     /// The route of a send of ours, after which the Gateway spelled the address as `stored` has it.
     pub fn before_respelling(&self, session: &SessionKey, stored: &Route) -> Option<&Route> {
-        let mut ours = self.ours_in(session);
+        let mut ours = self.in_session(session);
         let found = ours.find(|sent| {
             sent.to.route.channel == stored.channel && sent.respelled.as_ref() == Some(&stored.to)
         });

@@ -260,6 +260,12 @@ impl World {
         self.session.is_busy = true;
     }
 
+    /// A person types a chat command, which moves the route and is never stored.
+    pub fn command(&mut self, peer: usize) {
+        let Peer { channel, to, from, .. } = PEERS[peer];
+        self.set_route(channel, (to, from, true));
+    }
+
     /// The agent takes the next waiting message and answers it. Gives its peer and its place.
     pub fn take_turn(&mut self) -> Option<(usize, usize)> {
         let (peer, written_at, text) = self.waiting.pop_front()?;
@@ -321,7 +327,7 @@ impl World {
         let named = Named::Stored(self.transcript[place].clone());
         if self.bridge.addressing().needs_inspection(&self.session.key, &named) {
             self.give(Input::Inspect(SHARED.into()));
-            self.pass(2_000);
+            self.pass(5_000);
         }
         named
     }

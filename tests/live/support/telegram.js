@@ -60,7 +60,7 @@ export class Telegram {
   }
 
   /** A person writes to the bot, directly or in a forum group's topic. Gives Telegram's message id. */
-  write(text, { from = OWNER, group, topic, photo } = {}) {
+  write(text, { from = OWNER, group, topic, photo, quote } = {}) {
     const message_id = ++this.#lastId;
     const person = { id: from, first_name: from === OWNER ? "Owner" : "Guest" };
     const message = {
@@ -71,10 +71,24 @@ export class Telegram {
     };
     if (group) message.chat = { id: group, type: "supergroup", title: "Group", is_forum: true };
     if (topic) Object.assign(message, { message_thread_id: topic, is_topic_message: true });
+    if (quote) message.reply_to_message = this.#asShown(quote);
     if (photo) message.photo = [{ file_id: "photo", file_unique_id: `p${message_id}`, width: 1, height: 1 }];
     message[photo ? "caption" : "text"] = text;
     this.#updates.push({ update_id: message_id, message });
     return message_id;
+  }
+
+  #asShown({ message_id, chat_id, text, reply_markup }) {
+    const chat = { id: Number(chat_id), type: "private" };
+    return { message_id, chat, text, reply_markup, date: now(), from: { id: 99, is_bot: true, first_name: "Test" } };
+  }
+
+  /** A person presses the button with these words, on one of `requests`. */
+  tap(request, words, from = OWNER) {
+    const button = request.reply_markup.inline_keyboard.flat().find(({ text }) => text.includes(words));
+    const [id, person] = [++this.#lastId, { id: from, is_bot: false, first_name: "Someone" }];
+    const query = { id: String(id), chat_instance: "1", from: person, data: button.callback_data };
+    this.#updates.push({ update_id: id, callback_query: { ...query, message: this.#asShown(request) } });
   }
 }
 

@@ -106,17 +106,22 @@ impl ApprovalWatch {
         self.unplaced.iter().filter_map(|approval| approval.session.as_ref())
     }
 
-    /// The agent is held up by its approval, so the latest message is the one that led to it.
+    /// An approval goes with the last message that a person wrote before it was raised.
     pub fn place(
         &mut self,
-        (key, channel): (&SessionKey, Option<Channel>),
+        (key, channel_at): (&SessionKey, impl Fn(Option<Millis>) -> Option<Channel>),
         scope: &Scope,
         feed: &mut Feed,
         now: Millis,
     ) {
         let own = |approval: &mut Approval| approval.session.as_ref() == Some(key);
         for approval in self.unplaced.extract_if(.., own).collect::<Vec<_>>() {
-            self.admit(Approval { channel: channel.clone(), ..approval }, scope, feed, now);
+            self.admit(
+                Approval { channel: channel_at(approval.created_at), ..approval },
+                scope,
+                feed,
+                now,
+            );
         }
     }
 

@@ -109,6 +109,7 @@ impl CatchUp {
         page: Outcome<Page<Message>>,
         ledger: &Ledger,
         chats: &mut Chats,
+        now: Millis,
     ) -> Step {
         let Some(session) = self.unread.pop_front() else { return Ok(None) };
         let mut transcript = std::mem::take(&mut self.transcript_end);
@@ -136,7 +137,7 @@ impl CatchUp {
                 reason: reason.into(),
             });
         }
-        chats.study(&session, &transcript);
+        chats.study(&session, &transcript, now);
         self.collect(&session, transcript, &missed.places);
         Ok(self.next_request())
     }

@@ -6,7 +6,7 @@ use super::{
 };
 use crate::bridge::{
     Addressing, ChatMessage, Conversation, ConversationGap, Event, EventQueue, MessageEvent, Push,
-    PushLog, Scope, SessionKey, Visible, raw::PackedText,
+    PushLog, Route, Scope, SessionKey, Visible, raw::PackedText,
 };
 
 /// Everything that clients read without asking the Gateway.
@@ -48,8 +48,16 @@ impl Feed {
             self.withheld.push(key.clone());
         }
         let channel = attribution.as_ref().map(|found| found.route.channel.clone());
-        let shown =
-            attribution.or_else(|| Some(Attribution { route: session.route.clone()?, name: None }));
+        // What was typed in the Control UI is not from whoever has the route.
+        let is_from_no_chat = known.gateway_records_senders && message.person().is_some();
+        let shown = attribution.or_else(|| {
+            Some(Attribution {
+                route: session.route.clone().map(|route| {
+                    if is_from_no_chat { Route::placeholder(&route.channel, None) } else { route }
+                })?,
+                name: None,
+            })
+        });
         // The payload holds the message too, so it need not be kept twice.
         let payload = payload.filter(|_| !is_divided).map(|text| PackedText::new(&text));
         if payload.is_some() {

@@ -237,7 +237,7 @@ impl Bridge {
             }
             Reply::Session(session) => step = catch_up.map(|c| c.described(session)),
             Reply::History(page) => {
-                step = catch_up.map(|c| c.read(page, &self.ledger, &mut self.chats))
+                step = catch_up.map(|c| c.read(page, &self.ledger, &mut self.chats, now.steady))
             }
             Reply::WholeMessage(_, Err(GatewayError::Lost(problem))) => return Err(problem),
             Reply::WholeMessage(id, whole) => self.intake.fetched(&id, whole.ok().flatten()),
@@ -299,14 +299,16 @@ impl Bridge {
                 return self.survey.inspections.repeat(key, Some(error.into()), now.steady);
             }
         };
-        self.chats.study(&session, &tail);
-        let channel = match tail.iter().rfind(|message| message.person().is_some()) {
-            Some(last) if self.records_senders => {
-                last.source().map(|source| source.channel.clone())
+        self.chats.study(&session, &tail, now.steady);
+        let channel_at = |time: Option<Millis>| {
+            if !self.records_senders {
+                return session.route.as_ref().map(|route| route.channel.clone());
             }
-            _ => session.route.as_ref().map(|route| route.channel.clone()),
+            let mut earlier =
+                tail.iter().filter(|message| time.is_none() || message.recorded_at <= time);
+            Some(earlier.rfind(|message| message.person().is_some())?.source()?.channel.clone())
         };
-        self.approvals.place((&key, channel), &self.options.scope, &mut self.feed, now.wall);
+        self.approvals.place((&key, channel_at), &self.options.scope, &mut self.feed, now.wall);
         if self.options.permission_chat.as_ref() == Some(&key) && self.options.relays_permissions()
         {
             self.prompts.named_chat = Some(session);

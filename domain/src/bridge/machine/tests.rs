@@ -25,7 +25,7 @@ fn on_every_channel_each_writer_gets_their_replies_whoever_has_written_since() {
     let mut world = world();
     let places = Vec::from_iter((0..PEERS.len()).map(|peer| {
         let place = world.say(peer, "hi");
-        world.pass(3_000);
+        world.pass(5_000);
         place
     }));
     for place in places.repeat(2) {
@@ -42,7 +42,7 @@ fn on_every_channel_the_owner_gets_the_prompt_and_only_their_verdict_counts() {
     for (owner, guest) in (0..PEERS.len()).step_by(2).map(|owner| (owner, owner + 1)) {
         let mut world = world();
         world.say(owner, "hi");
-        world.pass(3_000);
+        world.pass(5_000);
         world.say(guest, "hi");
         world.ask_permission("abcde");
         world.ask_permission("abcde");
@@ -81,6 +81,36 @@ fn a_message_that_waited_is_not_given_the_later_writers_address() {
     let (_, first) = world.take_turn().unwrap();
     assert_eq!(world.events()[0]["conversation"]["to"], "imessage:+1");
     assert!(world.reply(first, "answer").is_err());
+}
+
+#[test]
+fn a_route_that_a_later_command_set_is_not_taken_for_the_last_writers() {
+    for (pause, first) in [(60_000, false), (1, true)] {
+        let mut world = World::new(BridgeOptions::default());
+        let place = world.say(6, "to my own number");
+        world.now += pause;
+        world.command(7);
+        world.pass(1);
+        assert_eq!(world.reply(place, "answer").is_ok(), first);
+        // Where the command could not be seen, the owner's next message puts it right.
+        world.pass(60_000);
+        let place = world.say(6, "again");
+        world.reply(place, "answer").unwrap();
+        assert_eq!(world.sent.last().unwrap().0, 6);
+    }
+}
+
+#[test]
+fn a_pause_between_two_waiting_messages_confirms_nothing() {
+    let mut world = world();
+    world.write(8, "first");
+    world.write(9, "second");
+    let (_, first) = world.take_turn().unwrap();
+    world.session.is_busy = false;
+    world.pass(900);
+    let (_, second) = world.take_turn().unwrap();
+    assert!(world.reply(first, "answer").is_err());
+    assert_eq!((world.reply(second, "answer"), world.sent[0].0), (Ok(()), 9));
 }
 
 #[test]
@@ -152,13 +182,13 @@ fn an_approval_waits_for_its_channel_to_be_known_and_holds_up_nothing() {
         world.say(0, "run it");
         world.write(4, "this moves the route");
         world.refuses = |request| matches!(request, Request::Inspection(..));
-        world.give(Input::Event(GatewayEvent::Approval(ApprovalUpdate::Requested(approval(
-            "a", SHARED,
-        )))));
+        let raised = Approval { created_at: Some(world.now), ..approval("a", SHARED) };
+        world.give(Input::Event(GatewayEvent::Approval(ApprovalUpdate::Requested(raised))));
         assert!(
             world.bridge.wants_events()
                 && world.bridge.approval_warnings()[0].contains("held back")
         );
+        world.take_turn();
         world.refuses = |_| false;
         world.pass(1_000);
         assert_eq!(
