@@ -41,21 +41,30 @@ impl SendableFiles for FileRoots {
                     remedy,
                 )
             })?;
-        let mut bytes = Vec::new();
-        let read = std::fs::File::open(&real)
-            .and_then(|file| file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes));
-        if !(1..=MAX_FILE_BYTES)
-            .contains(&(read.map_err(|error| files::failed("read", &real, &error))? as u64))
-        {
-            return Err(Problem::new(
-                format!("{path} is empty, or larger than {} MiB", MAX_FILE_BYTES >> 20),
-                "Send another file, or a link.",
-            ));
-        }
-        Ok(OutgoingFile {
-            name: Path::new(path).file_name().unwrap_or_default().to_string_lossy().into_owned(),
-            content_type: mime_guess::from_path(path).first_or_octet_stream().to_string(),
-            base64: BASE64_STANDARD.encode(bytes),
-        })
+        read(&real, path)
     }
+}
+
+/// A file that the user named on the command line, which needs no root.
+pub fn named_file(path: &Path) -> Result<OutgoingFile, Problem> {
+    read(path, &path.to_string_lossy())
+}
+
+fn read(real: &Path, path: &str) -> Result<OutgoingFile, Problem> {
+    let mut bytes = Vec::new();
+    let read = std::fs::File::open(real)
+        .and_then(|file| file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes));
+    if !(1..=MAX_FILE_BYTES)
+        .contains(&(read.map_err(|error| files::failed("read", real, &error))? as u64))
+    {
+        return Err(Problem::new(
+            format!("{path} is empty, or larger than {} MiB", MAX_FILE_BYTES >> 20),
+            "Send another file, or a link.",
+        ));
+    }
+    Ok(OutgoingFile {
+        name: Path::new(path).file_name().unwrap_or_default().to_string_lossy().into_owned(),
+        content_type: mime_guess::from_path(path).first_or_octet_stream().to_string(),
+        base64: BASE64_STANDARD.encode(bytes),
+    })
 }

@@ -2,6 +2,7 @@
 //!
 //! This crate is internal. Programs use what the `clawmcp` crate re-exports.
 
+pub mod bookmarks;
 pub mod client_files;
 pub mod config;
 pub mod credentials;
@@ -14,8 +15,10 @@ pub mod log;
 pub mod mcp_server;
 pub mod oauth;
 pub mod platform;
+pub mod question_board;
 pub mod reloads;
 pub mod secrets;
+pub mod shell;
 pub mod system;
 mod tls;
 pub mod upstream;

@@ -2,29 +2,33 @@
 
 use std::sync::Arc;
 
-pub use clawmcp_adapters::{
-    client_files,
-    config::parse_json5,
-    file_roots::FileRoots,
-    log,
-    mcp_server::{HttpListener, serve_bridge, serve_hub},
-    oauth::{Callback, Visit},
-    platform::{asked_to_stop, stdout_closed},
-    reloads::{RunningHub, reload_all},
-    secrets,
-};
 use clawmcp_adapters::{
+    bookmarks::BookmarkFile,
     config::ConfigFile,
     credentials::{FileStore, KeyringStore, OpenClawStore},
     demo::{DEMO_NOTICE, DemoDialer},
     gateway::{LocalPublisher, WebSocketDialer},
     oauth::HttpAuthorizer,
+    question_board::QuestionFiles,
     system::{Environment, LocalSystem},
     upstream::{INSIDE_HUB_VARIABLE, McpConnector},
     web::SettingsPage,
 };
+pub use clawmcp_adapters::{
+    client_files,
+    config::parse_json5,
+    file_roots::{FileRoots, named_file},
+    log,
+    mcp_server::{HttpListener, serve_bridge, serve_hub},
+    oauth::{Callback, Visit},
+    platform::{asked_to_stop, stdout_closed},
+    reloads::{RunningHub, reload_all},
+    secrets, shell,
+};
 use clawmcp_domain::{Problem, bridge::BridgeOptions, config::Profile, gateway::ConnectionFlags};
-use clawmcp_ports::{config_store::ConfigStore, credential_store::CredentialStore};
+use clawmcp_ports::{
+    bridge_stores::BridgeStores, config_store::ConfigStore, credential_store::CredentialStore,
+};
 
 use crate::{
     Backends,
@@ -56,12 +60,20 @@ impl Wiring {
         flags: ConnectionFlags,
         options: BridgeOptions,
         files: FileRoots,
+        inbox: Option<&str>,
     ) -> Result<Arc<BridgeService>, Problem> {
+        let folder = self.environment.locations.own_dir();
+        let inbox = inbox.map(|name| BookmarkFile::new(&folder, name)).transpose()?;
+        let stores = BridgeStores {
+            questions: Some(Arc::new(QuestionFiles::new(folder.join("questions"))?)),
+            inbox: inbox.map(|file| Arc::new(file) as _),
+        };
         let dialer = WebSocketDialer::new(flags, self.environment.clone(), self.config.clone())?;
         BridgeService::start(
             Arc::new(dialer),
             Arc::new(LocalSystem),
             Arc::new(files),
+            stores,
             options,
             None,
         )
@@ -76,6 +88,7 @@ impl Wiring {
             Arc::new(DemoDialer),
             Arc::new(LocalSystem),
             Arc::new(files),
+            BridgeStores::default(),
             options,
             Some(DEMO_NOTICE),
         )

@@ -14,6 +14,9 @@ impl Backoff {
     pub const RESTART: Self =
         Self { first: Duration::from_millis(250), most: Duration::from_secs(30) };
 
+    pub const FAILED_COMMAND: Self =
+        Self { first: Duration::from_secs(1), most: Duration::from_secs(60) };
+
     /// For something that has not failed, but is not over yet.
     pub const LOOK_AGAIN: Self =
         Self { first: Duration::from_millis(250), most: Duration::from_secs(2) };

@@ -8,6 +8,7 @@ pub mod bridge;
 pub mod config;
 pub mod exchange;
 pub mod gateway;
+pub mod hook;
 pub mod hub;
 pub mod oauth;
 mod problem;

@@ -40,6 +40,11 @@ pub fn shorten(text: &str, most: usize) -> String {
     format!("{head} … {} characters left out … {tail}", length - most)
 }
 
+/// A time to the second, in UTC, as in `2026-01-31T09:30:00Z`.
+pub fn utc(time: crate::Millis) -> Option<String> {
+    Some(jiff::Timestamp::from_second(i64::try_from(time / 1_000).ok()?).ok()?.to_string())
+}
+
 /// Sorts as OpenClaw does, with JavaScript's `localeCompare`: `9 odd`, `empty`, `Ev`.
 pub fn sort_by_locale<T>(items: &mut [T], name: impl Fn(&T) -> &str) {
     match icu_collator::Collator::try_new(Default::default(), Default::default()) {

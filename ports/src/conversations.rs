@@ -56,6 +56,9 @@ pub trait Conversations: Send + Sync {
 
     fn remove_push_reader(&self, reader: ReaderId);
 
+    /// This reader's client acts on pushes, so an inbox counts those that were written as delivered.
+    fn mark_heeded(&self, reader: ReaderId);
+
     /// For a reader whose pushes go by a stream that can break and be opened again.
     fn open_push_stream(&self, reader: ReaderId, start: StreamStart);
 

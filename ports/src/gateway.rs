@@ -7,9 +7,9 @@ pub use clawmcp_domain::gateway::{GatewayError, GatewayEvent, Page, Position};
 use clawmcp_domain::{
     Problem,
     bridge::{
-        Action, ApprovalId, ApprovalKind, ApprovalUpdate, Decision, DecisionReceipt, Message,
-        MessageId, Outcome, Outgoing, PendingApprovals, Receipt, Run, SearchHit, Session,
-        SessionKey, TranscriptPage, Visible,
+        Action, ApprovalId, ApprovalKind, ApprovalUpdate, Card, Decision, DecisionReceipt,
+        ListedOwner, Message, MessageId, Outcome, Outgoing, PendingApprovals, Receipt, Run,
+        SearchHit, Session, SessionKey, TranscriptPage, Visible,
     },
     gateway::Greeting,
 };
@@ -128,6 +128,17 @@ pub trait Gateway: Send + Sync {
     /// How an approval stands now, if the Gateway still knows it.
     async fn approval(&self, id: &ApprovalId) -> Outcome<Option<ApprovalUpdate>>;
 
+    /// The entries of `commands.ownerAllowFrom`.
+    async fn owners(&self) -> Outcome<Vec<ListedOwner>>;
+
+    async fn show_card(&self, card: &Card) -> Outcome<ApprovalId>;
+
+    /// Waits for a card's end. It gives a decision only if that was made in a chat.
+    async fn card_tap(&self, card: &ApprovalId) -> Outcome<Option<Decision>>;
+
+    async fn close_card(&self, card: &ApprovalId, decision: Decision) -> Outcome<()>;
+
+    /// Refuses a card's id.
     async fn resolve(
         &self,
         kind: ApprovalKind,

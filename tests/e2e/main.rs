@@ -10,6 +10,7 @@ mod bridge_claude;
 mod bridge_connecting;
 mod bridge_events;
 mod bridge_listening;
+mod bridge_owner;
 mod bridge_process;
 mod bridge_shared;
 mod bridge_shell;

@@ -61,6 +61,7 @@ fn dependencies_point_inwards() {
             &[
                 "base64",
                 "icu_collator",
+                "jiff",
                 "lz4_flex",
                 "schemars",
                 "serde",

@@ -13,7 +13,9 @@ await bridge.connected();
 after(() => Promise.all([bridge.close(), gateway.stop()]));
 
 const pushOf = (client, text) =>
-  eventually(() => client.paramsOf("notifications/claude/channel").find(({ content }) => content.includes(text)));
+  eventually(() =>
+    client.paramsOf("notifications/claude/channel").find(({ content }) => content.includes(text)),
+  );
 let serial = 0;
 
 /** Gives the message as the tools name it, its `to`, and its id on its channel. */
@@ -65,7 +67,10 @@ for (const [name, { channel, chat: own, how, edits }] of Object.entries(CHATS)) 
     await chat(channel, `yes ${id}`, { who: "guest" });
     await chat(channel, `no ${id}`, how);
     const verdicts = bridge.paramsOf("notifications/claude/channel/permission");
-    assert.deepEqual(verdicts.filter(({ request_id }) => request_id === id), [{ request_id: id, behavior: "deny" }]);
+    assert.deepEqual(
+      verdicts.filter(({ request_id }) => request_id === id),
+      [{ request_id: id, behavior: "deny" }],
+    );
   });
 }
 
@@ -88,7 +93,10 @@ test("the shared conversation has the name of whom it reaches, also for a new br
   const { message } = await hear("signal", { who: "guest" });
   const fresh = await serve(gateway.home, "--claude-channel-mode", "off");
   assert.equal((await fresh.call("conversation_get", message)).conversation.displayName, "guest");
-  assert.equal((await fresh.call("messages_reply", { ...message, text: "hello" })).sent_to.displayName, "guest");
+  assert.equal(
+    (await fresh.call("messages_reply", { ...message, text: "hello" })).sent_to.displayName,
+    "guest",
+  );
   await fresh.close();
 });
 

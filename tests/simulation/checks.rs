@@ -160,7 +160,7 @@ fn sends(world: &World, seen: &Seen) -> Check {
     for (chat, text) in &world.delivered {
         require!(times(text) == 1, "{text:?} was sent {} times", times(text));
         require!(
-            !text.starts_with("Claude asks") || CHATS[*chat].is_owners_own(),
+            !text.starts_with("Claude Code asks") || CHATS[*chat].is_owners_own(),
             "a prompt went to chat {chat}"
         );
         let answered = seen.replies.iter().find(|(send, _)| send.to_string() == *text);

@@ -148,6 +148,22 @@ impl Gateway for Socket {
             .await
     }
 
+    async fn owners(&self) -> Answer<Vec<ListedOwner>> {
+        self.ask("owners", |_| Vec::new()).await
+    }
+
+    async fn show_card(&self, _: &Card) -> Answer<ApprovalId> {
+        unused()
+    }
+
+    async fn card_tap(&self, _: &ApprovalId) -> Answer<Option<Decision>> {
+        unused()
+    }
+
+    async fn close_card(&self, _: &ApprovalId, _: Decision) -> Answer<()> {
+        unused()
+    }
+
     async fn approval(&self, id: &ApprovalId) -> Answer<Option<ApprovalUpdate>> {
         let pending =
             |world: &mut World| world.pending_approvals().find(|open| open.id == *id).cloned();

@@ -32,7 +32,8 @@ async fn play(seed: u64, lie: Option<Lie>) -> (Shared, Seen) {
     world.lock().scope = scope.clone();
     let options = BridgeOptions { claude_channel: true, scope, ..BridgeOptions::default() };
     let (port, files) = (Arc::new(world.clone()), Arc::new(MockSendableFiles::new()));
-    let bridge = BridgeService::start(port.clone(), port, files, options, None).unwrap();
+    let bridge =
+        BridgeService::start(port.clone(), port, files, Default::default(), options, None).unwrap();
     // A flood passes this bound, as a far larger one would pass the real one.
     bridge.bridge.state().feed.pushes = PushLog::holding(128 << 10);
     let clients = Clients::start(bridge.clone(), world.clone());

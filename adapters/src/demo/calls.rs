@@ -6,9 +6,9 @@ use async_trait::async_trait;
 use clawmcp_domain::{
     Problem,
     bridge::{
-        Action, ApprovalId, ApprovalKind, ApprovalUpdate, Change, Decision, DecisionReceipt,
-        Earlier, Message, MessageId, Outcome, Outgoing, PendingApprovals, Receipt, Run, SearchHit,
-        Session, SessionKey, TranscriptPage, Visible,
+        Action, ApprovalId, ApprovalKind, ApprovalUpdate, Card, Change, Decision, DecisionReceipt,
+        Earlier, ListedOwner, Message, MessageId, Outcome, Outgoing, PendingApprovals, Receipt,
+        Run, SearchHit, Session, SessionKey, TranscriptPage, Visible,
     },
     text::{one_line, shorten},
 };
@@ -21,6 +21,8 @@ use crate::{gateway::wire, locked};
 /// A PNG of one grey pixel.
 const PHOTO: &str =
     "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAAAAAA6fptVAAAACklEQVR4nGNgAAAAAgABSK+kcQAAAABJRU5ErkJggg==";
+
+const OWNERS_CHAT: &str = "agent:main:telegram:direct:1001";
 
 pub struct DemoGateway(pub Mutex<World>);
 
@@ -36,6 +38,18 @@ fn unknown(what: &str, remedy: &str) -> GatewayError {
 
 fn place_of(world: &World, key: &SessionKey) -> Outcome<usize> {
     Ok(world.find(key).ok_or_else(|| unknown("conversation", "See conversations_list."))?.0)
+}
+
+/// The first answer that a question suggests. A request to use a tool may be real, and gets none.
+fn answer_to_question(text: &str) -> Option<String> {
+    let (body, how) = text.rsplit_once("not for the assistant. Reply ")?;
+    let mut quoted = how.split('"').skip(1).step_by(2);
+    let first = quoted.next().filter(|_| !body.contains(" asks to use "))?;
+    Some(match quoted.next() {
+        Some(_) if first.starts_with("yes ") => first.into(),
+        Some(choice) => choice.into(),
+        None => format!("{first} (demo) Whatever you think best."),
+    })
 }
 
 impl DemoGateway {
@@ -113,13 +127,14 @@ impl Gateway for DemoGateway {
 
     async fn send(&self, message: &Outgoing) -> Outcome<Receipt> {
         let mut world = locked(&self.0);
-        let chat = place_of(&world, &message.to.session)?;
+        let chat = place_of(&world, message.to.session.as_ref().unwrap_or(&OWNERS_CHAT.into()))?;
         let file =
             message.file.as_ref().map(|file| format!(" [{}]", file.name)).unwrap_or_default();
         let copy = json!({"model": "delivery-mirror", "idempotencyKey": message.key});
         let id = world.say(chat, "assistant", &format!("{}{file}", message.text), copy);
         // The quote keeps the demo's owner from ever giving a verdict on a real permission prompt.
         let answer = format!("(demo) Got it: \"{}\"", shorten(&one_line(&message.text), 120));
+        let answer = answer_to_question(&message.text).unwrap_or(answer);
         world.say(chat, "user", &answer, json!({}));
         let receipt =
             json!({"runId": message.key, "messageId": id, "channel": message.to.route.channel});
@@ -128,8 +143,10 @@ impl Gateway for DemoGateway {
 
     async fn act(&self, action: &Action) -> Outcome<Receipt> {
         let mut world = locked(&self.0);
-        let chats =
-            world.chats.iter_mut().filter(|chat| chat.session.key == action.target.chat.session);
+        let chats = world
+            .chats
+            .iter_mut()
+            .filter(|chat| Some(&chat.session.key) == action.target.chat.session.as_ref());
         let entry = chats
             .flat_map(|chat| &mut chat.entries)
             .find(|entry| read(entry).channel_id.as_ref() == Some(&action.target.id))
@@ -211,6 +228,22 @@ impl Gateway for DemoGateway {
             .clone()
             .filter(|open| open.id == *id)
             .map(ApprovalUpdate::Requested))
+    }
+
+    async fn owners(&self) -> Outcome<Vec<ListedOwner>> {
+        Ok(vec![ListedOwner("telegram:1001".into())])
+    }
+
+    async fn show_card(&self, _: &Card) -> Outcome<ApprovalId> {
+        Err(unknown("buttons", "Answer in words."))
+    }
+
+    async fn card_tap(&self, _: &ApprovalId) -> Outcome<Option<Decision>> {
+        Err(unknown("buttons", "Answer in words."))
+    }
+
+    async fn close_card(&self, _: &ApprovalId, _: Decision) -> Outcome<()> {
+        Err(unknown("buttons", "Answer in words."))
     }
 
     async fn resolve(

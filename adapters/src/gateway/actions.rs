@@ -17,7 +17,11 @@ pub fn params(action: &Action) -> (&'static str, Value) {
         params["channelId"] = json!(chat);
     }
     // These channels know a message by its author as well as its id.
-    let is_group = matches!(target.chat.session.kind(), SessionKind::Group { .. });
+    let is_group = target
+        .chat
+        .session
+        .as_ref()
+        .is_some_and(|key| matches!(key.kind(), SessionKind::Group { .. }));
     match (name, &*route.channel, &target.author) {
         ("react", "signal", TargetAuthor::Person(id)) => match id.strip_prefix("uuid:") {
             Some(uuid) => params["targetAuthorUuid"] = json!(uuid),

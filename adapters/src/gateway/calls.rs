@@ -1,18 +1,21 @@
 //! The Gateway's methods, with the differences between its versions hidden.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 use clawmcp_domain::{
     Problem,
     bridge::{
-        Action, ApprovalId, ApprovalKind, ApprovalUpdate, Decision, DecisionReceipt, Message,
-        MessageId, Outcome, Outgoing, PendingApprovals, Receipt, Run, SearchHit, Session,
-        SessionKey, TranscriptPage, Visible,
+        Action, ApprovalId, ApprovalKind, ApprovalUpdate, Card, Decision, DecisionReceipt,
+        ListedOwner, Message, MessageId, Outcome, Outgoing, PendingApprovals, Receipt, Run,
+        SearchHit, Session, SessionKey, TranscriptPage, Visible,
     },
     text::{non_blank, one_line, shorten},
 };
-use clawmcp_ports::gateway::{Gateway, GatewayError, Page, Position, SessionQuery};
+use clawmcp_ports::{
+    config_store::ConfigStore,
+    gateway::{Gateway, GatewayError, Page, Position, SessionQuery},
+};
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::{Value, json, value::RawValue};
 
@@ -27,13 +30,15 @@ use super::{
 
 const READ_LIMIT: Duration = Duration::from_secs(30);
 /// A send waits for the chat service, which may be slow or limit its rate.
-const SEND_LIMIT: Duration = Duration::from_secs(120);
+pub(super) const SEND_LIMIT: Duration = Duration::from_secs(120);
 const RUN_WAIT_MS: u64 = 3_000;
 
 pub struct Calls {
     pub connection: Connection,
     pub methods: Vec<String>,
     pub media: Media,
+    /// The config, unless a flag or a variable named the Gateway.
+    pub config: Option<Arc<dyn ConfigStore>>,
 }
 
 impl Calls {
@@ -42,7 +47,7 @@ impl Calls {
         self.offers("chat.message.get")
     }
 
-    fn offers(&self, method: &str) -> bool {
+    pub(super) fn offers(&self, method: &str) -> bool {
         self.methods.iter().any(|offered| offered == method)
     }
 
@@ -50,7 +55,7 @@ impl Calls {
         self.call(method, params, READ_LIMIT).await
     }
 
-    async fn call<T: DeserializeOwned>(
+    pub(super) async fn call<T: DeserializeOwned>(
         &self,
         method: &str,
         mut params: Value,
@@ -142,6 +147,9 @@ impl Gateway for Calls {
     }
 
     async fn send(&self, message: &Outgoing) -> Outcome<Receipt> {
+        if !message.buttons.is_empty() && self.finds_messages() {
+            return self.send_with_buttons(message).await;
+        }
         let (route, file) = (&message.to.route, message.file.as_ref());
         let params = json!({
             "channel": route.channel,
@@ -275,7 +283,7 @@ impl Gateway for Calls {
                     non_blank(&snapshot["sourceSessionKey"]).or(Some(&**key)),
                 )? {
                     ApprovalUpdate::Requested(approval) => Some(approval),
-                    ApprovalUpdate::Resolved(_) => None,
+                    ApprovalUpdate::Resolved(_) | ApprovalUpdate::OwnersQuestion => None,
                 }
             });
         Ok(PendingApprovals {
@@ -305,12 +313,36 @@ impl Gateway for Calls {
         Ok(wire::session_approval(&answer["approval"], None))
     }
 
+    async fn owners(&self) -> Outcome<Vec<ListedOwner>> {
+        self.listed_owners().await
+    }
+
+    async fn show_card(&self, card: &Card) -> Outcome<ApprovalId> {
+        self.request_card(card).await
+    }
+
+    async fn card_tap(&self, card: &ApprovalId) -> Outcome<Option<Decision>> {
+        self.wait_for_tap(card).await
+    }
+
+    async fn close_card(&self, card: &ApprovalId, decision: Decision) -> Outcome<()> {
+        self.read::<Value>(
+            "approval.resolve",
+            json!({"id": card, "kind": "plugin", "decision": decision}),
+        )
+        .await
+        .map(drop)
+    }
+
     async fn resolve(
         &self,
         kind: ApprovalKind,
         id: &Visible<ApprovalId>,
         decision: Decision,
     ) -> Outcome<DecisionReceipt> {
+        if kind == ApprovalKind::Plugin {
+            self.check_is_no_card(id).await?;
+        }
         let (method, named_kind) = if self.offers("approval.resolve") {
             ("approval.resolve".to_owned(), Some(kind))
         } else {

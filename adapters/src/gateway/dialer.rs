@@ -137,7 +137,12 @@ impl WebSocketDialer {
             Connection::start(socket, endpoint.address.to_string(), &hello, credentials.clone());
         let media =
             super::media::Media { endpoint: endpoint.clone(), credentials: credentials.clone() };
-        let calls = Calls { connection, methods: hello.methods, media };
+        let named = Endpoint::from_flags(
+            &self.flags,
+            &self.environment.variables(&serde_json::Value::Null),
+        )?;
+        let config = named.is_none().then(|| self.config.clone());
+        let calls = Calls { connection, methods: hello.methods, media, config };
         calls
             .read::<IgnoredAny>("sessions.subscribe", serde_json::json!({}))
             .await

@@ -11,6 +11,7 @@ mod identity;
 mod media;
 mod paging;
 mod publisher;
+mod questions;
 mod socket;
 mod transcripts;
 pub mod wire;

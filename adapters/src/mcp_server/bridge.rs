@@ -321,6 +321,23 @@ impl ServerHandler for BridgeServer {
             .into())
     }
 
+    async fn on_initialized(&self, context: NotificationContext<RoleServer>) {
+        let is_claude = context
+            .peer
+            .peer_info()
+            .is_some_and(|info| info.client_info.name == clawmcp_domain::bridge::CLAUDE_CODE);
+        let reader = match &self.transport {
+            Transport::Stdio(reader) => Some(*reader),
+            Transport::Http(sessions, _) => {
+                let request = context.extensions.get::<http::request::Parts>();
+                request
+                    .and_then(|request| sessions.reader(session_of(&request.headers)?))
+                    .map(|(id, _)| id)
+            }
+        };
+        reader.filter(|_| is_claude).into_iter().for_each(|reader| self.bridge.mark_heeded(reader));
+    }
+
     async fn on_custom_notification(
         &self,
         notification: CustomNotification,

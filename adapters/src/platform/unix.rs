@@ -112,3 +112,9 @@ pub fn browser(has_variable: impl Fn(&str) -> bool) -> Option<&'static str> {
     }
     (has_variable("DISPLAY") || has_variable("WAYLAND_DISPLAY")).then_some("xdg-open")
 }
+
+pub fn shell(command: &str) -> std::process::Command {
+    let mut shell = std::process::Command::new("/bin/sh");
+    shell.arg("-c").arg(command);
+    shell
+}

@@ -91,3 +91,10 @@ pub fn browser(has_variable: impl Fn(&str) -> bool) -> Option<&'static str> {
 }
 
 pub use abandoned as stdout_closed;
+
+pub fn shell(command: &str) -> std::process::Command {
+    let mut shell = std::process::Command::new("cmd");
+    // cmd reads its command line by rules of its own.
+    std::os::windows::process::CommandExt::raw_arg(&mut shell, format!("/D /S /C \"{command}\""));
+    shell
+}

@@ -5,7 +5,9 @@ use std::{ffi::OsString, path::PathBuf};
 use clap::{CommandFactory, Parser, Subcommand};
 use clawmcp_domain::config::Profile;
 
-use super::{bridge, call, check, edit_args, examples, exchange, hub, inspect, login, ui};
+use super::{
+    bridge, call, check, edit_args, examples, exchange, hook, hub, inspect, login, owner, ui, watch,
+};
 
 /// Bridge OpenClaw's chats to any MCP client, and manage the MCP servers in openclaw.json.
 #[derive(Parser)]
@@ -38,7 +40,17 @@ pub enum Command {
     /// Run one of the bridge's tools from a shell
     Bridge(bridge::CallArgs),
     /// Print messages and approvals as they come
-    Watch(bridge::WatchArgs),
+    Watch(watch::WatchArgs),
+    /// Send text or files to the owner, or to someone by name
+    Send(owner::SendArgs),
+    /// Ask the owner, and print the answer. Exits with 2 if there is none
+    Ask(owner::AskArgs),
+    /// Ask the owner yes or no. Exits with 0 for yes, 1 for no and 2 for no answer
+    Confirm(owner::ConfirmArgs),
+    /// List OpenClaw's open approvals, or answer one
+    Approvals(bridge::ApprovalsArgs),
+    /// Take Claude Code's or Codex's permission requests and finished turns to the owner
+    Hook(hook::HookArgs),
     /// List the saved servers
     List(inspect::ListArgs),
     /// Show a saved definition, with its secrets masked
@@ -103,6 +115,9 @@ impl Command {
     pub fn wants_json(&self) -> bool {
         match self {
             Self::Bridge(args) => args.json,
+            Self::Send(args) => args.json,
+            Self::Confirm(args) | Self::Ask(owner::AskArgs { question: args, .. }) => args.json,
+            Self::Approvals(args) => args.json,
             Self::List(args) | Self::Show(inspect::ShowArgs { form: args, .. }) => args.json,
             Self::Status(args) => args.json,
             Self::Probe(args) | Self::Doctor(check::DoctorArgs { target: args, .. }) => args.json,
@@ -117,19 +132,22 @@ impl Command {
     }
 }
 
-/// Lets `clawmcp` stand wherever `openclaw` did in `openclaw [--profile NAME] mcp …`.
-pub fn without_leading_mcp(mut args: Vec<OsString>) -> Vec<OsString> {
+/// The place and the text of the first argument that is no global flag.
+pub fn first_word(args: &[OsString]) -> Option<(usize, &str)> {
     let mut index = 1;
-    while let Some(arg) = args.get(index).and_then(|arg| arg.to_str()) {
-        match arg {
+    loop {
+        match args.get(index)?.to_str()? {
             "--profile" => index += 2,
             flag if flag.starts_with('-') => index += 1,
-            "mcp" => {
-                args.remove(index);
-                break;
-            }
-            _ => break,
+            word => return Some((index, word)),
         }
+    }
+}
+
+/// Lets `clawmcp` stand wherever `openclaw` did in `openclaw [--profile NAME] mcp …`.
+pub fn without_leading_mcp(mut args: Vec<OsString>) -> Vec<OsString> {
+    if let Some((index, "mcp")) = first_word(&args) {
+        args.remove(index);
     }
     args
 }

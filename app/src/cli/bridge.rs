@@ -1,20 +1,18 @@
-//! `serve`, `bridge` and `watch`.
+//! `serve`, `bridge` and `approvals`.
 
-use std::{path::PathBuf, sync::Arc};
+use std::ffi::OsString;
 
 use clap::{Args, ValueEnum, builder::PossibleValuesParser};
-use clawmcp_domain::{
-    Problem, Secret,
-    bridge::{Bridge, BridgeOptions, EventFilter, EventForm, Scope, SessionKey, ShownEvent},
-    config::SecretSource,
-    gateway::{ConnectionFlags, Role},
-};
+use clawmcp_domain::{Problem, bridge::ApprovalId};
 use clawmcp_ports::conversations::{Caller, Conversations};
-use serde_json::Map;
+use serde_json::{Map, Value, json};
 
-use super::{bridge_text, output};
+use super::{
+    bridge_args::{ConnectionArgs, Running, ToolArgs},
+    bridge_text, call, output,
+};
 use crate::{
-    usecase::bridge::{BridgeService, tools},
+    usecase::bridge::tools,
     wiring::{self, Wiring, log},
 };
 
@@ -24,86 +22,20 @@ pub struct ServeArgs {
     connection: ConnectionArgs,
     #[command(flatten)]
     tools: ToolArgs,
+    /// Keep a bookmark under this name, and first deliver what came while it was not running
+    #[arg(long, value_name = "NAME", conflicts_with = "demo")]
+    inbox: Option<String>,
     #[command(flatten)]
     listen: super::hub::ListenArgs,
 }
 
 #[derive(Args)]
-pub struct WatchArgs {
-    /// Print each event as one line of JSON
-    #[arg(long)]
-    json: bool,
-    #[command(flatten)]
-    connection: ConnectionArgs,
-}
-
-#[derive(Args)]
-struct ConnectionArgs {
-    /// The Gateway's ws:// or wss:// URL. Secrets from the config or environment are not sent to it
-    #[arg(long)]
-    url: Option<String>,
-    /// The Gateway's token. Other users can see it; prefer --token-file
-    #[arg(long, conflicts_with = "token_file", allow_hyphen_values = true)]
-    token: Option<String>,
-    /// A file that holds the Gateway's token
-    #[arg(long, value_name = "FILE")]
-    token_file: Option<PathBuf>,
-    /// The Gateway's password. Other users can see it; prefer --password-file
-    #[arg(long, conflicts_with = "password_file", allow_hyphen_values = true)]
-    password: Option<String>,
-    /// A file that holds the Gateway's password
-    #[arg(long, value_name = "FILE")]
-    password_file: Option<PathBuf>,
-    /// Ask only for the read scope, and offer no tool that writes
-    #[arg(long)]
-    read_only: bool,
-    /// Confine everything to this channel; repeat it for more, or use *
-    #[arg(long, value_name = "NAME")]
-    channel: Vec<String>,
-    /// Confine everything to this conversation; repeat it for more, or use *
-    #[arg(long, value_name = "SESSION_KEY")]
-    conversation: Vec<String>,
-    /// Use sample conversations in memory, with no OpenClaw
-    #[arg(long, conflicts_with_all = ["url", "token", "token_file", "password", "password_file"])]
-    demo: bool,
-    /// Log each step to stderr
-    #[arg(short, long)]
-    verbose: bool,
-}
-
-// Flags that mean nothing to `watch`.
-#[derive(Args, Default)]
-struct ToolArgs {
-    /// Push messages to Claude Code and relay its permission prompts
-    #[arg(long, value_name = "MODE", default_value = "auto", ignore_case = true)]
-    claude_channel_mode: ChannelMode,
-    /// Send permission prompts to this direct chat, not to where the owner last wrote from
-    #[arg(long, value_name = "SESSION_KEY", conflicts_with = "read_only")]
-    permission_chat: Option<String>,
-    /// Let messages_send attach files from this folder; repeat it for more
-    #[arg(long, value_name = "FOLDER", conflicts_with = "read_only")]
-    file_root: Vec<PathBuf>,
-    /// Offer agent_ask, which runs OpenClaw's agent
-    #[arg(long, conflicts_with = "read_only")]
-    allow_agent_ask: bool,
-}
-
-#[derive(Clone, Copy, Default, PartialEq, ValueEnum)]
-enum ChannelMode {
-    Auto,
-    On,
-    #[default]
-    Off,
-}
-
-#[derive(Args)]
 pub struct CallArgs {
-    /// The tool to run
+    /// The tool to run; without it, the tools are listed
     #[arg(value_parser = PossibleValuesParser::new(tools::ALL.iter().map(|tool| tool.name)))]
-    tool: String,
-    /// Its arguments, as a JSON object
-    #[arg(value_name = "JSON")]
-    arguments: Option<String>,
+    tool: Option<String>,
+    /// One JSON object, or KEY=VALUE pairs, or - for JSON on stdin
+    arguments: Vec<String>,
     /// Print the tool's structuredContent
     #[arg(long)]
     pub json: bool,
@@ -113,100 +45,109 @@ pub struct CallArgs {
     tools: ToolArgs,
 }
 
-impl ConnectionArgs {
-    fn start(self, tools: ToolArgs, wiring: &Wiring) -> Result<Arc<BridgeService>, Problem> {
-        let options = BridgeOptions {
-            claude_channel: tools.claude_channel_mode != ChannelMode::Off,
-            permission_chat: tools.permission_chat.map(SessionKey::new),
-            read_only: self.read_only,
-            allows_agent_ask: tools.allow_agent_ask,
-            scope: Scope { channels: self.channel, conversations: self.conversation },
-        };
-        let files = wiring::FileRoots::new(&tools.file_root)?;
-        if self.demo {
-            return wiring.demo_bridge(options, files);
-        }
-        let secret =
-            |name: &str, inline: Option<String>, file: Option<PathBuf>| match (inline, file) {
-                (_, Some(path)) => wiring::secrets::from_flag_file(&path)
-                    .map(Some)
-                    .map_err(|problem| problem.context(format!("--{name}-file"))),
-                (Some(value), _) if !value.trim().is_empty() => {
-                    tracing::warn!(
-                        "other users can see --{name} in the process list; prefer --{name}-file"
-                    );
-                    Ok(Some(SecretSource::Known(Secret::new(value.trim()))))
-                }
-                _ => Ok(None),
-            };
-        let flags = ConnectionFlags {
-            role: if self.read_only { Role::Reader } else { Role::Operator },
-            url: self.url,
-            token: secret("token", self.token, self.token_file)?,
-            password: secret("password", self.password, self.password_file)?,
-        };
-        wiring.bridge(flags, options, files)
-    }
+#[derive(Args)]
+pub struct ApprovalsArgs {
+    /// The answer; without it, the open approvals are listed
+    #[arg(requires = "id")]
+    answer: Option<ApprovalAnswer>,
+    /// The approval
+    id: Option<String>,
+    /// Print the result as JSON
+    #[arg(long)]
+    pub json: bool,
+    #[command(flatten)]
+    connection: ConnectionArgs,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum ApprovalAnswer {
+    Allow,
+    Deny,
 }
 
 pub async fn serve(args: ServeArgs, wiring: &Wiring) -> Result<(), Problem> {
     log::start(args.connection.verbose);
-    let bridge = args.connection.start(args.tools, wiring)?;
-    wiring::serve_bridge(bridge, args.listen.bind(wiring).await?).await
+    let bridge = args.connection.start(args.tools, args.inbox.as_deref(), wiring)?;
+    wiring::serve_bridge(bridge.service.clone(), args.listen.bind(wiring).await?).await
 }
 
-pub async fn watch(args: WatchArgs, wiring: &Wiring) -> Result<(), Problem> {
-    log::start(args.connection.verbose);
-    let bridge = args.connection.start(ToolArgs::default(), wiring)?;
-    bridge.bridge.settle(Bridge::is_caught_up).await;
-    output::note(bridge.demo_notice.unwrap_or("Watching. Ctrl-C ends it."));
-    let follow = async {
-        let mut cursor = 0;
-        loop {
-            bridge.next_changes(cursor).await;
-            let polled = bridge.bridge.state().feed.queue.poll(cursor, &EventFilter::default(), 20);
-            if let Some((_, gap)) = polled.fault {
-                let lost = gap.oldest_available_cursor - cursor - 1;
-                output::warn(&format!(
-                    "events came faster than they were read, and {lost} were skipped"
-                ));
-            }
-            cursor = polled.next_cursor;
-            for event in polled.events {
-                output::print_data(&if args.json {
-                    serde_json::to_string(&ShownEvent(event, EventForm::Full))
-                        .unwrap_or_default()
-                        .replace(['\n', '\r'], " ")
-                } else {
-                    event.line()
-                })?;
-            }
-        }
-    };
-    tokio::select! {
-        outcome = follow => outcome,
-        () = wiring::asked_to_stop() => Ok(()),
-        () = wiring::stdout_closed() => Ok(()),
-    }
+/// What `bridge TOOL --help` prints.
+pub fn help_of_tool(args: &[OsString]) -> Option<String> {
+    let tool = args.iter().find_map(|arg| tools::find(arg.to_str()?).ok())?;
+    let usage = format!("Usage: clawmcp bridge {} [KEY=VALUE]...", tool.name);
+    Some(format!("{}\n\n{usage}", call::describe(tool.name, &json!(tool.spec()), usize::MAX)))
 }
 
 pub async fn call(args: CallArgs, wiring: &Wiring) -> Result<(), Problem> {
+    let Some(tool) = args.tool else { return list_tools(args.json) };
     // The answer says all that the warnings would.
     if args.connection.verbose {
         log::start(true);
     }
-    let arguments = match &args.arguments {
-        None => Map::new(),
-        Some(text) => serde_json::from_str(text).map_err(|error| {
-            let remedy = r#"Write them in single quotes, as in '{"limit": 5}'."#;
-            Problem::new(format!("the arguments are not a JSON object: {error}"), remedy)
-        })?,
+    let arguments = match &*args.arguments {
+        [] => Map::new(),
+        [text] if text != "-" && (text.trim_start().starts_with('{') || !text.contains('=')) => {
+            serde_json::from_str(text).map_err(|error| {
+                let remedy = r#"Write them as limit=5, or in single quotes, as in '{"limit": 5}'."#;
+                Problem::new(format!("the arguments are not a JSON object: {error}"), remedy)
+            })?
+        }
+        words => {
+            fields(call::arguments(words, &json!(tools::find(&tool)?.spec())["inputSchema"]).await?)
+        }
     };
-    let bridge = args.connection.start(args.tools, wiring)?;
-    if args.json {
-        return output::print_json(&bridge.call(&args.tool, arguments).await?);
+    run(&args.connection.start(args.tools, None, wiring)?, &tool, arguments, args.json).await
+}
+
+fn fields(mut object: Value) -> Map<String, Value> {
+    object.as_object_mut().map(std::mem::take).unwrap_or_default()
+}
+
+fn list_tools(as_json: bool) -> Result<(), Problem> {
+    let specs = Vec::from_iter(tools::ALL.iter().map(|tool| json!(tool.spec())));
+    if as_json {
+        return output::print_json(&json!({"tools": specs}));
+    }
+    let row = |spec: &Value| {
+        Vec::from(["name", "title"].map(|key| spec[key].as_str().unwrap_or_default().to_owned()))
+    };
+    let table = output::table(&Vec::from_iter(specs.iter().map(row)));
+    output::print(&format!("{table}\n\n`clawmcp bridge TOOL --help` gives a tool's arguments."))
+}
+
+async fn run(
+    bridge: &Running,
+    tool: &str,
+    arguments: Map<String, Value>,
+    as_json: bool,
+) -> Result<(), Problem> {
+    if as_json {
+        return output::print_json(&bridge.call(tool, arguments).await?);
     }
     output::print(&bridge_text::render(
-        &mut *bridge.run(&args.tool, arguments, Caller::default()).await?,
+        &mut *bridge.run(tool, arguments, Caller::default()).await?,
     )?)
+}
+
+pub async fn approvals(args: ApprovalsArgs, wiring: &Wiring) -> Result<(), Problem> {
+    if args.connection.verbose {
+        log::start(true);
+    }
+    let bridge = args.connection.start(ToolArgs::default(), None, wiring)?;
+    let (Some(answer), Some(id)) = (args.answer, args.id.map(ApprovalId::new)) else {
+        return run(&bridge, "permissions_list_open", Map::new(), args.json).await;
+    };
+    bridge.call("permissions_list_open", Map::new()).await?;
+    let open = bridge.bridge.state().open_approvals(bridge.bridge.now());
+    let kind = open.iter().find(|open| open.id == id).map(|open| open.kind).ok_or_else(|| {
+        Problem::new(format!("no open approval has the id {id}"), "`clawmcp approvals` lists them.")
+    })?;
+    let decision = if answer == ApprovalAnswer::Allow { "allow-once" } else { "deny" };
+    run(
+        &bridge,
+        "permissions_respond",
+        fields(json!({"kind": kind, "id": id, "decision": decision})),
+        args.json,
+    )
+    .await
 }

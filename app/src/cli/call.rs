@@ -7,7 +7,7 @@ use clawmcp_domain::{
     Problem,
     server::Server,
     text::{command_for, for_terminal, nearest, one_line, shorten},
-    tool::{Listing, Offer, arguments_from_pairs, type_name},
+    tool::{Listing, arguments_from_pairs, type_name},
 };
 use clawmcp_ports::upstream::{Access, Upstream};
 use serde_json::{Value, json};
@@ -78,7 +78,12 @@ async fn use_server(
         if args.json {
             output::print_json(&definitions)
         } else {
-            output::print(&offers().map(describe).collect::<Vec<_>>().join("\n\n"))
+            output::print(
+                &offers()
+                    .map(|offer| describe(&offer.name, &offer.definition, 200))
+                    .collect::<Vec<_>>()
+                    .join("\n\n"),
+            )
         }?;
         return Ok(definitions);
     };
@@ -117,7 +122,7 @@ fn no_such_tool(server: &Server, listing: &Listing, name: &str) -> Problem {
     Problem::new(format!("it offers no tool named {name}"), remedy)
 }
 
-async fn arguments(words: &[String], schema: &Value) -> Result<Value, Problem> {
+pub async fn arguments(words: &[String], schema: &Value) -> Result<Value, Problem> {
     // A script may leave stdin open and silent, so it is read unasked only when arguments are needed.
     let needs_some = schema["required"].as_array().is_some_and(|required| !required.is_empty());
     let text = match words {
@@ -142,10 +147,11 @@ async fn read_stdin() -> Result<String, Problem> {
     }
 }
 
-fn describe(offer: &Offer) -> String {
-    let summary =
-        |value: &Value| shorten(&one_line(value["description"].as_str().unwrap_or_default()), 200);
-    let schema = &offer.definition["inputSchema"];
+pub fn describe(name: &str, definition: &Value, most_chars: usize) -> String {
+    let summary = |value: &Value| {
+        shorten(&one_line(value["description"].as_str().unwrap_or_default()), most_chars)
+    };
+    let schema = &definition["inputSchema"];
     let rows = schema["properties"].as_object().into_iter().flatten().map(|(name, property)| {
         let is_required = schema["required"]
             .as_array()
@@ -156,8 +162,8 @@ fn describe(offer: &Offer) -> String {
     });
     format!(
         "{}  {}\n{}",
-        paint(GOOD, &offer.name),
-        summary(&offer.definition),
+        paint(GOOD, name),
+        summary(definition),
         output::table(&rows.collect::<Vec<_>>())
     )
     .trim_end()

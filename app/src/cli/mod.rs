@@ -2,6 +2,7 @@
 
 mod args;
 mod bridge;
+mod bridge_args;
 mod bridge_text;
 mod call;
 mod check;
@@ -9,12 +10,15 @@ mod edit;
 mod edit_args;
 mod examples;
 mod exchange;
+mod hook;
 mod hub;
 mod inspect;
 mod login;
 mod manual;
 mod output;
+mod owner;
 mod ui;
+mod watch;
 
 use std::{ffi::OsString, process::ExitCode};
 
@@ -32,6 +36,8 @@ enum Failure {
     Problem(Problem),
     /// The command has printed its whole answer, so `--json` must not print another.
     AfterOutput(Problem),
+    /// The owner said no.
+    Declined,
     Interrupted,
 }
 
@@ -42,13 +48,21 @@ impl From<Problem> for Failure {
 }
 
 pub fn run(args: Vec<OsString>, backends: Backends) -> ExitCode {
-    let matches = args::program().try_get_matches_from(args::without_leading_mcp(args));
+    let args = args::without_leading_mcp(args);
+    let name = args::first_word(&args).map(|(_, word)| word);
+    // OpenClaw's commands exit with 1 on a usage error, where clap's habit is 2. For these two, 1 is a no.
+    let failure = ExitCode::from(if matches!(name, Some("ask" | "confirm")) { 2 } else { 1 });
+    let matches = args::program().try_get_matches_from(&args);
     let cli = match matches.and_then(|matches| Cli::from_arg_matches(&matches)) {
         Ok(cli) => cli,
         Err(error) => {
-            let _ = error.print();
-            // OpenClaw's commands exit with 1 on a usage error, where clap's habit is 2.
-            return ExitCode::from(u8::from(error.use_stderr()));
+            match bridge::help_of_tool(&args)
+                .filter(|_| name == Some("bridge") && !error.use_stderr())
+            {
+                Some(help) => _ = output::print(&help),
+                None => _ = error.print(),
+            }
+            return if error.use_stderr() { failure } else { ExitCode::SUCCESS };
         }
     };
     let profile = cli.profile();
@@ -71,11 +85,12 @@ pub fn run(args: Vec<OsString>, backends: Backends) -> ExitCode {
     log::flush();
     match outcome {
         Ok(()) => return ExitCode::SUCCESS,
+        Err(Failure::Declined) => return ExitCode::FAILURE,
         Err(Failure::Interrupted) => return ExitCode::from(130),
         Err(Failure::Problem(problem)) => output::report(&problem, wants_json),
         Err(Failure::AfterOutput(problem)) => output::report(&problem, false),
     }
-    ExitCode::FAILURE
+    failure
 }
 
 async fn dispatch(command: Command, wiring: &Wiring) -> Result<(), Failure> {
@@ -83,7 +98,12 @@ async fn dispatch(command: Command, wiring: &Wiring) -> Result<(), Failure> {
     match command {
         Command::Serve(args) => bridge::serve(args, wiring).await?,
         Command::Bridge(args) => bridge::call(args, wiring).await?,
-        Command::Watch(args) => bridge::watch(args, wiring).await?,
+        Command::Watch(args) => watch::watch(args, wiring).await?,
+        Command::Send(args) => owner::send(args, wiring).await?,
+        Command::Ask(args) => owner::ask(args, wiring).await?,
+        Command::Confirm(args) => owner::confirm(args, wiring).await?,
+        Command::Approvals(args) => bridge::approvals(args, wiring).await?,
+        Command::Hook(args) => hook::hook(args, wiring).await?,
         Command::List(args) => inspect::list(args, servers).await?,
         Command::Show(args) => inspect::show(args, servers).await?,
         Command::Status(args) => inspect::status(args, servers).await?,

@@ -46,9 +46,9 @@ pub struct Addressing<'a> {
 }
 
 impl Addressing<'_> {
-    fn admit(&self, to: Destination) -> Result<Visible<Destination>, Problem> {
-        let (key, channel) = (to.session.clone(), to.route.channel.clone());
-        self.scope.admit(&key, Some(&channel), to).ok_or_else(|| conversation_not_found(&key))
+    pub(super) fn admit(&self, to: Destination) -> Result<Visible<Destination>, Problem> {
+        let key = to.session.clone().unwrap_or_else(|| SessionKey::new(&*to.route.to));
+        self.scope.admit_destination(to).ok_or_else(|| conversation_not_found(&key))
     }
 
     fn destination(
@@ -60,7 +60,7 @@ impl Addressing<'_> {
         let is_stored = session.route.as_ref().is_some_and(|stored| stored.is_same_chat(&route));
         let stored_name = session.titles.display_name.clone();
         self.admit(Destination {
-            session: session.key.clone(),
+            session: Some(session.key.clone()),
             native_chat: chat.and_then(|chat| chat.native_chat.clone()).or(session
                 .origin
                 .native_chat
@@ -269,6 +269,19 @@ impl Addressing<'_> {
         }
     }
 
+    /// The direct chat of a message's sender, by their id, which the Gateway takes as an address.
+    pub fn sender_of(&self, session: &Session, named: &Named) -> Option<Visible<Destination>> {
+        let Named::Stored(message) = named else { return None };
+        let (source, sender) = (message.source()?, message.person()?.id.as_ref()?);
+        let route = Route::new(source.channel.clone(), &*format!("{}:{sender}", source.channel));
+        self.destination(session, Route { account: source.account.clone(), ..route }).ok()
+    }
+
+    /// The cursor of the event of the Gateway's copy of this send.
+    pub fn cursor_of_copy(&self, send: &IdempotencyKey) -> Option<u64> {
+        self.sent.get(send)?.cursor
+    }
+
     /// Whether the Gateway has announced its copy of this send.
     pub fn is_stored(&self, send: &IdempotencyKey) -> bool {
         self.sent.get(send).is_some_and(|sent| sent.stored_in.is_some())
@@ -277,21 +290,10 @@ impl Addressing<'_> {
     /// The session of the thread that a send opened. The inner `None` is a thread outside the scope.
     pub fn thread_opened_by(&self, send: &IdempotencyKey) -> Option<Option<Visible<SessionKey>>> {
         let sent = self.sent.get(send)?;
-        let key = sent.stored_in.as_ref().filter(|key| **key != sent.to.session)?;
+        let key = sent
+            .stored_in
+            .as_ref()
+            .filter(|key| sent.to.session.as_ref().is_some_and(|own| own != *key))?;
         Some(self.scope.admit(key, Some(&sent.to.route.channel), key.clone()))
-    }
-
-    /// The direct chat inside the scope that the owner last wrote from, and when.
-    pub(super) fn owners_chat(&self) -> Option<(Visible<Destination>, crate::Millis)> {
-        let mut certain = self.chats.owners().into_iter().filter(|(_, chat, _)| chat.is_certain());
-        certain.find_map(|(key, chat, time)| {
-            let to = Destination {
-                session: key.without_thread().into(),
-                route: Route { thread: None, ..chat.route.clone() },
-                native_chat: chat.native_chat.clone(),
-                name: chat.name.clone(),
-            };
-            Some((self.admit(to).ok()?, time))
-        })
     }
 }

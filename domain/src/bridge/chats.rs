@@ -9,12 +9,13 @@
 //!   idle, so that no writer can be waiting unseen, and nobody else could have set it.
 
 use super::{
-    Author, Channel, ChatRef, Message, NativeChatId, Person, Route, RouteOrigin, SenderId, Session,
-    SessionKey, SessionKind, Source,
+    AccountId, Author, Channel, ChatRef, Message, NativeChatId, Person, Route, RouteOrigin,
+    SenderId, Session, SessionKey, SessionKind, Source,
 };
 use crate::{Millis, recent::Recent};
 
 const MAX_CHATS: usize = 10_000;
+const MAX_OWNERS_CHATS: usize = 256;
 /// These always name the sender, so on them another name means another person.
 const CHANNELS_THAT_NAME_SENDERS: [&str; 7] =
     ["discord", "imessage", "matrix", "signal", "slack", "telegram", "whatsapp"];
@@ -53,10 +54,9 @@ pub(super) struct Chat {
     pub route: Route,
     pub native_chat: Option<NativeChatId>,
     pub name: Option<String>,
-    is_direct: bool,
+    pub is_direct: bool,
     /// The Gateway named its sender as the one who set the route.
     is_named: bool,
-    owner_wrote_at: Option<Millis>,
     doubt: Option<Doubt>,
 }
 
@@ -95,9 +95,20 @@ pub(super) enum Sighting {
     Later,
 }
 
+pub(super) struct OwnersMessage<'a> {
+    pub session: &'a SessionKey,
+    pub channel: &'a Channel,
+    pub account: Option<&'a AccountId>,
+    pub sender: Option<&'a SenderId>,
+    pub chat: Option<&'a Chat>,
+    pub time: Millis,
+}
+
 #[derive(Debug, Default)]
 pub(super) struct Chats {
     known: Recent<ChatKey, Chat, MAX_CHATS>,
+    /// When the owner last wrote in each, and to which account.
+    owners: Recent<ChatKey, (Millis, Option<AccountId>), MAX_OWNERS_CHATS>,
     /// How many are presumed, at most.
     doubts: usize,
 }
@@ -115,14 +126,19 @@ impl Chats {
             .map(|found| found.1)
     }
 
-    /// The direct chats that the owner has written from, the latest first.
-    pub fn owners(&self) -> Vec<(&SessionKey, &Chat, Millis)> {
-        let direct = self.known.iter().filter(|(_, chat)| chat.is_direct);
-        let mut chats: Vec<_> = direct
-            .filter_map(|(key, chat)| Some((&key.session, chat, chat.owner_wrote_at?)))
-            .collect();
-        chats.sort_by_key(|(.., time)| std::cmp::Reverse(*time));
-        chats
+    /// The chats outside groups' sessions that the owner has written from, the latest first.
+    pub fn owners_messages(&self) -> Vec<OwnersMessage<'_>> {
+        let mut all =
+            Vec::from_iter(self.owners.iter().map(|(key, (time, account))| OwnersMessage {
+                session: &key.session,
+                channel: &key.channel,
+                account: account.as_ref(),
+                sender: key.sender.as_ref(),
+                chat: self.known.get(key),
+                time: *time,
+            }));
+        all.sort_by_key(|wrote| std::cmp::Reverse(wrote.time));
+        all
     }
 
     pub fn has_doubts_in(&self, session: &SessionKey) -> bool {
@@ -158,12 +174,16 @@ impl Chats {
             }
             self.known.insert(key.clone(), chat);
         }
-        if let Some(chat) = self.known.get_mut(&key) {
-            if chat.name != person.name && person.name.is_some() {
-                chat.name.clone_from(&person.name);
-            }
-            let wrote_at = person.is_owner.then_some(message.recorded_at.unwrap_or_default());
-            chat.owner_wrote_at = chat.owner_wrote_at.max(wrote_at);
+        if let Some(chat) = self.known.get_mut(&key)
+            && chat.name != person.name
+            && person.name.is_some()
+        {
+            chat.name.clone_from(&person.name);
+        }
+        let time = message.recorded_at.unwrap_or_default();
+        if person.is_owner && self.owners.get(&key).is_none_or(|(last, _)| time > *last) {
+            self.owners
+                .insert(key, (time, message.source().and_then(|source| source.account.clone())));
         }
     }
 
@@ -220,7 +240,6 @@ impl Chats {
             name: None,
             is_direct: origin.is_direct || session.key.is_one_persons(),
             is_named,
-            owner_wrote_at: None,
             doubt: (!is_named || may_be_other_room).then(|| Doubt {
                 written_at,
                 stored_at,

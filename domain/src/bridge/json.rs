@@ -7,7 +7,10 @@ use super::{
     Approval, Attachment, ChatMessage, Conversation, Destination, Event, Message, QueuedEvent,
     Receipt, Resolution, Route, SearchHit, SessionKey, Titles, Visible,
 };
-use crate::{Millis, text::shorten};
+use crate::{
+    Millis,
+    text::{shorten, utc},
+};
 
 const MAX_COMPACT_CHARS: usize = 1_000;
 
@@ -76,7 +79,7 @@ impl Serialize for Visible<Destination> {
         fields.serialize_entry("to", &self.route.to)?;
         fields.optional("accountId", self.route.account.as_ref())?;
         fields.optional("threadId", self.route.thread.as_ref())?;
-        fields.serialize_entry("sessionKey", &self.session)?;
+        fields.optional("sessionKey", self.session.as_ref())?;
         fields.optional("displayName", self.name.as_ref())?;
         fields.end()
     }
@@ -125,6 +128,36 @@ impl Serialize for CompactMessage {
     }
 }
 
+/// Who, when, the whole text, the id, and the attachments' names.
+#[derive(Debug)]
+pub struct BriefMessage(pub Visible<Message>);
+
+fn brief_fields<M: SerializeMap>(message: &Message, fields: &mut M) -> Result<(), M::Error> {
+    let person = message.person();
+    let names = Vec::from_iter(
+        message
+            .files()
+            .map(|part| part.name.as_ref().or(part.mime_type.as_ref()).unwrap_or(&part.kind)),
+    );
+    fields.optional("messageId", message.id.as_ref())?;
+    fields.optional("role", message.role())?;
+    fields.optional("senderId", person.and_then(|person| person.id.as_ref()))?;
+    fields.optional("senderName", message.sender_name())?;
+    fields.optional("senderIsOwner", person.map(|person| person.is_owner))?;
+    fields.optional("time", message.time().and_then(utc))?;
+    fields.optional("text", message.text.as_ref())?;
+    fields.optional("truncated", message.is_cut.then_some(true))?;
+    fields.optional("attachments", Some(names).filter(|names| !names.is_empty()))
+}
+
+impl Serialize for BriefMessage {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut fields = serializer.serialize_map(None)?;
+        brief_fields(&self.0, &mut fields)?;
+        fields.end()
+    }
+}
+
 /// An event's `raw`: the Gateway's payload, or the fields of one that this message alone gives.
 impl Serialize for Part<'_, ChatMessage> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
@@ -157,6 +190,13 @@ pub enum EventForm {
     Full,
     /// `raw` repeats the message at ten times the size.
     WithoutRaw,
+    Brief,
+}
+
+impl EventForm {
+    pub fn new(is_brief: bool) -> Self {
+        if is_brief { Self::Brief } else { Self::Full }
+    }
 }
 
 #[derive(Debug, Clone)]
@@ -169,6 +209,13 @@ impl Serialize for ShownEvent {
         fields.serialize_entry("cursor", cursor)?;
         fields.serialize_entry("type", &event.type_name())?;
         match &***event {
+            Event::Message(chat) if form == EventForm::Brief => {
+                let route = chat.conversation.as_ref().map(|conversation| &conversation.route);
+                fields.serialize_entry("sessionKey", &chat.session)?;
+                fields.optional("channel", route.map(|route| &route.channel))?;
+                fields.optional("to", route.map(|route| &route.to))?;
+                brief_fields(&chat.message, &mut fields)?;
+            }
             Event::Message(chat) => {
                 let (message, person) = (&chat.message, chat.message.person());
                 fields.serialize_entry("sessionKey", &chat.session)?;
@@ -176,6 +223,7 @@ impl Serialize for ShownEvent {
                 fields.optional("messageId", message.id.as_ref())?;
                 fields.optional("messageSeq", message.seq)?;
                 fields.optional("role", message.role())?;
+                fields.optional("time", message.time().and_then(utc))?;
                 fields.optional("text", message.text.as_ref())?;
                 fields.optional("truncated", message.is_cut.then_some(true))?;
                 fields.optional("senderId", person.and_then(|person| person.id.as_ref()))?;

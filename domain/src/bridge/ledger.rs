@@ -61,6 +61,23 @@ fn identity(session_key: &SessionKey, message: &Message) -> u64 {
 }
 
 impl Ledger {
+    /// Goes on from where another process stopped.
+    pub fn resume(bookmark: &super::Bookmark) -> Self {
+        let mut ledger = Self::default();
+        ledger.heard(bookmark.since);
+        for (key, last) in &bookmark.delivered {
+            ledger.record(
+                key,
+                &Message {
+                    id: Some(last.id.clone()),
+                    recorded_at: Some(last.time),
+                    ..Message::default()
+                },
+            );
+        }
+        ledger
+    }
+
     /// Notes that everything up to `time` has been delivered. What came before the first call
     /// is history, and is never delivered.
     pub fn heard(&mut self, time: Millis) {

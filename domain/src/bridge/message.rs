@@ -57,6 +57,8 @@ pub struct Source {
     pub account: Option<AccountId>,
     pub chat: Option<ChatRef>,
     pub thread: Option<ThreadId>,
+    /// The message that this one quotes.
+    pub quoted: Option<ChannelMessageId>,
 }
 
 /// A part of a message that is not text.
@@ -65,6 +67,7 @@ pub struct Attachment {
     /// The type of its content block, such as `image` or `toolCall`.
     pub kind: String,
     pub mime_type: Option<String>,
+    pub name: Option<String>,
     pub raw: Raw,
 }
 
@@ -86,6 +89,11 @@ impl Message {
 
     pub fn sender_name(&self) -> Option<&str> {
         self.person()?.name.as_deref()
+    }
+
+    /// When it was written, as well as that is known.
+    pub fn time(&self) -> Option<Millis> {
+        self.written_at.or(self.recorded_at)
     }
 
     pub fn is_delivery(&self) -> bool {

@@ -7,14 +7,17 @@ mod event;
 mod ids;
 mod json;
 mod ledger;
+mod literal;
 mod machine;
 mod message;
 mod outgoing;
+mod owner;
 mod push;
 mod push_log;
+mod question;
 mod queue;
 mod raw;
-mod relay;
+pub mod recipient;
 mod resources;
 mod route;
 mod scope;
@@ -32,23 +35,31 @@ pub use approval::{
 };
 pub use event::{ANY_CONVERSATION, ChatMessage, ConversationGap, Event};
 pub use ids::*;
-pub use json::{CompactMessage, EventForm, ShownEvent};
-pub use machine::{Bridge, Connection, Effect, Feed, Input, Listing, Now, Outcome, Reply, Request};
+pub use json::{BriefMessage, CompactMessage, EventForm, ShownEvent};
+pub use literal::{LiteralText, fenced_if_needed};
+pub use machine::{
+    Asker, Bookmark, Bridge, Connection, Delivered, Delivery, Effect, Feed, Input, Listing, Now,
+    Outcome, Reply, Request, SendFailure,
+};
 pub use message::{Attachment, Author, Message, MessageEvent, Person, SearchHit, Source};
 pub use outgoing::{
-    Action, Change, Destination, Outgoing, OutgoingFile, Receipt, Run, Target, TargetAuthor,
-    check_is_plain_text, question_for_agent,
+    Action, Button, Card, Change, Destination, Outgoing, OutgoingFile, Receipt, Run, Target,
+    TargetAuthor, check_is_plain_text, question_for_agent,
 };
+pub use owner::ListedOwner;
 pub use push::{
     Behavior, CLAUDE_CAPABILITIES, CLAUDE_CODE, CLAUDE_INSTRUCTIONS, PERMISSION_REQUEST_METHOD,
     Push,
 };
 pub use push_log::{NumberedPush, PushCounts, PushLog, PushPosition, ReaderId, StreamStart};
+pub use question::{
+    Choices, Ending, Form, MAX_QUESTION_LIFETIME_MS, PermissionRequest, Question, QuestionRecord,
+    Response, asker,
+};
 pub use queue::{
     CursorFault, EventFilter, EventQueue, EventWait, Gap, Polled, QueueStatus, QueuedEvent,
 };
 pub use raw::Raw;
-pub use relay::PermissionRequest;
 pub use resources::{
     APPROVALS_URI, CONVERSATION_TEMPLATE, Changes, conversation_uri, session_key_in,
 };
@@ -69,9 +80,27 @@ pub struct BridgeOptions {
     pub read_only: bool,
     pub allows_agent_ask: bool,
     pub scope: Scope,
+    /// Answers are brief unless a call says otherwise.
+    pub is_brief: bool,
+    /// Messages become events only once `Input::InboxOpened` has come.
+    pub has_inbox: bool,
+    /// For a command that never shows approvals, and need not ask every session for them.
+    pub ignores_approvals: bool,
+    /// Who asks, in place of the client's name and `folder`.
+    pub label: Option<String>,
+    /// The name of the working folder.
+    pub folder: Option<String>,
 }
 
 impl BridgeOptions {
+    pub fn asker(&self, client: &str) -> String {
+        self.label.clone().unwrap_or_else(|| asker(client, self.folder.as_deref()))
+    }
+
+    fn watches_approvals(&self) -> bool {
+        !self.read_only && !self.ignores_approvals
+    }
+
     pub fn relays_permissions(&self) -> bool {
         self.claude_channel && !self.read_only
     }

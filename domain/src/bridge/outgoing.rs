@@ -8,7 +8,8 @@ use crate::Problem;
 /// One chat, and the session that keeps the record of what is sent there.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Destination {
-    pub session: SessionKey,
+    /// Where it is not known, the Gateway chooses it.
+    pub session: Option<SessionKey>,
     pub route: Route,
     pub native_chat: Option<NativeChatId>,
     /// The name of the person or the group.
@@ -24,6 +25,30 @@ pub struct Outgoing {
     /// The message to quote. On some channels that opens a thread.
     pub quote: Option<ChannelMessageId>,
     pub file: Option<OutgoingFile>,
+    pub buttons: Vec<Button>,
+}
+
+impl Outgoing {
+    pub fn new(to: Visible<Destination>, text: String, key: IdempotencyKey) -> Self {
+        Self { to, text, key, quote: None, file: None, buttons: Vec::new() }
+    }
+}
+
+/// A tap comes back as a message that holds the value.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Button {
+    pub label: String,
+    pub value: String,
+}
+
+/// The Gateway's own Allow and Deny buttons, which it shows for an approval.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Card {
+    pub to: Visible<Destination>,
+    pub session: Option<SessionKey>,
+    pub title: String,
+    pub text: String,
+    pub lifetime: crate::Millis,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]

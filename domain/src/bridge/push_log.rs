@@ -4,13 +4,13 @@ use std::{collections::VecDeque, sync::Arc};
 
 use serde::Serialize;
 
-use super::{Push, relay::MAX_OPEN_REQUESTS};
+use super::{Push, question::MAX_OPEN_QUESTIONS};
 
 const MAX_BYTES: usize = 32 << 20;
 /// What was read is kept for a client whose stream broke before it arrived.
 const MAX_KEPT_AFTER_READING: usize = 2_000;
 /// Four times as many as can be asked for at once.
-const MAX_VERDICTS: usize = 4 * MAX_OPEN_REQUESTS;
+const MAX_VERDICTS: usize = 4 * MAX_OPEN_QUESTIONS;
 const BATCH: usize = 64;
 const BATCH_BYTES: usize = 256 << 10;
 
@@ -39,6 +39,10 @@ struct Reader {
     position: PushPosition,
     /// Where its present stream started. It can resume only if it has streams.
     stream_start: Option<PushPosition>,
+    /// Its client is known to act on pushes, so one that was written counts as delivered.
+    is_heeded: bool,
+    /// The cursors of the first and the last event that it was given.
+    given: Option<(u64, u64)>,
     unconfirmed: u64,
     dropped: u64,
 }
@@ -107,7 +111,15 @@ impl PushLog {
     pub fn add_reader(&mut self) -> ReaderId {
         self.last_reader += 1;
         let (id, position) = (ReaderId(self.last_reader), self.end());
-        self.readers.push(Reader { id, position, stream_start: None, unconfirmed: 0, dropped: 0 });
+        self.readers.push(Reader {
+            id,
+            position,
+            stream_start: None,
+            is_heeded: false,
+            given: None,
+            unconfirmed: 0,
+            dropped: 0,
+        });
         id
     }
 
@@ -149,6 +161,7 @@ impl PushLog {
         at.chats = at.chats.max(self.gone.chats);
         at.verdicts = at.verdicts.max(self.gone.verdicts);
         reader.dropped += missed;
+        reader.given.take_if(|_| missed > 0);
         batch.extend((missed > 0).then(|| (*at, Arc::new(Push::dropped(missed)))));
         while batch.len() < BATCH && bytes < BATCH_BYTES {
             let verdict = self.verdicts.get((at.verdicts - self.gone.verdicts) as usize);
@@ -161,11 +174,27 @@ impl PushLog {
             } else {
                 break;
             };
+            if let Push::Channel { cursor: Some(cursor), .. } = **push {
+                reader.given = Some((reader.given.map_or(cursor, |(first, _)| first), cursor));
+            }
             bytes += push.size();
             batch.push((*at, push.clone()));
         }
         self.trim();
         batch
+    }
+
+    pub fn mark_heeded(&mut self, id: ReaderId) {
+        self.readers
+            .iter_mut()
+            .filter(|reader| reader.id == id)
+            .for_each(|reader| reader.is_heeded = true);
+    }
+
+    /// The events whose pushes were given to this reader since the last call, if its client acts on them.
+    pub(super) fn take_heeded(&mut self, id: ReaderId) -> Option<std::ops::RangeInclusive<u64>> {
+        let reader = self.readers.iter_mut().find(|reader| reader.id == id && reader.is_heeded)?;
+        reader.given.take().map(|(first, last)| first..=last)
     }
 
     pub fn counts(&self, id: Option<ReaderId>) -> PushCounts {
@@ -198,7 +227,7 @@ mod tests {
 
     fn chat(size: usize) -> Push {
         let gap = ConversationGap { session: None, reason: "x".repeat(size) };
-        Push::of(&Scope::default().admit_own(Event::Gap(gap)).unwrap()).unwrap()
+        Push::of(&Scope::default().admit_own(Event::Gap(gap)).unwrap(), 1).unwrap()
     }
 
     fn verdict() -> Push {

@@ -7,9 +7,14 @@ use std::{
 
 use serde::Serialize;
 
-use super::{ANY_CONVERSATION, Changes, Event, MAX_ANSWER_BYTES, SessionKey, Visible};
+use super::{
+    ANY_CONVERSATION, Changes, Event, MAX_ANSWER_BYTES, SessionKey, Visible,
+    outgoing::is_question_for_agent,
+};
 
 const MAX_EVENTS: usize = 1_000;
+/// Twice what one catch-up brings, so that an inbox's backlog is not evicted before it is read.
+const MAX_EVENTS_OF_AN_INBOX: usize = 10_000;
 const MAX_BYTES: usize = 64 << 20;
 
 #[derive(Debug, Clone)]
@@ -47,11 +52,20 @@ pub struct Polled {
 #[derive(Debug, Clone, Default)]
 pub struct EventFilter {
     pub session: Option<SessionKey>,
+    /// Gaps still match, since they may stand for people's messages.
+    pub only_people: bool,
 }
 
 impl EventFilter {
     fn matches(&self, event: &Event) -> bool {
-        self.session.as_ref().is_none_or(|key| event.concerns(key))
+        let is_about_people = match event {
+            Event::Message(chat) => {
+                chat.message.person().is_some() && !is_question_for_agent(&chat.message)
+            }
+            other => matches!(other, Event::Gap(_)),
+        };
+        (is_about_people || !self.only_people)
+            && self.session.as_ref().is_none_or(|key| event.concerns(key))
     }
 }
 
@@ -91,6 +105,10 @@ impl Default for EventQueue {
 }
 
 impl EventQueue {
+    pub(super) fn for_inbox() -> Self {
+        Self { max_events: MAX_EVENTS_OF_AN_INBOX, ..Self::default() }
+    }
+
     pub(super) fn push(&mut self, event: Visible<Event>) {
         let size = event.size();
         while self.held.len() >= self.max_events || self.bytes + size > self.max_bytes {
@@ -107,8 +125,9 @@ impl EventQueue {
         self.evicted + self.held.len() as u64
     }
 
-    fn give(&mut self, cursor: u64) -> u64 {
-        self.given.insert(cursor);
+    /// Notes that a client was told this cursor.
+    pub fn give(&mut self, cursor: u64) -> u64 {
+        self.given.extend(Some(cursor).filter(|cursor| *cursor >= self.evicted));
         self.highest_given = self.highest_given.max(cursor);
         cursor
     }
@@ -235,7 +254,7 @@ mod tests {
     use super::*;
     use crate::bridge::{ConversationGap, Scope};
 
-    const ALL: &EventFilter = &EventFilter { session: None };
+    const ALL: &EventFilter = &EventFilter { session: None, only_people: false };
 
     fn event(key: &str, size: usize) -> Visible<Event> {
         let gap = ConversationGap { session: Some(key.into()), reason: "x".repeat(size) };
@@ -295,7 +314,8 @@ mod tests {
     #[test]
     fn a_wait_is_not_ended_by_other_conversations_even_when_they_are_evicted() {
         let mut queue = EventQueue::default();
-        let mut wait = EventWait::new(0, EventFilter { session: Some("b".into()) });
+        let mut wait =
+            EventWait::new(0, EventFilter { session: Some("b".into()), only_people: false });
         for _ in 0..1_100 {
             assert!(wait.look(&mut queue).is_none());
             queue.push(event("a", 1));
@@ -323,7 +343,7 @@ mod tests {
                 queue.push(event(key, *size));
                 prop_assert!(queue.held.len() <= 8 && queue.bytes <= 3_000 && queue.given.len() <= 9);
             }
-            let filter = EventFilter { session: session.as_deref().map(SessionKey::new) };
+            let filter = EventFilter { session: session.as_deref().map(SessionKey::new), only_people: false };
             let mut polled = queue.poll(after, &filter, limit);
             prop_assert_eq!(fault(&polled), (after < queue.evicted).then_some(CursorFault::Evicted));
             let mut read = Vec::new();

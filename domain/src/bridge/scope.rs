@@ -48,7 +48,6 @@ pub(super) trait Scoped {
 
 impl Scoped for Approval {}
 impl Scoped for ApprovalId {}
-impl Scoped for Destination {}
 impl Scoped for Message {}
 impl Scoped for SearchHit {}
 impl Scoped for SessionKey {}
@@ -105,6 +104,13 @@ impl Scope {
         }
         (self.has_key(key) && self.has_channel(channel.or(key.only_channel())))
             .then_some(Visible(item))
+    }
+
+    /// A chat whose session is not known is outside `--conversation`.
+    pub(super) fn admit_destination(&self, to: Destination) -> Option<Visible<Destination>> {
+        let has_key =
+            to.session.as_ref().map_or(self.conversations.is_empty(), |key| self.has_key(key));
+        (has_key && self.has_channel(Some(&to.route.channel))).then_some(Visible(to))
     }
 
     /// Something that belongs to no known session is inside only when nothing is confined.

@@ -14,6 +14,8 @@ pub(super) struct SentMessage {
     pub channel_id: Option<ChannelMessageId>,
     /// The session that got the copy. Quoting can open a thread, which has its own.
     pub stored_in: Option<SessionKey>,
+    /// Of the copy's event.
+    pub cursor: Option<u64>,
     /// How the Gateway spelled the session's address afterwards.
     respelled: Option<Address>,
 }
@@ -27,7 +29,7 @@ impl SentMessages {
         let to = Destination::clone(&outgoing.to);
         self.0.insert(
             outgoing.key.clone(),
-            SentMessage { to, channel_id: None, stored_in: None, respelled: None },
+            SentMessage { to, channel_id: None, stored_in: None, cursor: None, respelled: None },
         );
     }
 
@@ -38,7 +40,7 @@ impl SentMessages {
     }
 
     /// Notes the live event of a copy. Its route is the one that the send has just set.
-    pub fn announced(&mut self, event: &MessageEvent) {
+    pub fn announced(&mut self, event: &MessageEvent, cursor: u64) {
         let (Author::Delivery(Some(key)), Some(route)) =
             (&event.message.author, &event.session.route)
         else {
@@ -46,6 +48,7 @@ impl SentMessages {
         };
         if let Some(sent) = self.0.get_mut(key) {
             sent.stored_in = Some(event.session.key.clone());
+            sent.cursor = Some(cursor);
             sent.respelled = (route.channel == sent.to.route.channel).then(|| route.to.clone());
         }
     }
@@ -66,7 +69,7 @@ impl SentMessages {
     pub fn in_session(&self, session: &SessionKey) -> impl Iterator<Item = &SentMessage> {
         let all = self.0.iter().map(|(_, sent)| sent);
         all.filter(move |sent| {
-            sent.to.session == *session || sent.stored_in.as_ref() == Some(session)
+            sent.to.session.as_ref() == Some(session) || sent.stored_in.as_ref() == Some(session)
         })
     }
 

@@ -89,6 +89,14 @@ pub struct World {
     /// Each send's peer and text.
     pub sent: Vec<(usize, String)>,
     pub warnings: Vec<Problem>,
+    pub owners: Vec<ListedOwner>,
+    pub others_questions: Vec<QuestionRecord>,
+    /// The new text of each edit.
+    pub edits: Vec<String>,
+    shared: Vec<QuestionRecord>,
+    pub bookmark: Option<Bookmark>,
+    /// What the next message quotes.
+    pub quote: Option<ChannelMessageId>,
     /// Requests for which this holds are refused.
     pub refuses: fn(&Request) -> bool,
     pub reader: ReaderId,
@@ -109,6 +117,12 @@ impl World {
             approvals: Vec::new(),
             sent: Vec::new(),
             warnings: Vec::new(),
+            owners: Vec::new(),
+            others_questions: Vec::new(),
+            edits: Vec::new(),
+            shared: Vec::new(),
+            bookmark: None,
+            quote: None,
             refuses: |_| false,
             is_connected: false,
         }
@@ -118,6 +132,20 @@ impl World {
         let mut world = Self::new(options);
         world.pass(1);
         world
+    }
+
+    /// The process is killed, and another starts with what was saved.
+    pub fn kill(&mut self, options: BridgeOptions) {
+        self.is_connected = false;
+        let closed = |left: QuestionRecord| QuestionRecord {
+            closed_at: left.closed_at.or(Some(left.asked_at)),
+            ..left
+        };
+        self.others_questions.extend(self.shared.drain(..).map(closed));
+        self.bridge = Bridge::new(options.clone(), format!("key{}", self.now));
+        if options.has_inbox {
+            self.give(Input::InboxOpened(self.bookmark.clone()));
+        }
     }
 
     pub fn time(&self) -> Now {
@@ -154,6 +182,11 @@ impl World {
                             Ok(Receipt { message_id, ..Receipt::default() }),
                         ));
                     }
+                    Effect::ShareQuestions(records) => self.shared = records,
+                    Effect::ReadOthersQuestions => {
+                        inputs.push_back(Input::OthersQuestions(Ok(self.others_questions.clone())))
+                    }
+                    Effect::SaveBookmark(bookmark) => self.bookmark = Some(bookmark),
                     Effect::Warn(problem) => self.warnings.push(problem),
                 }
             }
@@ -177,7 +210,7 @@ impl World {
         }
     }
 
-    fn answer(&self, request: Request) -> Reply {
+    fn answer(&mut self, request: Request) -> Reply {
         fn unless<T>(is_refused: bool, value: T) -> Outcome<T> {
             if is_refused {
                 Err(GatewayError::Refused(Problem::new("busy", "Wait.")))
@@ -207,6 +240,13 @@ impl World {
                 Reply::BroadcastApprovals(unless(no, pending(Vec::new())))
             }
             Request::Approval(id) => Reply::Approval(id, unless(no, None)),
+            Request::Owners => Reply::Owners(unless(no, self.owners.clone())),
+            Request::ShowCard(id, _) => Reply::ShowCard(id, unless(true, "card".into())),
+            Request::Edit(Action { change: Change::Edit { text }, .. }) => {
+                self.edits.push(text);
+                Reply::Done
+            }
+            other => panic!("{other:?} was not expected"),
         }
     }
 
@@ -271,7 +311,13 @@ impl World {
         let (peer, written_at, text) = self.waiting.pop_front()?;
         let Peer { channel, sender, is_owner, .. } = PEERS[peer];
         let chat = Some(ChatRef::new(format!("conv_{peer}")));
-        let source = Some(Source { channel: channel.into(), account: None, chat, thread: None });
+        let source = Some(Source {
+            channel: channel.into(),
+            account: None,
+            chat,
+            thread: None,
+            quoted: self.quote.take(),
+        });
         let person = Person {
             id: sender.map(Into::into),
             name: Some(format!("peer {peer}")),
@@ -300,7 +346,8 @@ impl World {
 
     fn deliver(&mut self, route: &Route, text: &str, key: &IdempotencyKey) -> Option<Input> {
         let reaches = |peer: &Peer| {
-            peer.channel == &*route.channel && [peer.to, peer.after_send.0].contains(&&*route.to)
+            peer.channel == &*route.channel
+                && [peer.to, peer.from, peer.after_send.0].contains(&&*route.to)
         };
         let peer =
             PEERS.iter().position(reaches).unwrap_or_else(|| panic!("{route:?} is nobody's"));
@@ -319,7 +366,7 @@ impl World {
 
     pub fn send(&mut self, to: Visible<Destination>, text: &str) {
         let key = self.bridge.new_key();
-        self.give(Input::Send(Outgoing { to, text: text.into(), key, quote: None, file: None }));
+        self.give(Input::Send(Outgoing::new(to, text.into(), key)));
     }
 
     /// The message at this place, after the wait that a tool would make.

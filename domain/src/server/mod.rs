@@ -16,6 +16,7 @@ pub use child_env::is_blocked as is_blocked_variable;
 pub use launch::{
     HttpKind, HttpLaunch, OAuthSettings, Server, StdioLaunch, TlsSettings, Transport,
 };
+pub use mask::{masked as masked_json, masked_text};
 pub use registry::{Edit, Registry};
 pub use spelling::modernize;
 pub use status::status_entry;

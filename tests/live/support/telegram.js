@@ -80,7 +80,14 @@ export class Telegram {
 
   #asShown({ message_id, chat_id, text, reply_markup }) {
     const chat = { id: Number(chat_id), type: "private" };
-    return { message_id, chat, text, reply_markup, date: now(), from: { id: 99, is_bot: true, first_name: "Test" } };
+    return {
+      message_id,
+      chat,
+      text,
+      reply_markup,
+      date: now(),
+      from: { id: 99, is_bot: true, first_name: "Test" },
+    };
   }
 
   /** A person presses the button with these words, on one of `requests`. */

@@ -49,6 +49,7 @@ struct Reference<'a> {
     conversation_ref: Field<'a>,
     message_id: Field<'a>,
     thread_id: Field<'a>,
+    reply_to_id: Field<'a>,
     account_id: Field<'a>,
     session_key: Field<'a>,
     timestamp: Field<'a>,
@@ -67,17 +68,24 @@ struct Block<'a> {
     #[serde(rename = "media_type")]
     media_type: Field<'a>,
     source: Field<'a>,
+    file_name: Field<'a>,
+    label: Field<'a>,
+    name: Field<'a>,
 }
 
 impl Block<'_> {
+    fn name(&self) -> Option<String> {
+        [self.file_name, self.label, self.name].into_iter().find_map(Field::text)
+    }
+
     fn mime_type(&self) -> Option<String> {
         let stated = [self.content_type, self.mime_type, self.source.object::<Block>().media_type];
         stated.into_iter().find_map(Field::text)
     }
 }
 
-/// An attachment's kind, its MIME type and its JSON.
-type Part = (String, Option<String>, Box<RawValue>);
+/// An attachment's kind, its MIME type, its JSON and its name.
+type Part = (String, Option<String>, Box<RawValue>, Option<String>);
 
 fn content(entry: &Entry<'_>, meta: &Meta<'_>) -> (Vec<String>, Vec<Part>) {
     #[derive(Serialize)]
@@ -95,13 +103,14 @@ fn content(entry: &Entry<'_>, meta: &Meta<'_>) -> (Vec<String>, Vec<Part>) {
                 texts.extend(block.text.get::<String>());
             } else if raw.get().starts_with('{') {
                 let kind = block.kind.text().unwrap_or_default();
-                attachments.push((kind, block.mime_type(), raw.to_owned()));
+                attachments.push((kind, block.mime_type(), raw.to_owned(), block.name()));
             }
         }
     }
     attachments.extend(meta.media.object::<Vec<&RawValue>>().into_iter().map(|media| {
         let json = to_raw_value(&Media { media }).unwrap_or_default();
-        ("openclaw_media".into(), field(media).object::<Block>().mime_type(), json)
+        let block = field(media).object::<Block>();
+        ("openclaw_media".into(), block.mime_type(), json, block.name())
     }));
     (texts, attachments)
 }
@@ -120,6 +129,7 @@ fn read(json: &RawValue, event_mark: Option<bool>) -> Message {
             account: meta.sender_identity.object::<Reference>().account_id.id(),
             chat: transport.conversation_ref.id(),
             thread: transport.thread_id.thread(),
+            quoted: transport.reply_to_id.id(),
         }),
     };
     let author = match entry.role.get::<&str>() {
@@ -147,7 +157,12 @@ fn read(json: &RawValue, event_mark: Option<bool>) -> Message {
         recorded_at: meta.record_timestamp_ms.get().or_else(|| entry.timestamp.get()),
         attachments: attachments
             .into_iter()
-            .map(|(kind, mime_type, json)| Attachment { kind, mime_type, raw: json.into() })
+            .map(|(kind, mime_type, json, name)| Attachment {
+                kind,
+                mime_type,
+                name,
+                raw: json.into(),
+            })
             .collect(),
         raw: Raw::default(),
     }

@@ -6,7 +6,9 @@ mod approval;
 mod message;
 mod session;
 
-pub use approval::{broadcast_approval, broadcast_resolution, decision_receipt, session_approval};
+pub use approval::{
+    CARD_PLUGIN, broadcast_approval, broadcast_resolution, decision_receipt, session_approval,
+};
 pub use message::{attachment_json, message, message_event, owned_message, receipt, search_hit};
 use serde::Deserialize;
 use serde_json::value::RawValue;

@@ -109,8 +109,26 @@ impl Driver {
                 };
                 Input::Sent(outgoing.key.clone(), outcome)
             })),
+            Effect::ShareQuestions(records) => {
+                warn_of(self.bridge.stores.questions.as_ref().map(|board| board.share(&records)))
+            }
+            Effect::ReadOthersQuestions => {
+                let board = self.bridge.stores.questions.as_ref();
+                self.bridge.give(Input::OthersQuestions(
+                    board.map_or(Ok(Vec::new()), |board| board.others()),
+                ));
+            }
+            Effect::SaveBookmark(bookmark) => {
+                warn_of(self.bridge.stores.inbox.as_ref().map(|inbox| inbox.save(&bookmark)))
+            }
             Effect::Warn(problem) => tracing::warn!("{problem}"),
         }
+    }
+}
+
+fn warn_of(outcome: Option<Result<(), Problem>>) {
+    if let Some(Err(problem)) = outcome {
+        tracing::warn!("{problem}");
     }
 }
 
@@ -142,6 +160,20 @@ async fn ask(gateway: Arc<dyn Gateway>, request: Request) -> Reply {
         }
         Request::BroadcastApprovals => {
             Reply::BroadcastApprovals(gateway.broadcast_approvals().await)
+        }
+        Request::Owners => Reply::Owners(gateway.owners().await),
+        Request::ShowCard(id, card) => Reply::ShowCard(id, gateway.show_card(&card).await),
+        Request::CardTap(id, card) => {
+            let tap = gateway.card_tap(&card).await;
+            Reply::CardTap(id, card, tap)
+        }
+        Request::CloseCard(card, decision) => {
+            let _ = gateway.close_card(&card, decision).await;
+            Reply::Done
+        }
+        Request::Edit(action) => {
+            let _ = gateway.act(&action).await;
+            Reply::Done
         }
         Request::Approval(id) => {
             let update = gateway.approval(&id).await;

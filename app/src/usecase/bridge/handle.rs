@@ -7,9 +7,10 @@ use std::{
 
 use clawmcp_domain::{
     Millis, Problem,
-    bridge::{Bridge, BridgeOptions, Effect, Input, Now, Outgoing, Receipt, Visible},
+    bridge::{Bridge, BridgeOptions, Effect, Input, Now, Outgoing, Receipt, SendFailure, Visible},
 };
 use clawmcp_ports::{
+    bridge_stores::BridgeStores,
     gateway::{Dialer, Gateway},
     system::System,
 };
@@ -18,14 +19,36 @@ use tokio::{
     time::{Instant, timeout},
 };
 
-use crate::usecase::locked;
+use crate::usecase::{locked, uninterrupted};
 
 /// The longest that a call waits for a connection, or for what follows one.
 const CALL_WAIT: Duration = Duration::from_secs(5);
 
+/// The longest that an ending process waits to mark its questions as ended in the chat.
+const CLOSING_WAIT: Duration = Duration::from_secs(3);
+
+/// When dropped, it cancels the open questions and saves the bookmark before the process ends.
+pub struct CloseOnDrop(pub Arc<BridgeHandle>);
+
+impl Drop for CloseOnDrop {
+    fn drop(&mut self) {
+        let bridge = self.0.clone();
+        bridge.give(Input::Closing);
+        if tokio::runtime::Handle::try_current().is_ok() {
+            uninterrupted::spawn(timeout(CLOSING_WAIT, async move {
+                while !locked(&bridge.effects).is_empty() {
+                    tokio::task::yield_now().await;
+                }
+                bridge.wait(CLOSING_WAIT, Bridge::is_tidy).await;
+            }));
+        }
+    }
+}
+
 pub struct BridgeHandle {
     pub options: BridgeOptions,
     pub(super) dialer: Arc<dyn Dialer>,
+    pub(super) stores: BridgeStores,
     system: Arc<dyn System>,
     started: Instant,
     state: Mutex<Bridge>,
@@ -40,12 +63,15 @@ impl BridgeHandle {
     pub(super) fn new(
         dialer: Arc<dyn Dialer>,
         system: Arc<dyn System>,
+        stores: BridgeStores,
         options: BridgeOptions,
     ) -> Result<Self, Problem> {
+        let options = BridgeOptions { has_inbox: stores.inbox.is_some(), ..options };
         Ok(Self {
             state: Mutex::new(Bridge::new(options.clone(), system.random_token()?)),
             options,
             dialer,
+            stores,
             system,
             started: Instant::now(),
             changed: Notify::new(),
@@ -141,7 +167,7 @@ impl BridgeHandle {
     }
 
     /// The state machine ends every send within its own time limits.
-    pub async fn send(&self, outgoing: Outgoing) -> Result<Visible<Receipt>, Problem> {
+    pub async fn send(&self, outgoing: Outgoing) -> Result<Visible<Receipt>, SendFailure> {
         let key = outgoing.key.clone();
         self.give(Input::Send(outgoing));
         self.until(|state| state.send_outcome(&key)).await

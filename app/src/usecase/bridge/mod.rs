@@ -2,6 +2,9 @@
 
 mod driver;
 mod handle;
+pub mod hooks;
+mod inbox;
+pub mod owner;
 #[cfg(test)]
 mod tests;
 pub mod tools;
@@ -17,6 +20,7 @@ use clawmcp_domain::{
     },
 };
 use clawmcp_ports::{
+    bridge_stores::BridgeStores,
     conversations::{Caller, Conversations},
     gateway::Dialer,
     host::SendableFiles,
@@ -24,7 +28,7 @@ use clawmcp_ports::{
 };
 use serde_json::{Map, Value};
 
-pub use self::handle::BridgeHandle;
+pub use self::handle::{BridgeHandle, CloseOnDrop};
 
 pub struct BridgeService {
     pub bridge: Arc<BridgeHandle>,
@@ -38,10 +42,12 @@ impl BridgeService {
         dialer: Arc<dyn Dialer>,
         system: Arc<dyn System>,
         files: Arc<dyn SendableFiles>,
+        stores: BridgeStores,
         options: BridgeOptions,
         demo_notice: Option<&'static str>,
     ) -> Result<Arc<Self>, Problem> {
-        let bridge = Arc::new(BridgeHandle::new(dialer, system, options)?);
+        let bridge = Arc::new(BridgeHandle::new(dialer, system, stores, options)?);
+        inbox::open(&bridge)?;
         tokio::spawn(driver::drive(bridge.clone()));
         Ok(Arc::new(Self { bridge, files, demo_notice }))
     }
@@ -104,11 +110,18 @@ impl Conversations for BridgeService {
         self.bridge.state().feed.pushes.remove_reader(reader);
     }
 
+    fn mark_heeded(&self, reader: ReaderId) {
+        self.bridge.state().feed.pushes.mark_heeded(reader);
+    }
+
     fn open_push_stream(&self, reader: ReaderId, start: StreamStart) {
         self.bridge.state().feed.pushes.open_stream(reader, start);
     }
 
     async fn next_pushes(&self, reader: ReaderId) -> Vec<NumberedPush> {
+        if self.options().has_inbox {
+            inbox::before_pushes(&self.bridge, reader).await;
+        }
         self.bridge
             .until(|state| {
                 Some(state.feed.pushes.take_batch(reader)).filter(|batch| !batch.is_empty())

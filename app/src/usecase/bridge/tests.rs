@@ -79,6 +79,7 @@ fn bridge(links: impl Into<VecDeque<Link>>) -> (Arc<BridgeService>, Arc<Mutex<Ve
             Arc::new(dialer),
             Arc::new(FixedSystem),
             Arc::new(clawmcp_ports::host::MockSendableFiles::new()),
+            Default::default(),
             BridgeOptions::default(),
             None,
         )

@@ -73,6 +73,7 @@ impl ApprovalWatch {
         match update {
             ApprovalUpdate::Requested(approval) => self.requested(approval, scope, feed, now),
             ApprovalUpdate::Resolved(ended) => self.resolved(ended, scope, feed),
+            ApprovalUpdate::OwnersQuestion => {}
         }
     }
 

@@ -167,6 +167,10 @@ impl CatchUp {
         }
     }
 
+    pub fn gaps(&self) -> &[ConversationGap] {
+        &self.gaps
+    }
+
     /// The messages in order, and then the gaps, so that the messages cannot evict those.
     pub fn finish(mut self) -> impl Iterator<Item = Arrival> {
         self.missed.sort_by_key(|(time, _)| *time);

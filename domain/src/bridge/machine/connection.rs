@@ -1,6 +1,6 @@
 //! When to connect, and how the connection stands.
 
-use super::Effect;
+use super::{Effect, Now, questions::Clocks};
 use crate::{Millis, Problem, backoff::Backoff, gateway::Greeting};
 
 /// Calls can bring an attempt forward, but not closer than this to the last one.
@@ -19,6 +19,8 @@ enum Phase {
 pub struct Connection {
     phase: Phase,
     attempted_at: Millis,
+    /// The Gateway's clock, and the steady clock just after it was read.
+    clock: Option<(Millis, Millis)>,
     failures_in_a_row: u32,
     pub last_error: Option<Problem>,
     pub failed_attempts: u64,
@@ -31,6 +33,7 @@ impl Default for Connection {
         Self {
             phase: Phase::Waiting { until: 0 },
             attempted_at: 0,
+            clock: None,
             failures_in_a_row: 0,
             last_error: None,
             failed_attempts: 0,
@@ -58,13 +61,24 @@ impl Connection {
         at_handshake.saturating_add(now.saturating_sub(self.attempted_at))
     }
 
+    /// The earliest that the Gateway's clock can show. Before the first connection, this machine's stands in.
+    pub(super) fn clocks(&self, now: Now) -> Clocks {
+        Clocks {
+            now,
+            gateway: self
+                .clock
+                .map_or(now.wall, |(clock, read_at)| clock.saturating_add(now.steady - read_at)),
+        }
+    }
+
     pub(super) fn wanted(&mut self) {
         if let Phase::Waiting { until } = &mut self.phase {
             *until = (self.attempted_at + LEAST_BETWEEN_ATTEMPTS_MS).min(*until);
         }
     }
 
-    pub(super) fn connected(&mut self, greeting: Greeting) {
+    pub(super) fn connected(&mut self, greeting: Greeting, now: Millis) {
+        self.clock = Some((greeting.clock, now));
         self.phase = Phase::Connected(greeting);
         self.count += 1;
     }

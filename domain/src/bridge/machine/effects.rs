@@ -5,8 +5,10 @@ use std::sync::Arc;
 use crate::{
     Millis, Problem,
     bridge::{
-        ApprovalId, ApprovalUpdate, IdempotencyKey, Message, MessageId, Outgoing, PendingApprovals,
-        PermissionRequest, Receipt, Session, SessionKey,
+        Action, ApprovalId, ApprovalUpdate, Asker, Bookmark, Card, Decision, Delivery,
+        IdempotencyKey, ListedOwner, Message, MessageId, Outgoing, PendingApprovals,
+        PermissionRequest, Question, QuestionRecord, ReaderId, Receipt, RequestId, Session,
+        SessionKey,
     },
     gateway::{GatewayError, GatewayEvent, Greeting, Page, Position},
 };
@@ -38,6 +40,19 @@ pub enum Input {
     /// Comes for each `Effect::Send`, even after its connection has ended.
     Sent(IdempotencyKey, Outcome<Receipt>),
     PermissionRequested(PermissionRequest),
+    /// A call needs the owner's chat.
+    OwnerWanted,
+    Ask(RequestId, Question, Asker),
+    Cancel(RequestId),
+    /// Answers `Effect::ReadOthersQuestions`.
+    OthersQuestions(Result<Vec<QuestionRecord>, Problem>),
+    /// This process now holds its inbox, which has this bookmark unless it is new.
+    InboxOpened(Option<Bookmark>),
+    Delivered(Delivery),
+    /// This reader's last pushes have been written.
+    PushesWritten(ReaderId),
+    /// The process is about to end in good order.
+    Closing,
 }
 
 #[derive(Debug, PartialEq, Eq)]
@@ -47,6 +62,10 @@ pub enum Effect {
     Disconnect,
     Request(Request),
     Send(Arc<Outgoing>),
+    /// Tell this profile's other processes of these questions, in place of the last list.
+    ShareQuestions(Vec<QuestionRecord>),
+    ReadOthersQuestions,
+    SaveBookmark(Bookmark),
     Warn(Problem),
 }
 
@@ -57,7 +76,7 @@ pub enum Listing {
     Survey,
 }
 
-/// A read from the Gateway. Each is answered by the [`Reply`] of the same name.
+/// Each is answered by the [`Reply`] of the same name, or else by `Reply::Done`.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Request {
     Sessions(Listing, Position),
@@ -69,6 +88,12 @@ pub enum Request {
     Subscription(SessionKey),
     BroadcastApprovals,
     Approval(ApprovalId),
+    Owners,
+    ShowCard(RequestId, Card),
+    /// Waits until the card has ended.
+    CardTap(RequestId, ApprovalId),
+    CloseCard(ApprovalId, Decision),
+    Edit(Action),
 }
 
 #[derive(Debug)]
@@ -81,6 +106,11 @@ pub enum Reply {
     Subscription(SessionKey, Outcome<PendingApprovals>),
     BroadcastApprovals(Outcome<PendingApprovals>),
     Approval(ApprovalId, Outcome<Option<ApprovalUpdate>>),
+    Owners(Outcome<Vec<ListedOwner>>),
+    ShowCard(RequestId, Outcome<ApprovalId>),
+    CardTap(RequestId, ApprovalId, Outcome<Option<Decision>>),
+    /// Whether it worked changes nothing.
+    Done,
 }
 
 impl From<Request> for Effect {

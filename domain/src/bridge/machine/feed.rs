@@ -1,12 +1,13 @@
 //! Turns arrivals into events and pushes.
 
 use super::{
+    inbox::Inbox,
     intake::Heard,
     turns::{Attribution, Turns},
 };
 use crate::bridge::{
-    Addressing, ChatMessage, Conversation, ConversationGap, Event, EventQueue, MessageEvent, Push,
-    PushLog, Route, Scope, SessionKey, Visible, raw::PackedText,
+    Addressing, BridgeOptions, ChatMessage, Conversation, ConversationGap, Event, EventQueue,
+    MessageEvent, Push, PushLog, Route, Scope, SessionKey, Visible, raw::PackedText,
 };
 
 /// Everything that clients read without asking the Gateway.
@@ -15,21 +16,33 @@ pub struct Feed {
     pub queue: EventQueue,
     pub pushes: PushLog,
     pub(super) is_pushing: bool,
+    /// Another process holds the inbox, and gets the messages.
+    pub is_standby: bool,
+    pub(super) inbox: Option<Inbox>,
     pub(super) turns: Turns,
     /// Sessions whose caught-up messages may or may not be inside the scope, and were left out.
     withheld: Vec<SessionKey>,
 }
 
 impl Feed {
-    pub(super) fn new(is_pushing: bool) -> Self {
-        Self { is_pushing, ..Self::default() }
+    pub(super) fn new(options: &BridgeOptions) -> Self {
+        let queue = if options.has_inbox { EventQueue::for_inbox() } else { EventQueue::default() };
+        Self {
+            queue,
+            is_pushing: options.claude_channel,
+            is_standby: options.has_inbox,
+            ..Self::default()
+        }
     }
 
     pub(super) fn publish(&mut self, event: Option<Visible<Event>>) {
-        let Some(event) = event else { return };
-        if let Some(push) = self.is_pushing.then(|| Push::of(&event)).flatten() {
+        let is_withheld = |event: &Visible<Event>| self.is_standby && event.session_key().is_some();
+        let Some(event) = event.filter(|event| !is_withheld(event)) else { return };
+        let cursor = self.queue.newest_cursor() + 1;
+        if let Some(push) = self.is_pushing.then(|| Push::of(&event, cursor)).flatten() {
             self.pushes.push(push);
         }
+        self.inbox.iter_mut().for_each(|inbox| inbox.queued(cursor, &event));
         self.queue.push(event);
     }
 

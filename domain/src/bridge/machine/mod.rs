@@ -4,12 +4,19 @@
 //! Gateway's events only while it `wants_events`, and carries out every effect.
 
 mod approval_watch;
+mod asking;
 mod catch_up;
 mod connection;
 mod effects;
 mod feed;
+mod inbox;
+#[cfg(test)]
+mod inbox_tests;
 mod intake;
-mod prompts;
+mod open_question;
+#[cfg(test)]
+mod question_tests;
+mod questions;
 mod retries;
 mod sender;
 mod survey;
@@ -20,21 +27,26 @@ mod turns;
 pub use connection::Connection;
 pub use effects::{Effect, Input, Listing, Now, Outcome, Reply, Request};
 pub use feed::Feed;
+pub use inbox::{Bookmark, Delivered, Delivery};
+pub use open_question::Asker;
+pub use sender::SendFailure;
 
 use self::{
     approval_watch::ApprovalWatch,
     catch_up::CatchUp,
+    inbox::Inbox,
     intake::{Arrival, Heard, Intake},
-    prompts::Prompts,
+    questions::Questions,
     sender::Sender,
     survey::Survey,
 };
 use super::{
-    Addressing, Approval, ApprovalId, ApprovalUpdate, BridgeOptions, Destination, Event,
-    IdempotencyKey, Message, MessageEvent, Outgoing, Receipt, Session, SessionKey, SessionKind,
-    Visible,
+    ANY_CONVERSATION, Addressing, Approval, ApprovalId, ApprovalUpdate, BridgeOptions,
+    ConversationGap, Ending, Event, IdempotencyKey, Message, MessageEvent, Outgoing, Receipt,
+    Session, SessionKey, SessionKind, Visible,
     chats::{Chats, Sighting},
     ledger::Ledger,
+    owner::Owner,
     sent::SentMessages,
 };
 use crate::{
@@ -66,11 +78,18 @@ pub struct Bridge {
     chats: Chats,
     survey: Survey,
     approvals: ApprovalWatch,
-    prompts: Prompts,
+    owner: Owner,
+    wants_owner: bool,
+    questions: Questions,
+    /// The inbox has been opened, and is taken up once no catch-up is under way.
+    opened_inbox: Option<Option<Bookmark>>,
+    is_closing: bool,
+    /// Something became possible after its turn in `advance` had passed.
+    has_more_to_do: bool,
     sender: Sender,
     sent: SentMessages,
     send_outcomes:
-        Recent<IdempotencyKey, Result<Visible<Receipt>, Problem>, MAX_UNCLAIMED_OUTCOMES>,
+        Recent<IdempotencyKey, Result<Visible<Receipt>, SendFailure>, MAX_UNCLAIMED_OUTCOMES>,
 }
 
 /// A macro, since a method would borrow the fields that are about to be changed too.
@@ -84,6 +103,7 @@ macro_rules! addressing {
         }
     };
 }
+use addressing;
 
 impl Bridge {
     pub fn new(options: BridgeOptions, random_token: String) -> Self {
@@ -97,11 +117,16 @@ impl Bridge {
             next_catch_up: None,
             caught_up_at: None,
             intake: Intake::default(),
-            feed: Feed::new(options.claude_channel),
+            feed: Feed::new(&options),
             chats: Chats::default(),
             survey: Survey::default(),
             approvals: ApprovalWatch::default(),
-            prompts: Prompts::default(),
+            owner: Owner::default(),
+            wants_owner: false,
+            questions: Questions::default(),
+            opened_inbox: None,
+            is_closing: false,
+            has_more_to_do: false,
             sender: Sender::default(),
             sent: SentMessages::default(),
             send_outcomes: Recent::default(),
@@ -110,7 +135,7 @@ impl Bridge {
     }
 
     pub fn handle(&mut self, input: Input, now: Now) -> Vec<Effect> {
-        let mut effects = Vec::new();
+        let (mut effects, is_tick) = (Vec::new(), matches!(input, Input::Tick));
         match input {
             Input::Tick => {}
             Input::ConnectionWanted => self.connection.wanted(),
@@ -126,14 +151,33 @@ impl Bridge {
             Input::Inspect(key) => _ = self.survey.inspections.add(key),
             Input::Send(outgoing) => self.send(outgoing, now, &mut effects),
             Input::Sent(key, outcome) => self.sender.answered(&key, outcome, now.steady),
-            Input::PermissionRequested(request) => {
-                if self.options.relays_permissions()
-                    && self.prompts.requested(&request, now, &mut effects)
-                {
-                    self.feed
-                        .publish(self.options.scope.admit_own(Event::PermissionRequested(request)));
-                }
+            Input::PermissionRequested(request) => self.permission_requested(request, now),
+            Input::OwnerWanted => self.wants_owner = true,
+            Input::Ask(id, question, asker) => {
+                _ = self.questions.ask(id, question, asker, self.connection.clocks(now))
             }
+            Input::Cancel(id) => {
+                self.questions.end(&id, Ending::Cancelled, self.connection.clocks(now))
+            }
+            Input::OthersQuestions(records) => {
+                effects.extend(records.as_ref().err().cloned().map(Effect::Warn));
+                self.questions.judge_candidates(records.ok(), self.connection.clocks(now));
+            }
+            Input::InboxOpened(bookmark) => self.opened_inbox = Some(bookmark),
+            Input::Delivered(delivery) => self.delivered(Some(delivery)),
+            Input::PushesWritten(reader) => {
+                let cursors = self.feed.pushes.take_heeded(reader);
+                self.delivered(cursors.map(Delivery::Pushed));
+            }
+            Input::Closing => {
+                self.is_closing = true;
+                self.questions.cancel_all(self.connection.clocks(now));
+                // A client that ends its session itself has read what it was handed.
+                self.delivered(Some(Delivery::ReadUpTo(u64::MAX)));
+            }
+        }
+        if let Some(inbox) = self.feed.inbox.as_mut().filter(|_| !is_tick) {
+            inbox.changed(now.steady);
         }
         self.advance(now, &mut effects);
         effects
@@ -143,11 +187,13 @@ impl Bridge {
     pub fn next_deadline(&self) -> Option<Millis> {
         let deadlines = [
             self.connection.deadline(),
+            self.has_more_to_do.then_some(0),
             self.next_catch_up,
             self.intake.deadline(),
             self.survey.deadline().filter(|_| self.connection.greeting().is_some()),
             self.approvals.deadline(),
-            self.prompts.deadline(),
+            self.questions.deadline(self.connection.greeting().is_some()),
+            self.feed.inbox.as_ref().and_then(Inbox::deadline),
             self.sender.deadline(),
         ];
         deadlines.into_iter().flatten().min()
@@ -161,7 +207,8 @@ impl Bridge {
 
     fn connected(&mut self, greeting: Greeting, now: Now) {
         self.records_senders = greeting.records_senders();
-        self.connection.connected(greeting);
+        self.connection.connected(greeting, now.steady);
+        self.owner.listed = None;
         self.start_over(now.steady, now);
     }
 
@@ -169,13 +216,11 @@ impl Bridge {
     fn start_over(&mut self, catch_up_at: Millis, now: Now) {
         self.next_catch_up = Some(catch_up_at);
         self.survey.start();
-        if !self.options.read_only {
+        if self.options.watches_approvals() {
             self.approvals.survey(now.wall);
             self.approvals.sessions_with_approvals(now.wall).iter().for_each(|key| self.watch(key));
         }
-        if let Some(key) =
-            self.options.permission_chat.clone().filter(|_| self.options.relays_permissions())
-        {
+        if let Some(key) = self.options.permission_chat.clone() {
             self.survey.inspections.add(key);
         }
     }
@@ -185,11 +230,12 @@ impl Bridge {
         (self.catch_up, self.next_catch_up, self.caught_up_at) = (None, None, None);
         (self.intake, self.survey) = Default::default();
         self.approvals.disconnected();
+        self.questions.disconnected();
     }
 
     fn watch(&mut self, key: &SessionKey) {
         let can_watch = self.connection.greeting().is_some_and(Greeting::has_session_approvals);
-        if can_watch && !self.options.read_only && self.options.scope.may_hold(key) {
+        if can_watch && self.options.watches_approvals() && self.options.scope.may_hold(key) {
             self.approvals.watch(key);
         }
     }
@@ -217,7 +263,7 @@ impl Bridge {
     }
 
     fn update_approval(&mut self, update: ApprovalUpdate, now: Now) {
-        if !self.options.read_only {
+        if self.options.watches_approvals() {
             self.approvals.update(update, &self.options.scope, &mut self.feed, now.wall);
         }
     }
@@ -252,6 +298,13 @@ impl Bridge {
             Reply::BroadcastApprovals(list) => {
                 pending = self.approvals.listed(None, list, now.steady)
             }
+            // A Gateway that will not say has at least marked its owner's messages.
+            Reply::Owners(listed) => self.owner.listed = Some(listed.unwrap_or_default()),
+            Reply::ShowCard(id, card) => self.questions.card_shown(id, card),
+            Reply::CardTap(id, card, tap) => {
+                self.questions.card_ended(id, card, tap, self.connection.clocks(now))
+            }
+            Reply::Done => self.questions.upkeep_done(),
             Reply::Approval(id, found) => {
                 if let Some(update) = self.approvals.looked_up(id, found, now.steady) {
                     self.update_approval(update, now);
@@ -264,6 +317,13 @@ impl Bridge {
         match step.transpose()? {
             Some(Some(request)) => effects.push(request.into()),
             Some(None) => {
+                for gap in self.catch_up.iter().flat_map(CatchUp::gaps) {
+                    self.feed
+                        .inbox
+                        .iter_mut()
+                        .for_each(|inbox| inbox.expect_gap(gap.session_key().into()));
+                    self.questions.gap();
+                }
                 let found = self.catch_up.take().into_iter().flat_map(CatchUp::finish);
                 self.intake.add(found.chain([Arrival::CatchUpEnds]));
             }
@@ -274,9 +334,7 @@ impl Bridge {
 
     fn surveyed(&mut self, sessions: Vec<Session>) {
         sessions.iter().for_each(|session| self.watch(&session.key));
-        let is_searching =
-            self.options.relays_permissions() && self.options.permission_chat.is_none();
-        if is_searching && self.records_senders {
+        if self.options.permission_chat.is_none() && self.records_senders {
             self.survey.search_for_owner(sessions.into_iter().filter(|session| {
                 session.route.is_some()
                     && self.options.scope.may_hold(&session.key)
@@ -299,6 +357,7 @@ impl Bridge {
                 return self.survey.inspections.repeat(key, Some(error.into()), now.steady);
             }
         };
+        let is_busy = session.is_busy;
         self.chats.study(&session, &tail, now.steady);
         let channel_at = |time: Option<Millis>| {
             if !self.records_senders {
@@ -309,16 +368,21 @@ impl Bridge {
             Some(earlier.rfind(|message| message.person().is_some())?.source()?.channel.clone())
         };
         self.approvals.place((&key, channel_at), &self.options.scope, &mut self.feed, now.wall);
-        if self.options.permission_chat.as_ref() == Some(&key) && self.options.relays_permissions()
-        {
-            self.prompts.named_chat = Some(session);
-            let failure = self.prompt_destination().err();
+        if self.options.permission_chat.as_ref() == Some(&key) {
+            self.owner.named_chat = Some(session);
+            let failure =
+                self.prompt_destination().err().filter(|_| self.options.relays_permissions());
             effects.extend(
                 failure
                     .map(|problem| Effect::Warn(problem.context("permission prompts go nowhere"))),
             );
         }
-        if self.chats.has_doubts_in(&key) {
+        let overdue = self.questions.overdue_in(&key, addressing!(self));
+        let may_hold_answer = is_busy || !self.wants_events();
+        for id in overdue.iter().filter(|_| !may_hold_answer) {
+            self.questions.end(id, Ending::TimedOut, self.connection.clocks(now));
+        }
+        if self.chats.has_doubts_in(&key) || (may_hold_answer && !overdue.is_empty()) {
             self.survey.inspections.repeat(key, None, now.steady);
         } else {
             self.survey.inspections.finish(&key);
@@ -341,9 +405,19 @@ impl Bridge {
             Arrival::Gap(gap) => self.feed.publish(self.options.scope.admit_own(Event::Gap(gap))),
             // The ledger moves on only now, so that a catch-up that is cut short is done again.
             Arrival::CatchUpEnds => {
+                for key in
+                    self.feed.inbox.iter().flat_map(Inbox::unannounced_gaps).collect::<Vec<_>>()
+                {
+                    let session = Some(key).filter(|key| &**key != ANY_CONVERSATION);
+                    let gap =
+                        ConversationGap { session, reason: "not all could be read earlier".into() };
+                    self.feed.publish(self.options.scope.admit_own(Event::Gap(gap)));
+                }
                 self.feed.report_withheld(&self.options.scope);
                 self.ledger.heard(self.connection.greeting().map_or(0, |greeting| greeting.clock));
                 self.caught_up_at = Some(now.steady);
+                self.feed.inbox.iter_mut().for_each(|inbox| inbox.changed(now.steady));
+                self.has_more_to_do |= self.opened_inbox.is_some();
             }
         }
     }
@@ -352,20 +426,22 @@ impl Bridge {
         let key = &event.session.key;
         if heard == Heard::Live {
             self.chats.learn(&event.session, &event.message, Sighting::OwnEvent);
-            self.sent.announced(&event);
+            self.sent.announced(
+                &event,
+                self.feed.queue.newest_cursor() + u64::from(!self.feed.is_standby),
+            );
         }
         if self.chats.has_doubts_in(key) {
             self.survey.inspections.add(key.clone());
         }
         if self.options.permission_chat.as_ref() == Some(key) && event.session.route.is_some() {
-            self.prompts.named_chat = Some(event.session.clone());
+            self.owner.named_chat = Some(event.session.clone());
         }
         let event = self.feed.event_for(event, heard, addressing!(self));
         if let Some(Event::Message(chat)) = event.as_deref()
-            && let Some(verdict) =
-                self.prompts.verdict(chat, &self.options, self.records_senders, now.wall)
+            && self.is_an_answer(chat, now)
         {
-            return self.feed.pushes.push(verdict);
+            return;
         }
         self.feed.publish(event);
     }
@@ -377,7 +453,10 @@ impl Bridge {
 
     /// Does whatever has become due or possible.
     fn advance(&mut self, now: Now, effects: &mut Vec<Effect>) {
+        self.has_more_to_do = false;
+        self.wants_owner |= self.questions.has_unsent();
         self.connection.advance(now.steady, effects);
+        self.take_up_inbox(now);
         if self.next_catch_up.take_if(|due| *due <= now.steady).is_some() {
             match self.ledger.catch_up_from().map(|since| CatchUp::start(since, &self.ledger)) {
                 Some((catch_up, request)) => {
@@ -395,7 +474,13 @@ impl Bridge {
             self.approvals
                 .sessions_to_inspect()
                 .for_each(|key| _ = self.survey.inspections.add(key.clone()));
-            let owner_seen_at = || addressing!(self).owners_chat().map(|(_, time)| time);
+            self.survey.is_searching = self.wants_owner || self.options.relays_permissions();
+            if self.needs_owners_list()
+                && !std::mem::replace(&mut self.survey.has_asked_for_owners, true)
+            {
+                effects.push(Request::Owners.into());
+            }
+            let owner_seen_at = || self.owner.latest_chat(addressing!(self)).map(|(_, time)| time);
             self.survey.advance(
                 self.connection.gateway_time(now.steady),
                 owner_seen_at,
@@ -404,28 +489,50 @@ impl Bridge {
             );
             self.approvals.advance(self.survey.has_listed(), now.steady, effects);
         }
-        if self.prompts.has_unsent() {
-            self.send_prompts(now, effects);
-        }
         for (outgoing, outcome) in self.sender.advance(&self.connection, now.steady, effects) {
             self.sent.delivered(
                 &outgoing.key,
                 outcome.as_ref().ok().and_then(|receipt| receipt.message_id.clone()),
             );
-            if !self.prompts.send_ended(&outgoing.key, outcome.as_ref().err(), effects) {
+            if !self.questions.sent(
+                &outgoing.key,
+                &outcome,
+                addressing!(self),
+                self.connection.clocks(now),
+            ) {
                 let outcome = outcome.map(|receipt| outgoing.to.with_receipt(receipt));
                 self.send_outcomes.insert(outgoing.key.clone(), outcome);
             }
         }
+        if !self.questions.is_idle() {
+            self.advance_questions(now, effects);
+        }
+        if let Some(inbox) = &mut self.feed.inbox {
+            let due = if self.is_closing { Millis::MAX } else { now.steady };
+            effects.extend(
+                inbox.take_changed(self.ledger.catch_up_from(), due).map(Effect::SaveBookmark),
+            );
+        }
     }
 
-    fn send_prompts(&mut self, now: Now, effects: &mut Vec<Effect>) {
-        let to = (self.is_caught_up() && self.knows_prompt_destination())
-            .then(|| self.prompt_destination());
-        loop {
-            let key = self.new_key();
-            let Some(outgoing) = self.prompts.take(to.as_ref(), key, now, effects) else { return };
-            self.send(outgoing, now, effects);
+    /// Goes on from the inbox's bookmark, once no other catch-up is using the ledger.
+    fn take_up_inbox(&mut self, now: Now) {
+        let is_free = self.catch_up.is_none() && self.intake.is_empty();
+        let Some(bookmark) = self.opened_inbox.take_if(|_| is_free) else { return };
+        let mut inbox = Inbox::resume(bookmark.clone());
+        if let Some(bookmark) = bookmark {
+            self.ledger = Ledger::resume(&bookmark);
+            bookmark.gaps.into_iter().for_each(|session| inbox.expect_gap(session));
+        }
+        (self.feed.inbox, self.feed.is_standby) = (Some(inbox), false);
+        if self.connection.greeting().is_some() {
+            self.next_catch_up = Some(now.steady);
+        }
+    }
+
+    fn delivered(&mut self, delivery: Option<Delivery>) {
+        if let (Some(inbox), Some(delivery)) = (&mut self.feed.inbox, delivery) {
+            inbox.reached_client(&delivery);
         }
     }
 
@@ -434,7 +541,10 @@ impl Bridge {
         IdempotencyKey::new(format!("{}-{}", self.key_prefix, self.keys_made))
     }
 
-    pub fn send_outcome(&self, key: &IdempotencyKey) -> Option<Result<Visible<Receipt>, Problem>> {
+    pub fn send_outcome(
+        &self,
+        key: &IdempotencyKey,
+    ) -> Option<Result<Visible<Receipt>, SendFailure>> {
         self.send_outcomes.get(key).cloned()
     }
 
@@ -449,23 +559,6 @@ impl Bridge {
     /// A look at this session is under way, and has not failed.
     pub fn is_inspecting(&self, key: &SessionKey) -> bool {
         self.survey.inspections.has(key) && self.survey.inspections.failure(key).is_none()
-    }
-
-    pub fn knows_prompt_destination(&self) -> bool {
-        let is_checking = match &self.options.permission_chat {
-            Some(key) => self.is_inspecting(key),
-            // The owner's latest chat is waited for only if there is no other.
-            None => {
-                let owners = self.chats.owners();
-                owners.iter().all(|(_, chat, _)| !chat.is_certain())
-                    && owners.iter().any(|(key, ..)| self.is_inspecting(key))
-            }
-        };
-        self.connection.greeting().is_some() && self.survey.has_searched() && !is_checking
-    }
-
-    pub fn prompt_destination(&self) -> Result<Visible<Destination>, Problem> {
-        self.prompts.destination(&self.options, self.addressing())
     }
 
     /// Every session has been asked for its approvals once.

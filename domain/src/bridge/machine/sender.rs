@@ -15,7 +15,24 @@ const RECONNECT_WAIT_MS: Millis = 10_000;
 const MAX_RETRIES: usize = 2;
 const MAX_IN_FLIGHT: usize = 1_024;
 
-pub(super) type SendOutcome = (Arc<Outgoing>, Result<Receipt, Problem>);
+pub(super) type SendOutcome = (Arc<Outgoing>, Result<Receipt, SendFailure>);
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct SendFailure {
+    pub problem: Problem,
+    /// It may have been delivered all the same, so it must not be sent another way.
+    pub may_have_gone: bool,
+}
+
+fn not_sent(problem: Problem) -> SendFailure {
+    SendFailure { problem, may_have_gone: false }
+}
+
+impl From<SendFailure> for Problem {
+    fn from(failure: SendFailure) -> Self {
+        failure.problem
+    }
+}
 
 #[derive(Debug)]
 struct InFlight {
@@ -34,14 +51,15 @@ pub(super) struct Sender {
     ended: Vec<SendOutcome>,
 }
 
-fn unknown_outcome(problem: &Problem) -> Problem {
-    Problem::new(
+fn unknown_outcome(problem: &Problem) -> SendFailure {
+    let problem = Problem::new(
         format!(
             "the outcome is unknown, and the message may have been delivered: {}",
             problem.cause()
         ),
         "Check with messages_read before sending it again.",
-    )
+    );
+    SendFailure { problem, may_have_gone: true }
 }
 
 impl Sender {
@@ -53,8 +71,9 @@ impl Sender {
         effects: &mut Vec<Effect>,
     ) {
         let outgoing = Arc::new(outgoing);
-        let refuse =
-            |cause: &str| Err(Problem::new(format!("nothing was sent: {cause}"), "Try again."));
+        let refuse = |cause: &str| {
+            Err(not_sent(Problem::new(format!("nothing was sent: {cause}"), "Try again.")))
+        };
         let Some(greeting) = connection.greeting() else {
             return self.ended.push((outgoing, refuse("the Gateway was lost just now")));
         };
@@ -89,7 +108,7 @@ impl Sender {
             }
             // A refusal of the retry says nothing of the first attempt.
             Err(refused) if send.retries > 0 => Err(unknown_outcome(&refused.into())),
-            Err(refused) => Err(refused.into()),
+            Err(refused) => Err(not_sent(refused.into())),
         };
         self.ended.push((send.outgoing, outcome));
     }

@@ -25,6 +25,10 @@ pub(super) struct Survey {
     /// Sessions in which the owner may have written, most recently updated first.
     candidates: VecDeque<Session>,
     candidate: Option<SessionKey>,
+    /// Until something needs the owner's chat, no candidate is looked at.
+    pub is_searching: bool,
+    /// The list of owners has been asked for.
+    pub has_asked_for_owners: bool,
 }
 
 impl Survey {
@@ -73,6 +77,11 @@ impl Survey {
         self.listing.has_tried_all() && self.candidates.is_empty() && self.candidate.is_none()
     }
 
+    /// Something that could tell of the owner has failed, and is being tried again.
+    pub fn is_retrying(&self) -> bool {
+        self.listing_failure().is_some() || self.inspections.failures().next().is_some()
+    }
+
     pub fn inspected(&mut self, key: &SessionKey) {
         self.candidate.take_if(|candidate| candidate == key);
     }
@@ -89,7 +98,7 @@ impl Survey {
             self.scan = Some(SessionScan::back_to(gateway_time.saturating_sub(RECENT_MS)));
             effects.push(Request::Sessions(Listing::Survey, Position::default()).into());
         }
-        if self.candidate.is_none() && !self.candidates.is_empty() {
+        if self.is_searching && self.candidate.is_none() && !self.candidates.is_empty() {
             let seen_at = owner_seen_at();
             self.candidates
                 .retain(|session| seen_at.is_none_or(|time| session.may_have_changed_since(time)));

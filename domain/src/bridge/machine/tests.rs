@@ -279,8 +279,8 @@ proptest! {
     #[test]
     fn a_reply_reaches_its_messages_chat_or_is_refused_and_a_prompt_reaches_only_the_owner(steps in steps()) {
         for (peer, text) in play(BridgeOptions::default(), &steps).sent {
-            prop_assert!(text.split_once(" for ").is_none_or(|(_, meant)| meant == peer.to_string()), "{text} went to {peer}");
-            prop_assert!(!text.starts_with("Claude asks") || PEERS[peer].is_owner, "a prompt went to {peer}");
+            prop_assert!(text.split_once("> for ").is_none_or(|(_, meant)| meant == peer.to_string()), "{text} went to {peer}");
+            prop_assert!(!text.starts_with("Claude Code asks") || PEERS[peer].is_owner, "a prompt went to {peer}");
         }
     }
 }

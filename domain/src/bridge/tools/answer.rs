@@ -142,7 +142,10 @@ mod tests {
     use serde_json::{Value, json, value::RawValue};
 
     use super::*;
-    use crate::bridge::{Message, Scope, tools::reading::Messages};
+    use crate::bridge::{
+        Message, Scope,
+        tools::reading::{Messages, ShownMessage},
+    };
 
     proptest! {
         #![proptest_config(crate::seeded())]
@@ -150,7 +153,7 @@ mod tests {
         fn a_transcript_keeps_its_messages_and_never_breaks_a_line(text in "(?s).{0,20}", gap in "[ \t\r\n]{0,2}") {
             let raw = RawValue::from_string(format!("{{\"content\":{gap}{}}}", json!(text))).unwrap();
             let message = Scope::default().admit_unplaced(Message { raw: raw.into(), ..Message::default() });
-            let json = Warned::from(Messages::new(Vec::from_iter(message), None, false)).json().unwrap();
+            let json = Warned::from(Messages::new(Vec::from_iter(message.map(ShownMessage::Whole)), None)).json().unwrap();
             prop_assert!(!json.contains(['\r', '\n']));
             prop_assert_eq!(json.parse::<Value>().unwrap(), json!({"messages": [{"content": text}]}));
         }

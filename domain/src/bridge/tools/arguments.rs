@@ -28,6 +28,19 @@ impl<const L: u64, const M: u64, const D: u64> JsonSchema for Count<L, M, D> {
     }
 }
 
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Detail {
+    Brief,
+    Full,
+}
+
+impl Detail {
+    pub fn is_brief(asked: Option<Self>, options: &crate::bridge::BridgeOptions) -> bool {
+        asked.map_or(options.is_brief, |detail| detail == Self::Brief)
+    }
+}
+
 /// Text that is kept as written.
 pub type Body = String;
 

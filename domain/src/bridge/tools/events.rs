@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Access, Count, Report, Tool, ToolAnswer, Warned, arguments::Cursor};
+use super::{Access, Count, Detail, Report, Tool, ToolAnswer, Warned, arguments::Cursor};
 use crate::{
     Problem,
     bridge::{
@@ -23,6 +23,11 @@ pub struct EventsPoll {
     pub session_key: Option<SessionKey>,
     /// The most events to return.
     pub limit: Count<1, 200, 20>,
+    /// Only people's messages, and not the bot's own lines or approvals.
+    #[serde(default)]
+    pub only_people: bool,
+    /// Prefer brief, which gives only who, when, the text, the ids and the attachments' names.
+    pub detail: Option<Detail>,
 }
 
 impl Tool for EventsPoll {
@@ -40,8 +45,13 @@ pub struct EventsWait {
     pub after_cursor: Cursor,
     /// Only this conversation's messages.
     pub session_key: Option<SessionKey>,
-    /// How long to wait.
+    /// How long to wait. A wait ends after 295 s at most.
     pub timeout_ms: Count<1, 300_000, 30_000>,
+    /// Only people's messages, and not the bot's own lines or approvals.
+    #[serde(default)]
+    pub only_people: bool,
+    /// Prefer brief, which gives only who, when, the text, the ids and the attachments' names.
+    pub detail: Option<Detail>,
 }
 
 impl Tool for EventsWait {
@@ -75,16 +85,17 @@ pub struct Events {
 
 impl Events {
     /// `away` is why there is no connection.
-    pub fn list(polled: Polled, away: Option<Problem>) -> Warned<Self> {
-        Self::new(polled, away, Found::Events)
+    pub fn list(polled: Polled, form: EventForm, away: Option<Problem>) -> Warned<Self> {
+        Self::new(polled, form, away, Found::Events)
     }
 
-    pub fn first(polled: Polled, away: Option<Problem>) -> Warned<Self> {
-        Self::new(polled, away, |events| Found::Event(events.into_iter().next()))
+    pub fn first(polled: Polled, form: EventForm, away: Option<Problem>) -> Warned<Self> {
+        Self::new(polled, form, away, |events| Found::Event(events.into_iter().next()))
     }
 
     fn new(
         polled: Polled,
+        form: EventForm,
         away: Option<Problem>,
         found: fn(Vec<ShownEvent>) -> Found,
     ) -> Warned<Self> {
@@ -101,9 +112,7 @@ impl Events {
             .as_ref()
             .map(|problem| format!("Not connected, so no new events arrive: {problem}"));
         let answer = Self {
-            found: found(
-                polled.events.into_iter().map(|event| ShownEvent(event, EventForm::Full)).collect(),
-            ),
+            found: found(polled.events.into_iter().map(|event| ShownEvent(event, form)).collect()),
             next_cursor: polled.next_cursor,
             has_more: polled.has_more,
             gap: gap.filter(|_| fault != Some(CursorFault::NeverGiven)),
@@ -131,7 +140,8 @@ impl ToolAnswer for Events {
     }
 
     fn text_form(&self) -> Option<Self> {
-        let mut slim = self.clone();
+        let mut slim =
+            self.each().iter().all(|shown| shown.1 != EventForm::Brief).then(|| self.clone())?;
         let events = match &mut slim.found {
             Found::Events(events) => events,
             Found::Event(event) => event.as_mut_slice(),

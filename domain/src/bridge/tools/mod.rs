@@ -9,6 +9,7 @@ pub mod approvals;
 mod arguments;
 pub mod conversations;
 pub mod events;
+pub mod owner;
 pub mod reading;
 pub mod sending;
 mod spec;
@@ -18,8 +19,11 @@ use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 
 pub use answer::{Answer, FileContent, Report, ToolAnswer, Warned};
-pub use arguments::{Body, Count, Words};
+pub use arguments::{Body, Count, Detail, Words};
 pub use spec::{Access, Parameter, ToolSpec};
+
+/// Codex gives up on a call after 300 s, so every wait ends before that.
+pub const LONGEST_WAIT_MS: u64 = 295_000;
 
 pub trait Tool: DeserializeOwned + JsonSchema {
     const NAME: &'static str;

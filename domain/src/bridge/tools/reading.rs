@@ -3,9 +3,12 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Access, Count, FileContent, Report, Tool, ToolAnswer, Words};
+use super::{Access, Count, Detail, FileContent, Report, Tool, ToolAnswer, Words};
 use crate::{
-    bridge::{Attachment, CompactMessage, Message, MessageId, SearchHit, SessionKey, Visible},
+    bridge::{
+        Attachment, BriefMessage, CompactMessage, Message, MessageId, SearchHit, SessionKey,
+        Visible,
+    },
     text::one_line,
 };
 
@@ -22,6 +25,8 @@ pub struct MessagesRead {
     /// Only id, role, sender, time and text, with long text shortened.
     #[serde(default)]
     pub compact: bool,
+    /// Prefer brief, which gives only who, when, the text, the ids and the attachments' names.
+    pub detail: Option<Detail>,
 }
 
 impl Tool for MessagesRead {
@@ -33,9 +38,27 @@ impl Tool for MessagesRead {
 
 #[derive(Debug, Serialize)]
 #[serde(untagged)]
-enum ShownMessage {
+pub enum ShownMessage {
     Whole(Visible<Message>),
     Compact(CompactMessage),
+    Brief(BriefMessage),
+}
+
+impl ShownMessage {
+    fn message(&self) -> &Message {
+        let (Self::Whole(message)
+        | Self::Compact(CompactMessage(message))
+        | Self::Brief(BriefMessage(message))) = self;
+        message
+    }
+
+    pub fn new(message: Visible<Message>, is_brief: bool, is_compact: bool) -> Self {
+        match (is_compact, is_brief) {
+            (true, _) => Self::Compact(CompactMessage(message)),
+            (_, true) => Self::Brief(BriefMessage(message)),
+            _ => Self::Whole(message),
+        }
+    }
 }
 
 #[derive(Debug, Serialize)]
@@ -46,25 +69,12 @@ pub struct Messages {
 }
 
 impl Messages {
-    pub fn new(
-        messages: Vec<Visible<Message>>,
-        next_before: Option<MessageId>,
-        compact: bool,
-    ) -> Self {
-        let show = |message| {
-            if compact {
-                ShownMessage::Compact(CompactMessage(message))
-            } else {
-                ShownMessage::Whole(message)
-            }
-        };
-        Self { messages: messages.into_iter().map(show).collect(), next_before }
+    pub fn new(messages: Vec<ShownMessage>, next_before: Option<MessageId>) -> Self {
+        Self { messages, next_before }
     }
 
     fn each(&self) -> impl Iterator<Item = &Message> {
-        self.messages.iter().map(
-            |(ShownMessage::Whole(each) | ShownMessage::Compact(CompactMessage(each)))| &**each,
-        )
+        self.messages.iter().map(ShownMessage::message)
     }
 }
 
@@ -153,6 +163,8 @@ pub struct AttachmentsFetch {
     /// Also return the files themselves, up to 5 MiB in all.
     #[serde(default)]
     pub include_data: bool,
+    /// Prefer brief, which gives only who, when, the text, the ids and the attachments' names.
+    pub detail: Option<Detail>,
 }
 
 impl AttachmentsFetch {
@@ -169,7 +181,7 @@ impl Tool for AttachmentsFetch {
 #[derive(Debug, Serialize)]
 pub struct Attachments {
     pub attachments: Vec<Visible<Attachment>>,
-    pub message: Visible<Message>,
+    pub message: ShownMessage,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub content: Option<Vec<FileContent>>,
 }
@@ -179,13 +191,14 @@ impl ToolAnswer for Attachments {
         let each = self.attachments.iter().map(|part| part.raw.json().to_string());
         Report::Text(format!(
             "{}\n{}",
-            paragraph(&self.message),
+            paragraph(self.message.message()),
             Report::lines(each, "No attachments.")
         ))
     }
 
     fn size(&self) -> usize {
-        self.message.size() + self.content.as_ref().map_or(0, |_| AttachmentsFetch::MAX_DATA_BYTES)
+        self.message.message().size()
+            + self.content.as_ref().map_or(0, |_| AttachmentsFetch::MAX_DATA_BYTES)
     }
 
     fn take_files(&mut self) -> Vec<FileContent> {

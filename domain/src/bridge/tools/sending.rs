@@ -59,6 +59,8 @@ pub struct Sent {
     sent_to: Visible<Destination>,
     #[serde(skip_serializing_if = "Option::is_none")]
     thread_session_key: Option<Visible<SessionKey>>,
+    /// A wait from here gives what came after the send.
+    next_cursor: u64,
 }
 
 impl Sent {
@@ -67,12 +69,13 @@ impl Sent {
         result: Visible<Receipt>,
         sent_to: Visible<Destination>,
         thread: Option<Option<Visible<SessionKey>>>,
+        next_cursor: u64,
     ) -> Warned<Self> {
         let warning = thread.as_ref().map(|key| match key {
             Some(key) => format!("This is in a thread. Answers in it go to the session {}: read that one.", **key),
             None => "This is in a thread, whose session is outside --conversation, so answers in it will not be seen.".into(),
         });
-        let answer = Self { result, sent_to, thread_session_key: thread.flatten() };
+        let answer = Self { result, sent_to, thread_session_key: thread.flatten(), next_cursor };
         Warned { answer, warnings: Vec::from_iter(warning) }
     }
 }

@@ -99,6 +99,8 @@ pub struct Status {
     #[serde(skip_serializing_if = "Option::is_none")]
     client: Option<Client>,
     queue: QueueStatus,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    inbox: Option<&'static str>,
     pushes: Pushes,
     permission_prompts: PermissionPrompts,
 }
@@ -134,6 +136,11 @@ impl Status {
                 .as_ref()
                 .or(bridge.connection.last_error.as_ref())
                 .map(Problem::to_string),
+            inbox: options.has_inbox.then_some(if bridge.feed.is_standby {
+                "standby"
+            } else {
+                "held"
+            }),
             queue: bridge.feed.queue.status(),
             pushes: Pushes {
                 counts: bridge.feed.pushes.counts(client.as_ref().and_then(|client| client.reader)),

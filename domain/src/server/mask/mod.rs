@@ -32,6 +32,12 @@ pub fn masked(entry: &Value) -> Value {
     Masker::default().entry(entry)
 }
 
+/// Free text, such as a script, as it may be shown.
+pub fn masked_text(text: &str) -> String {
+    let mut masker = Masker::default();
+    text.split('\n').map(|line| masker.phrase(line)).collect::<Vec<_>>().join("\n")
+}
+
 impl Masker {
     /// Starts with the values of the entry's variables that look like secrets.
     pub fn for_variables(entry: &Value, variables: &Variables) -> Self {

@@ -26,7 +26,8 @@ export class IMessage extends Service {
     const { method, params } = JSON.parse(body);
     const did = ["send", "tapback", "react", "edit"].find((verb) => method.includes(verb));
     const text = params.text ?? body;
-    if (did) this.done.push({ did: did.replace("tapback", "react"), chat: whose(body), text, file: params.file });
+    if (did)
+      this.done.push({ did: did.replace("tapback", "react"), chat: whose(body), text, file: params.file });
     return {
       ok: true,
       id: ++this.#rows,

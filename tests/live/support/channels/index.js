@@ -31,7 +31,12 @@ function cleanHome() {
 }
 
 export async function startChannels(configureMore) {
-  const services = { imessage: new IMessage(), matrix: new Matrix(), signal: new Signal(), slack: new Slack() };
+  const services = {
+    imessage: new IMessage(),
+    matrix: new Matrix(),
+    signal: new Signal(),
+    slack: new Slack(),
+  };
   await Promise.all(Object.values(services).map((service) => service.start()));
   const configure = (config, home) => {
     delete config.session;

@@ -5,9 +5,10 @@ mod agent;
 mod approvals;
 mod conversations;
 mod events;
-mod lookup;
+pub(super) mod lookup;
+mod owner;
 mod reading;
-mod sending;
+pub(super) mod sending;
 
 use std::sync::OnceLock;
 
@@ -21,7 +22,7 @@ use serde_json::{Map, Value};
 
 use super::BridgeHandle;
 
-pub static ALL: [Entry; 15] = [
+pub static ALL: [Entry; 17] = [
     Entry::of::<tools::conversations::ConversationsList>(),
     Entry::of::<tools::conversations::ConversationGet>(),
     Entry::of::<tools::reading::MessagesRead>(),
@@ -33,6 +34,8 @@ pub static ALL: [Entry; 15] = [
     Entry::of::<tools::sending::MessagesSend>(),
     Entry::of::<tools::sending::MessagesReact>(),
     Entry::of::<tools::sending::MessagesEdit>(),
+    Entry::of::<tools::owner::OwnerNotify>(),
+    Entry::of::<tools::owner::OwnerAsk>(),
     Entry::of::<tools::agent::AgentAsk>(),
     Entry::of::<tools::approvals::PermissionsListOpen>(),
     Entry::of::<tools::approvals::PermissionsRespond>(),

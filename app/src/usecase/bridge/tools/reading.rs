@@ -15,6 +15,8 @@ use clawmcp_domain::{
 };
 use clawmcp_ports::gateway::{Position, SessionQuery};
 
+use clawmcp_domain::bridge::tools::{Detail, reading::ShownMessage};
+
 use super::{BridgeHandle, Call, Outcome, Run, lookup::Lookup};
 
 const KEYS_PER_SEARCH: usize = 200;
@@ -28,7 +30,12 @@ impl Run for MessagesRead {
             let session = lookup.session(key).await?;
             bridge.state().addressing().session(&session)?;
         }
-        let answer = Messages::new(read.messages, read.next_before, self.compact);
+        let is_brief = Detail::is_brief(self.detail, &bridge.options);
+        let shown = read
+            .messages
+            .into_iter()
+            .map(|message| ShownMessage::new(message, is_brief, self.compact));
+        let answer = Messages::new(shown.collect(), read.next_before);
         Ok(Warned { answer, warnings: Vec::from_iter(read.warning) })
     }
 }
@@ -106,6 +113,8 @@ impl Run for AttachmentsFetch {
         }
         let (attachments, content) =
             (message.visible_attachments(), self.include_data.then_some(content));
+        let message =
+            ShownMessage::new(message, Detail::is_brief(self.detail, &bridge.options), false);
         Ok(Warned { answer: Attachments { attachments, message, content }, warnings })
     }
 }

@@ -3,7 +3,7 @@ use std::time::Duration;
 use clawmcp_domain::{
     Problem,
     bridge::{
-        Action, AnyMessageId, Change, Outgoing, SessionKey, check_is_plain_text,
+        Action, AnyMessageId, Change, Outgoing, SendFailure, SessionKey, check_is_plain_text,
         tools::{
             Warned,
             sending::{Done, MessagesEdit, MessagesReact, MessagesReply, MessagesSend, Sent},
@@ -15,6 +15,8 @@ use super::{BridgeHandle, Call, Outcome, Run, lookup::Lookup};
 
 /// The Gateway's copy of a send says which session it went to, and comes with the answer or just after.
 const COPY_WAIT: Duration = Duration::from_secs(1);
+/// Where only its cursor is wanted. Some sends get no copy.
+const SHORT_COPY_WAIT: Duration = Duration::from_millis(200);
 
 impl Run for MessagesReply {
     async fn run(self, Call { bridge, .. }: Call<'_>) -> Outcome<Self> {
@@ -26,7 +28,7 @@ impl Run for MessagesReply {
         let quote =
             self.quote.then(|| bridge.state().addressing().channel_id(&named)).transpose()?;
         let key = bridge.state().new_key();
-        send(bridge, Outgoing { to, text: self.text, key, quote, file: None }).await
+        Ok(send(bridge, Outgoing { quote, ..Outgoing::new(to, self.text, key) }).await?)
     }
 }
 
@@ -46,18 +48,25 @@ impl Run for MessagesSend {
             quote = Some(target.id);
         }
         let key = bridge.state().new_key();
-        send(bridge, Outgoing { to, text: self.text, key, quote, file }).await
+        Ok(send(bridge, Outgoing { quote, file, ..Outgoing::new(to, self.text, key) }).await?)
     }
 }
 
-async fn send(bridge: &BridgeHandle, outgoing: Outgoing) -> Result<Warned<Sent>, Problem> {
+pub async fn send(bridge: &BridgeHandle, outgoing: Outgoing) -> Result<Warned<Sent>, SendFailure> {
     let (key, to) = (outgoing.key.clone(), outgoing.to.clone());
-    let may_open_thread = outgoing.quote.is_some();
+    let limit = if outgoing.quote.is_some() { COPY_WAIT } else { SHORT_COPY_WAIT };
+    let before = bridge.state().feed.queue.newest_cursor();
     let receipt = bridge.send(outgoing).await?;
-    if may_open_thread {
-        bridge.wait(COPY_WAIT, |state| state.addressing().is_stored(&key)).await;
-    }
-    Ok(Sent::new(receipt, to, bridge.state().addressing().thread_opened_by(&key)))
+    bridge.wait(limit, |state| state.addressing().is_stored(&key)).await;
+    let mut state = bridge.state();
+    // Not the newest cursor, which a quick answer could be behind.
+    let cursor = state
+        .addressing()
+        .cursor_of_copy(&key)
+        .unwrap_or(before)
+        .min(state.feed.queue.newest_cursor());
+    let cursor = state.feed.queue.give(cursor);
+    Ok(Sent::new(receipt, to, state.addressing().thread_opened_by(&key), cursor))
 }
 
 impl Run for MessagesReact {

@@ -1,0 +1,48 @@
+//! `hook`: a client's hook JSON on stdin, and its answer on stdout.
+
+use clap::{Args, ValueEnum};
+use clawmcp_domain::{
+    Millis, Problem,
+    hook::{HookClient, HookInput},
+};
+
+use super::{
+    output,
+    owner::{ReachArgs, duration, read_stdin},
+};
+use crate::{usecase::bridge::hooks, wiring::Wiring};
+
+/// The demo's owner never answers a request to use a tool.
+const DEMO_WAIT_MS: Millis = 500;
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Client {
+    Claude,
+    Codex,
+}
+
+#[derive(Args)]
+pub struct HookArgs {
+    /// The client that runs the hook
+    client: Client,
+    /// After a finished turn, wait for the owner's reply and continue the session with it
+    #[arg(long, conflicts_with = "demo")]
+    wait: bool,
+    /// How long to wait for answers. Keep it two minutes under the client's own limit for the hook
+    #[arg(long, value_name = "DURATION", default_value = "8m", value_parser = duration)]
+    timeout: Millis,
+    #[command(flatten)]
+    reach: ReachArgs,
+}
+
+pub async fn hook(args: HookArgs, wiring: &Wiring) -> Result<(), Problem> {
+    let input = HookInput::parse(&read_stdin().await?)?;
+    let client = match args.client {
+        Client::Claude => HookClient::Claude,
+        Client::Codex => HookClient::Codex,
+    };
+    let limit = if args.reach.connection.demo { DEMO_WAIT_MS } else { args.timeout };
+    let bridge = args.reach.start(wiring)?;
+    let answer = hooks::answer(&bridge.bridge, &input, client, limit, args.wait).await?;
+    answer.map_or(Ok(()), |answer| output::print_data(&answer.to_string()))
+}

@@ -1,0 +1,50 @@
+//! Takes a named inbox, at once or when its holder ends.
+
+use std::{sync::Arc, time::Duration};
+
+use clawmcp_domain::{
+    Millis, Problem,
+    bridge::{Input, ReaderId},
+};
+use clawmcp_ports::bridge_stores::Claim;
+use tokio::time::{sleep, sleep_until};
+
+use super::BridgeHandle;
+
+const STANDBY_CHECK: Duration = Duration::from_millis(200);
+const CHECK_AFTER_FAILURE: Duration = Duration::from_secs(30);
+/// Claude Code listens for pushes only a moment after it connects. This also keeps a short look, such
+/// as `claude mcp list`, from using up the backlog.
+const FIRST_PUSH_MS: Millis = 1_500;
+
+pub(super) fn open(bridge: &Arc<BridgeHandle>) -> Result<(), Problem> {
+    let Some(store) = bridge.stores.inbox.clone() else { return Ok(()) };
+    if let Claim::Held(bookmark) = store.claim()? {
+        bridge.give(Input::InboxOpened(bookmark));
+        return Ok(());
+    }
+    tracing::warn!(
+        "another process holds this inbox, so this one is a standby until that one ends"
+    );
+    let bridge = bridge.clone();
+    tokio::spawn(async move {
+        loop {
+            match store.claim() {
+                Ok(Claim::Held(bookmark)) => break bridge.give(Input::InboxOpened(bookmark)),
+                Ok(Claim::Taken) => sleep(STANDBY_CHECK).await,
+                Err(problem) => {
+                    tracing::warn!("{problem}");
+                    sleep(CHECK_AFTER_FAILURE).await;
+                }
+            }
+        }
+        tracing::warn!("this process has taken over the inbox");
+    });
+    Ok(())
+}
+
+/// A reader asks for more pushes only when it has written the last ones.
+pub(super) async fn before_pushes(bridge: &BridgeHandle, reader: ReaderId) {
+    bridge.give(Input::PushesWritten(reader));
+    sleep_until(bridge.instant_of(FIRST_PUSH_MS)).await;
+}

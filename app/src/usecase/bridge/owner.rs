@@ -1,0 +1,141 @@
+//! Reaches the owner, or someone by name, for the commands, the hooks and the tools.
+
+use std::time::Duration;
+
+use clawmcp_domain::{
+    Problem,
+    bridge::{
+        AnyMessageId, Asker, Bridge, Destination, Ending, Input, LiteralText, Outgoing,
+        OutgoingFile, Question, Receipt, RequestId, SendFailure, Session, SessionKey, SessionKind,
+        SessionScan, Visible,
+        recipient::{self, Candidate},
+    },
+};
+use clawmcp_ports::gateway::{Position, SessionQuery};
+
+use super::{BridgeHandle, tools::lookup::Lookup};
+
+const SEARCH_WAIT: Duration = Duration::from_secs(30);
+const MESSAGES_SEARCHED_FOR_NAMES: usize = 200;
+
+pub async fn chat(bridge: &BridgeHandle) -> Result<Visible<Destination>, Problem> {
+    bridge.give(Input::OwnerWanted);
+    bridge.gateway().await?;
+    bridge.wait(SEARCH_WAIT, |state| state.knows_owners_chat() || state.connection.is_away()).await;
+    bridge.away().map_or(Ok(()), Err)?;
+    bridge.state().owners_chat()
+}
+
+/// The chat with this session key or this name. Each person in a shared session has a name of their own.
+pub async fn chat_named(bridge: &BridgeHandle, who: &str) -> Result<Visible<Destination>, Problem> {
+    let lookup = Lookup::new(bridge).await?;
+    let (session, message) = match who.starts_with("agent:") {
+        true => (lookup.session(&SessionKey::new(who)).await?, None),
+        false => recipient::named(who, candidates(bridge, &lookup).await?)?,
+    };
+    let Some(id) = message else {
+        return bridge.state().addressing().send_to(&session, None, None);
+    };
+    let named = lookup.named(&session, &id).await?;
+    let state = bridge.state();
+    state
+        .addressing()
+        .chat_of(&session, &named)
+        .or_else(|why| state.addressing().sender_of(&session, &named).ok_or(why))
+}
+
+async fn candidates(
+    bridge: &BridgeHandle,
+    lookup: &Lookup<'_>,
+) -> Result<Vec<Candidate<(Session, Option<AnyMessageId>)>>, Problem> {
+    let (mut scan, mut next) = (SessionScan::back_to(0), Some(Position::default()));
+    while let Some(from) = next {
+        next = scan
+            .add(lookup.gateway.sessions(&SessionQuery::default(), from, SessionScan::PAGE).await?);
+    }
+    let mut found = Vec::new();
+    for session in scan.sessions {
+        let key = &session.key;
+        if key.without_thread() != &**key
+            || !bridge.options.scope.may_hold(key)
+            || session.route.is_none()
+        {
+            continue;
+        }
+        if key.kind() == SessionKind::Shared {
+            let read = lookup.transcript(key, None, MESSAGES_SEARCHED_FOR_NAMES).await?;
+            found.extend(recipient::people_in(&session, &read.messages));
+        } else if let Some(conversation) = bridge.state().addressing().conversation(session.clone())
+        {
+            found.push(recipient::conversation(session, &conversation));
+        }
+    }
+    Ok(found)
+}
+
+/// Sends text as it is, in a message where one can hold it and else as a file, and then the files.
+pub async fn deliver(
+    bridge: &BridgeHandle,
+    to: &Visible<Destination>,
+    text: LiteralText,
+    mut files: Vec<OutgoingFile>,
+) -> Result<Vec<Visible<Receipt>>, Problem> {
+    let send = |text: String, file| {
+        let key = bridge.state().new_key();
+        bridge.send(Outgoing { file, ..Outgoing::new(to.clone(), text, key) })
+    };
+    let mut receipts = Vec::new();
+    if !text.0.trim().is_empty() {
+        match text.inline().map(|inline| send(inline, None)) {
+            None => files.insert(0, text.as_file()),
+            Some(sending) => match sending.await {
+                Ok(receipt) => receipts.push(receipt),
+                // A channel can refuse words that it takes for the agent's own markup.
+                Err(SendFailure { may_have_gone: false, .. })
+                    if text.inline().is_some_and(|inline| inline.starts_with("```")) =>
+                {
+                    files.insert(0, text.as_file())
+                }
+                Err(failure) => return Err(failure.into()),
+            },
+        }
+    }
+    for file in files {
+        let (name, earlier) = (file.name.clone(), receipts.len());
+        let explain = |failure: SendFailure| match earlier {
+            0 => failure.problem,
+            _ => failure.problem.context(format!("{earlier} went, and then {name} failed")),
+        };
+        receipts.push(send(String::new(), Some(file)).await.map_err(explain)?);
+    }
+    Ok(receipts)
+}
+
+/// Asks, unless this asker has the same question open. It fails at once if the Gateway was never reached.
+pub async fn ask(
+    bridge: &BridgeHandle,
+    question: Question,
+    asker: Asker,
+) -> Result<RequestId, Problem> {
+    if bridge.state().connection.count == 0 {
+        bridge.gateway().await?;
+    }
+    if let Some(id) = bridge.state().earlier_question(&question, asker, bridge.now()) {
+        return Ok(id);
+    }
+    let id = bridge.state().new_question_id();
+    bridge.give(Input::Ask(id.clone(), question, asker));
+    Ok(id)
+}
+
+/// The state machine ends every question within its lifetime and a minute.
+pub async fn ending(bridge: &BridgeHandle, id: &RequestId) -> Result<Ending, Problem> {
+    let look = |state: &mut Bridge| match state.claim_ending(id) {
+        Some(ending) => ending.map(Ok),
+        None => Some(Err(Problem::new(
+            format!("this server asked no question with the id {id}"),
+            "Ask it again, with question.",
+        ))),
+    };
+    bridge.until(look).await
+}

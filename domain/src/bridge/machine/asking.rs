@@ -1,0 +1,140 @@
+//! The bridge's part in questions: where they go, and who may answer them.
+
+use sha2::{Digest, Sha256};
+
+use super::{Asker, Bridge, Effect, Now, addressing};
+use crate::{
+    Problem,
+    bridge::{
+        Addressing, CLAUDE_CODE, ChatMessage, Destination, Ending, Event, PermissionRequest,
+        Question, RequestId, Visible, outgoing::is_question_for_agent,
+    },
+};
+
+/// Claude Code's ids leave out `l`, which a phone shows like `1`.
+const ID_LETTERS: &[u8; 25] = b"abcdefghijkmnopqrstuvwxyz";
+
+impl Bridge {
+    pub(super) fn permission_requested(&mut self, request: PermissionRequest, now: Now) {
+        if !self.options.relays_permissions() {
+            return;
+        }
+        let details = [&*request.description, &request.input_preview];
+        let question = Question::permission(
+            &self.options.asker(CLAUDE_CODE),
+            &request.tool_name,
+            details,
+            None,
+        );
+        if self.questions.ask(
+            request.id.clone(),
+            question,
+            Asker::Channel,
+            self.connection.clocks(now),
+        ) {
+            self.feed.publish(self.options.scope.admit_own(Event::PermissionRequested(request)));
+        }
+    }
+
+    /// Whether the message answered a question by id or by quote, and so is not also chat.
+    pub(super) fn is_an_answer(&mut self, chat: &ChatMessage, now: Now) -> bool {
+        if self.questions.is_idle() {
+            return false;
+        }
+        let is_named_chat = self.options.permission_chat.as_ref() == Some(&chat.session)
+            && chat.session.is_one_persons();
+        let is_owners = chat.message.person().is_some_and(|person| {
+            if self.records_senders { person.is_owner } else { is_named_chat }
+        });
+        let may_answer = is_owners && !is_question_for_agent(&chat.message);
+        self.questions.hear(chat, may_answer, addressing!(self), self.connection.clocks(now))
+    }
+
+    pub(super) fn advance_questions(&mut self, now: Now, effects: &mut Vec<Effect>) {
+        let (at, is_connected) =
+            (self.connection.clocks(now), self.connection.greeting().is_some());
+        if self.questions.has_unsent() && self.is_caught_up() && self.knows_owners_chat() {
+            let to = self.owner.chat_for_questions(&self.options, addressing!(self));
+            if to.is_ok() || !self.survey.is_retrying() {
+                self.questions.send_to(&to, &self.key_prefix, at);
+            }
+        }
+        for session in self.questions.expire(addressing!(self), is_connected, at) {
+            self.survey.inspections.add(session);
+            self.has_more_to_do = true;
+        }
+        // The other processes hear of a question before the owner can.
+        self.questions.advance(is_connected, now.steady, effects);
+        for outgoing in std::mem::take(&mut self.questions.to_send) {
+            self.send(outgoing, now, effects);
+            self.has_more_to_do = true;
+        }
+        self.questions.verdicts.drain(..).for_each(|verdict| self.feed.pushes.push(verdict));
+        effects.extend(self.questions.warnings.drain(..).map(Effect::Warn));
+    }
+
+    pub fn new_question_id(&mut self) -> RequestId {
+        let digest = Sha256::digest(self.new_key().as_bytes());
+        let letters = digest
+            .iter()
+            .take(5)
+            .filter_map(|byte| ID_LETTERS.get(usize::from(*byte) % ID_LETTERS.len()));
+        RequestId::new(letters.map(|letter| char::from(*letter)).collect::<String>())
+    }
+
+    /// The id under which this asker has asked this already, unless it has had the answer.
+    pub fn earlier_question(
+        &self,
+        question: &Question,
+        asker: Asker,
+        now: Now,
+    ) -> Option<RequestId> {
+        self.questions.same_as(question, asker, now.steady)
+    }
+
+    /// The outer `None` is an id that no call asked by, and the inner one a question that is open.
+    pub fn claim_ending(&mut self, id: &RequestId) -> Option<Option<Ending>> {
+        self.questions.claim(id)
+    }
+
+    /// No ended question has still to say so in its chat, or none can.
+    pub fn is_tidy(&self) -> bool {
+        self.questions.is_tidy() || self.connection.greeting().is_none()
+    }
+
+    pub(super) fn needs_owners_list(&self) -> bool {
+        self.wants_owner && self.options.permission_chat.is_none() && !self.options.read_only
+    }
+
+    /// Looking further would not change `owners_chat`.
+    pub fn knows_owners_chat(&self) -> bool {
+        let is_checking = match &self.options.permission_chat {
+            Some(key) => self.is_inspecting(key),
+            // A chat that is in doubt is waited for only if the owner has no other.
+            None => {
+                let wrote = self.chats.owners_messages();
+                self.owner.latest_chat(self.addressing()).is_none()
+                    && wrote.iter().any(|each| self.is_inspecting(each.session))
+            }
+        };
+        let lacks_list = self.needs_owners_list() && self.owner.listed.is_none();
+        self.connection.greeting().is_some()
+            && self.survey.has_searched()
+            && !is_checking
+            && !lacks_list
+    }
+
+    pub fn owners_chat(&self) -> Result<Visible<Destination>, Problem> {
+        self.owner.chat(&self.options, self.addressing())
+    }
+
+    pub fn prompt_destination(&self) -> Result<Visible<Destination>, Problem> {
+        if !self.options.claude_channel && !self.options.read_only {
+            return Err(Problem::new(
+                "the Claude channel is off",
+                "Run `serve` with --claude-channel-mode on.",
+            ));
+        }
+        self.owner.chat_for_questions(&self.options, self.addressing())
+    }
+}

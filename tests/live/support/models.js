@@ -1,0 +1,64 @@
+// Scripted models for the real Claude Code and Codex. Each makes the tool calls in `calls`, and then says "all done".
+import { httpServer } from "./net.js";
+
+export const LAST_WORDS = "all done";
+
+async function scripted(answer) {
+  const model = { calls: [], requests: [] };
+  let serial = 0;
+  model.url = await httpServer((_request, body, response) => {
+    const request = body.length ? JSON.parse(body) : {};
+    if (!request.stream) return response.writeHead(404).end();
+    const isMain = request.tools?.length > 0;
+    if (isMain) model.requests.push(request);
+    response.writeHead(200, { "content-type": "text/event-stream" });
+    for (const event of answer(isMain && model.calls.shift(), `call_${++serial}`)) {
+      response.write(`event: ${event.type}\ndata: ${JSON.stringify(event)}\n\n`);
+    }
+    response.end();
+  });
+  return model;
+}
+
+export const anthropicModel = () =>
+  scripted((call, id) => {
+    const usage = { input_tokens: 1, output_tokens: 1 };
+    const [content_block, delta] = call
+      ? [
+          { type: "tool_use", id, name: call.name, input: {} },
+          { type: "input_json_delta", partial_json: JSON.stringify(call.input) },
+        ]
+      : [
+          { type: "text", text: "" },
+          { type: "text_delta", text: LAST_WORDS },
+        ];
+    return [
+      {
+        type: "message_start",
+        message: { id, type: "message", role: "assistant", model: "scripted", content: [], usage },
+      },
+      { type: "content_block_start", index: 0, content_block },
+      { type: "content_block_delta", index: 0, delta },
+      { type: "content_block_stop", index: 0 },
+      { type: "message_delta", delta: { stop_reason: call ? "tool_use" : "end_turn" }, usage },
+      { type: "message_stop" },
+    ];
+  });
+
+export const openAiModel = () =>
+  scripted((call, id) => {
+    const item = call
+      ? {
+          type: "function_call",
+          call_id: id,
+          name: call.name,
+          namespace: call.namespace,
+          arguments: JSON.stringify(call.input),
+        }
+      : { type: "message", id, role: "assistant", content: [{ type: "output_text", text: LAST_WORDS }] };
+    return [
+      { type: "response.created", response: { id } },
+      { type: "response.output_item.done", item },
+      { type: "response.completed", response: { id } },
+    ];
+  });
