@@ -107,8 +107,11 @@ for (const channel of ["imessage", "slack"]) {
   });
 }
 
-test("a name reaches that person in the shared session, whoever has the route", async () => {
-  assert.equal((await run("send", "--to", "guest", "for one guest")).stderr, "");
+test("a name that two people have sends nothing, and the list says how to tell them apart", async () => {
+  const { code, stderr } = await run("send", "--to", "guest", "for one guest");
+  assert.deepEqual([code, [telegram, services.slack].flatMap((each) => each.sent("for one guest"))], [1, []]);
+  assert.match(stderr, new RegExp(`telegram:${GUEST}`));
+  assert.equal((await run("send", "--to", `telegram:${GUEST}`, "for one guest")).stderr, "");
   assert.equal(Number(telegram.sent("for one guest")[0].chat_id), GUEST);
 });
 

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Millis,
-    bridge::{Event, MessageId, SessionKey},
+    bridge::{Event, MessageId, SessionKey, outgoing::is_question_for_agent},
 };
 
 /// Saving waits this long, so that a burst is one write.
@@ -102,8 +102,13 @@ impl Inbox {
             Event::Message(chat) => {
                 let (message, progress) = (&chat.message, Progress::Queued);
                 let (id, time) = (message.id.clone(), message.recorded_at.unwrap_or(Millis::MAX));
-                let entry =
-                    Entry { cursor, id, time, is_persons: message.person().is_some(), progress };
+                let entry = Entry {
+                    cursor,
+                    id,
+                    time,
+                    is_persons: message.person().is_some() && !is_question_for_agent(message),
+                    progress,
+                };
                 self.pending.entry(chat.session.clone()).or_default().push_back(entry);
                 self.count += 1;
             }

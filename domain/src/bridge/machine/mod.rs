@@ -172,8 +172,6 @@ impl Bridge {
             Input::Closing => {
                 self.is_closing = true;
                 self.questions.cancel_all(self.connection.clocks(now));
-                // A client that ends its session itself has read what it was handed.
-                self.delivered(Some(Delivery::ReadUpTo(u64::MAX)));
             }
         }
         if let Some(inbox) = self.feed.inbox.as_mut().filter(|_| !is_tick) {

@@ -48,6 +48,8 @@ pub(super) struct Asked {
     pub to: Visible<Destination>,
     pub key: IdempotencyKey,
     pub is_sending: bool,
+    /// When the Gateway said that it had sent it.
+    pub shown_at: Option<Millis>,
     pub message_id: Option<ChannelMessageId>,
     pub card: Option<ApprovalId>,
     /// When something else was first said in that chat.
@@ -103,7 +105,8 @@ impl OpenQuestion {
             || (!is_other_chat && (sender.is_some_and(|id| own.has_address(id)) || if_unsure))
     }
 
-    fn is_before(&self, chat: &ChatMessage, is_in_chat: bool) -> bool {
+    /// `time` stands for the question where the channel's ids give no order.
+    fn is_before(&self, chat: &ChatMessage, is_in_chat: bool, time: Millis) -> bool {
         // Slack's ids have a point, with as many digits after it every time.
         let number = |id: &ChannelMessageId| id.replace('.', "").parse::<u128>().ok();
         let by_id = self.asked.as_ref().filter(|asked| {
@@ -112,7 +115,7 @@ impl OpenQuestion {
         let by_id = by_id.and_then(|asked| {
             Some(number(asked.message_id.as_ref()?)? < number(chat.message.channel_id.as_ref()?)?)
         });
-        by_id.unwrap_or_else(|| self.asked_at <= written(&chat.message).1)
+        by_id.unwrap_or_else(|| time <= written(&chat.message).1)
     }
 
     /// What a message of the owner's means for this question, if anything.
@@ -120,7 +123,7 @@ impl OpenQuestion {
         let (message, text) = (&chat.message, chat.message.text.as_deref()?);
         let is_in_chat = self.is_in_chat(chat, known, false);
         // A tap has the time of the message that its button is on.
-        let is_in_time = (is_tap(text) || self.is_before(chat, is_in_chat))
+        let is_in_time = (is_tap(text) || self.is_before(chat, is_in_chat, self.asked_at))
             && written(message).0 <= self.answer_by;
         // The Gateway joins messages that come close together, with a line break between.
         let by_id =
@@ -137,19 +140,25 @@ impl OpenQuestion {
             .and_then(|source| source.quoted.as_deref())
             .filter(|id| Some(*id) != message.channel_id.as_deref());
         let thread = source.and_then(|source| Some(&*source.thread.as_ref()?.text));
-        if is_in_chat
-            && asked.message_id.is_some()
-            && [quoted, thread].contains(&asked.message_id.as_deref())
-        {
+        let is_next = asked.interrupted_at.is_none_or(|time| time > written(message).1);
+        let is_own =
+            |id| is_in_chat && asked.message_id.is_some() && id == asked.message_id.as_deref();
+        // A thread stands for a quote only until something else is said, which a later message may mean.
+        let is_quote = if is_own(thread) { is_next } else { is_own(quoted) };
+        if is_quote {
             return Some(Reading::Addressed(self.question.read(text, true)));
         }
         let is_elsewhere =
             quoted.is_some() || thread != asked.to.route.thread.as_ref().map(|own| &*own.text);
         let response =
             self.question.read(text, false).filter(|_| self.is_in_chat(chat, known, true))?;
-        let is_next = asked.interrupted_at.is_none_or(|time| time > written(message).1);
-        let is_next_after_question =
-            is_next && is_in_chat && !is_elsewhere && self.question.form != Form::Permission;
+        // While the send was on its way, the owner could not have meant it.
+        let was_shown = self.is_before(chat, is_in_chat, asked.shown_at.unwrap_or(Millis::MAX));
+        let is_next_after_question = is_next
+            && was_shown
+            && is_in_chat
+            && !is_elsewhere
+            && self.question.form != Form::Permission;
         Some(Reading::Plain { response, is_next_after_question })
     }
 
@@ -162,7 +171,9 @@ impl OpenQuestion {
                 return;
             }
             Author::Person(person) if !person.is_owner && known.gateway_records_senders => return,
-            Author::Person(_) if self.is_before(chat, self.is_in_chat(chat, known, false)) => {
+            Author::Person(_)
+                if self.is_before(chat, self.is_in_chat(chat, known, false), self.asked_at) =>
+            {
                 written(&chat.message).0
             }
             Author::Agent | Author::Delivery(_)

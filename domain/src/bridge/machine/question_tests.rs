@@ -75,6 +75,29 @@ fn answers_that_the_gateway_joined_into_one_message_each_go_to_their_own_questio
 }
 
 #[test]
+fn a_quote_that_names_another_question_answers_only_that_one() {
+    let mut world = world();
+    let ids = [ask(&mut world, "One?"), ask(&mut world, "Two?")];
+    world.quote = Some("out1".into());
+    world.say(0, &format!("{} two", ids[1]));
+    assert_eq!(ids.map(|id| answer(&mut world, &id)), [None, Some("two".into())]);
+}
+
+#[test]
+fn a_plain_message_from_before_the_question_was_shown_is_no_answer() {
+    let mut world = world();
+    world.give(Input::OwnerWanted);
+    let (id, question) =
+        (RequestId::new("abcde"), Question::new("me", "Go?", Form::YesOrNo, MINUTE).unwrap());
+    // Its effects are not carried out, so the send stays on its way.
+    let effects =
+        world.bridge.handle(Input::Ask(id.clone(), question, Asker::Call(None)), world.time());
+    assert!(effects.iter().any(|effect| matches!(effect, Effect::Send(_))));
+    world.say(0, "yes");
+    assert_eq!(world.bridge.claim_ending(&id), Some(None));
+}
+
+#[test]
 fn an_answer_counts_by_when_it_was_written_through_an_outage_and_a_busy_agent() {
     for (delay, expected) in [(MINUTE / 2, Some("main".into())), (MINUTE + 1, None)] {
         let mut world = world();

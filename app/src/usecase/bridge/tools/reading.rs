@@ -5,17 +5,15 @@ use clawmcp_domain::{
     bridge::{
         SearchHit, SessionKey, SessionScan, Visible,
         tools::{
-            FileContent, Warned,
+            Detail, FileContent, Warned,
             reading::{
                 Attachments, AttachmentsFetch, Messages, MessagesRead, MessagesSearch,
-                SearchResults,
+                SearchResults, ShownMessage,
             },
         },
     },
 };
 use clawmcp_ports::gateway::{Position, SessionQuery};
-
-use clawmcp_domain::bridge::tools::{Detail, reading::ShownMessage};
 
 use super::{BridgeHandle, Call, Outcome, Run, lookup::Lookup};
 
