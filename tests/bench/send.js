@@ -1,5 +1,6 @@
 // `send` beside `openclaw message send`, through a real Gateway to a stand-in for Telegram.
 import { Gateway } from "../live/support/gateway.js";
+import { sleep } from "../live/support/net.js";
 import { CLAWMCP, OPENCLAW } from "../live/support/programs.js";
 import { OWNER } from "../live/support/telegram.js";
 import { medianOf, report, timed } from "./measure.js";
@@ -15,7 +16,8 @@ export async function send() {
   }
   async function time(runs, ...command) {
     await once(...command);
-    return medianOf(runs, () => timed(() => once(...command)));
+    // The Gateway sends one message a second to a Telegram chat, and that wait is not either program's.
+    return medianOf(runs, () => sleep(1200).then(() => timed(() => once(...command))));
   }
   const theirs = await time(
     3,
@@ -28,7 +30,7 @@ export async function send() {
     `${OWNER}`,
     "--message",
   );
-  const ours = await time(21, CLAWMCP, "send");
+  const ours = await time(11, CLAWMCP, "send");
   report(["A notice", "OpenClaw", "clawmcp"], [["Start to exit, ms", theirs, ours]]);
   await gateway.stop();
 }

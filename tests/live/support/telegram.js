@@ -93,7 +93,10 @@ export class Telegram {
   /** A person presses the button with these words, on one of `requests`. */
   tap(request, words, from = OWNER) {
     const button = request.reply_markup.inline_keyboard.flat().find(({ text }) => text.includes(words));
-    const [id, person] = [++this.#lastId, { id: from, is_bot: false, first_name: from === OWNER ? "Owner" : "Guest" }];
+    const [id, person] = [
+      ++this.#lastId,
+      { id: from, is_bot: false, first_name: from === OWNER ? "Owner" : "Guest" },
+    ];
     const query = { id: String(id), chat_instance: "1", from: person, data: button.callback_data };
     this.#updates.push({ update_id: id, callback_query: { ...query, message: this.#asShown(request) } });
   }
