@@ -15,6 +15,8 @@ use crate::platform;
 const STAGING_PREFIX: &str = ".clawmcp-";
 /// No write takes this long, so an older staged file was left by a process that was killed.
 const STAGING_LIFETIME: Duration = Duration::from_secs(600);
+/// A file that is in use is tried again this often, for two seconds in all.
+const REPLACE_RETRIES: (u32, Duration) = (100, Duration::from_millis(20));
 
 pub fn read_text(path: &Path, max_bytes: u64) -> Result<String, Problem> {
     let mut bytes = Vec::new();
@@ -52,6 +54,7 @@ pub fn staged_in_cache(path: &Path, bytes: &[u8]) -> io::Result<NamedTempFile> {
     let folder = folder_of(path);
     platform::create_private_dir(folder)?;
     let mut file = tempfile::Builder::new().prefix(STAGING_PREFIX).tempfile_in(folder)?;
+    platform::make_private(&file);
     file.write_all(bytes)?;
     Ok(file)
 }
@@ -70,13 +73,18 @@ pub fn create_unless_present(path: &Path, bytes: &[u8]) -> Result<(), Problem> {
 /// Leaves the old file or the new one, whenever it is stopped. The mode and owner stay.
 pub fn replace(path: &Path, bytes: &[u8]) -> Result<(), Problem> {
     let write = || {
-        let file = staged(path, bytes)?;
-        if let Ok(old) = path.metadata() {
-            platform::copy_ownership(&old, file.as_file());
-            file.as_file().set_permissions(old.permissions())?;
+        let mut file = staged(path, bytes)?;
+        platform::copy_access(path, &file)?;
+        let (mut retries, pause) = REPLACE_RETRIES;
+        loop {
+            match file.persist(path) {
+                Err(refusal) if platform::is_in_use(&refusal.error) && retries > 0 => {
+                    (file, retries) = (refusal.file, retries - 1);
+                    std::thread::sleep(pause);
+                }
+                outcome => return Ok(outcome.map(drop)?),
+            }
         }
-        file.persist(path)?;
-        Ok(())
     };
     write().map_err(|error| failed("write", path, &error))?;
     // Not every system can sync a folder, and the rename has been made either way.
@@ -107,4 +115,16 @@ pub fn beside(path: &Path, suffix: &str) -> std::path::PathBuf {
     let mut name = path.as_os_str().to_owned();
     name.push(suffix);
     name.into()
+}
+
+/// An owner-only file that is locked from the moment it has its name until its holder ends, however that is.
+pub fn create_held(path: &Path) -> io::Result<File> {
+    let file = staged_in_cache(path, &[])?;
+    file.as_file().lock()?;
+    Ok(file.persist(path)?)
+}
+
+/// Whether the process that made this file with [`create_held`] still holds it.
+pub fn is_held(path: &Path) -> bool {
+    File::open(path).is_ok_and(|file| file.try_lock_shared().is_err())
 }

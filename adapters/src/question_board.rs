@@ -32,7 +32,7 @@ pub struct QuestionFiles {
 }
 
 fn is_running(list: &Path) -> bool {
-    File::open(list.with_extension("lock")).is_ok_and(|file| file.try_lock_shared().is_err())
+    files::is_held(&list.with_extension("lock"))
 }
 
 impl QuestionFiles {
@@ -57,9 +57,7 @@ impl QuestionFiles {
             let _ = fs::remove_file(list.with_extension("lock"));
             let _ = fs::remove_file(list);
         }
-        let file = files::staged_in_cache(&self.path, &[])?;
-        file.as_file().lock()?;
-        Ok(file.persist(self.path.with_extension("lock"))?)
+        files::create_held(&self.path.with_extension("lock"))
     }
 }
 

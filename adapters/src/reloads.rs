@@ -26,11 +26,7 @@ impl RunningHub {
     /// A hub whose folder cannot be written still runs, out of `reload`'s reach.
     pub fn announce(folder: &Path) -> Result<Self, Problem> {
         let path = folder.join(LocalSystem.random_token()?).with_extension("hub");
-        let locked = files::staged_in_cache(&path, &[]).and_then(|file| {
-            file.as_file().lock()?;
-            Ok(file.persist(&path)?)
-        });
-        let lock = locked
+        let lock = files::create_held(&path)
             .inspect_err(|error| tracing::warn!("`clawmcp reload` cannot reach this hub: {error}"))
             .ok();
         Ok(Self { path, _lock: lock })
@@ -67,8 +63,7 @@ impl ReloadRequests for RunningHub {
 pub async fn reload_all(folder: &Path) -> Vec<Result<(), Problem>> {
     let entries = folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
     let hubs = entries.filter(|path| path.extension().is_some_and(|extension| extension == "hub"));
-    let (running, dead): (Vec<_>, Vec<_>) =
-        hubs.partition(|path| File::open(path).is_ok_and(|file| file.try_lock_shared().is_err()));
+    let (running, dead): (Vec<_>, Vec<_>) = hubs.partition(|path| files::is_held(path));
     dead.iter().for_each(|hub| remove_all(hub));
     futures_util::future::join_all(running.iter().map(|hub| reload(hub))).await
 }

@@ -12,7 +12,7 @@ use clawmcp_domain::{
 };
 use clawmcp_ports::{host::Host, system::System};
 
-use crate::files;
+use crate::{files, platform};
 
 const MAX_DOTENV_BYTES: u64 = 1 << 20;
 
@@ -49,9 +49,10 @@ pub struct Environment {
 
 impl Environment {
     pub fn of_this_process(profile: Option<&Profile>) -> Result<Self, Problem> {
-        let process = std::env::vars_os()
-            .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)))
-            .collect();
+        let texts = std::env::vars_os().filter_map(|(name, value)| {
+            Some((name.into_string().ok()?, value.into_string().ok()?))
+        });
+        let process = Variables::of_process(platform::OS, texts);
         let locations =
             Locations::find(&process, profile, std::env::home_dir(), |path| path.exists())?;
         Ok(Self { process, locations })
@@ -59,36 +60,33 @@ impl Environment {
 
     /// Opens a web address if there is a browser to do it with.
     pub fn open_browser(&self, url: &str) {
-        let program = self
-            .process
-            .get("BROWSER")
-            .or(crate::platform::browser(|name| self.process.get(name).is_some()));
-        if let Some(program) = program {
+        if let Some(program) = self.process.get("BROWSER") {
             let quiet = std::process::Stdio::null;
-            let _ = tokio::process::Command::new(program)
-                .arg(url)
-                .stdin(quiet())
-                .stdout(quiet())
-                .stderr(quiet())
-                .spawn();
+            let mut browser = tokio::process::Command::new(program);
+            let _ = browser.arg(url).stdin(quiet()).stdout(quiet()).stderr(quiet()).spawn();
+        } else if platform::has_desktop(|name| self.process.get(name).is_some()) {
+            let url = url.to_owned();
+            tokio::task::spawn_blocking(move || open::that_detached(url));
         }
     }
 
     /// The program that a launch names, looked for on the PATH that the child will have.
     pub(crate) fn find_program(&self, launch: &StdioLaunch) -> Result<PathBuf, Problem> {
         let cwd = std::path::absolute(launch.cwd.as_deref().unwrap_or(".")).unwrap_or_default();
-        let own_path =
-            launch.env.iter().find(|(name, _)| name == "PATH").map(|(_, value)| value.expose());
-        which::which_in(&launch.command, own_path.or(self.process.get("PATH")), cwd).map_err(|_| {
-            let remedy = match launch.command.contains(' ') {
-                true => "Put only the program in command, and the rest in args.",
-                false => "Install it, or give its full path.",
-            };
-            Problem::new(
-                format!("the command {} was not found, or is not executable", launch.command),
-                remedy,
-            )
-        })
+        let own = launch.env.iter().map(|(name, value)| (name.clone(), value.expose().to_owned()));
+        let own = Variables::of_process(platform::OS, own);
+        which::which_in(&launch.command, own.get("PATH").or(self.process.get("PATH")), cwd).map_err(
+            |_| {
+                let remedy = match launch.command.contains(' ') {
+                    true => "Put only the program in command, and the rest in args.",
+                    false => "Install it, or give its full path.",
+                };
+                Problem::new(
+                    format!("the command {} was not found, or is not executable", launch.command),
+                    remedy,
+                )
+            },
+        )
     }
 }
 

@@ -11,6 +11,8 @@ async fn a_file_is_sent_only_from_under_a_root_once_links_are_resolved() {
     gateway.say(OWNER, "hi");
     let (inside, outside) =
         (files.write("root/a.txt", "hello"), files.write("root-other/secret", "x"));
+    // Windows lets few accounts make a link.
+    #[cfg(unix)]
     std::os::unix::fs::symlink(&outside, files.path("root/link")).unwrap();
     let with = |file: &str| json!({"session_key": chat_of(OWNER), "text": "t", "file": file});
     assert_has(

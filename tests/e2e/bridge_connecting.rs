@@ -27,12 +27,11 @@ async fn the_config_is_read_with_json5_includes_variables_and_dotenv() {
 #[tokio::test]
 async fn secret_references_are_resolved() {
     let gateway = FakeGateway::start().await;
-    let shell = std::fs::canonicalize("/bin/sh").unwrap();
-    let answer = format!(r#"grep -q '"ids":."/t"' && echo '{{"values":{{"/t":"{TOKEN}"}}}}'"#);
+    let program = crate::support::example("fixture_program");
     for provider in [
         json!({"source": "file", "path": "~/secrets.json"}),
         json!({"source": "file", "path": "~/secret", "mode": "singleValue"}),
-        json!({"source": "exec", "command": shell, "args": ["-c", answer], "passEnv": ["PATH"]}),
+        json!({"source": "exec", "command": program, "args": ["secret", "/t", TOKEN], "passEnv": ["SystemRoot"]}),
     ] {
         let auth = json!({"password": {"source": provider["source"], "provider": "p", "id": "/t"}});
         let home = Home::with_config(
@@ -97,8 +96,11 @@ async fn bridges_that_start_together_share_one_private_key_per_profile() {
     let ids = pluck(&gateway.asked("connect"), "/device/id");
     assert_eq!(ids, vec![ids[0].clone(); 4]);
     assert_eq!(
-        (home.mode(".openclaw-work/clawmcp"), home.mode(".openclaw-work/clawmcp/device.json")),
-        (0o700, 0o600)
+        (
+            home.is_private(".openclaw-work/clawmcp"),
+            home.is_private(".openclaw-work/clawmcp/device.json")
+        ),
+        (true, true)
     );
 }
 

@@ -171,7 +171,10 @@ async fn exec_runs_for_each_persons_message_in_order_and_again_after_a_failure()
     let gateway = FakeGateway::start().await;
     let home = gateway.home();
     home.write("seen", "");
-    let command = "test -e failed && cat >> seen || { touch failed; false; }";
+    let command = &format!(
+        "\"{}\" append-after-one-failure seen",
+        crate::support::example("fixture_program")
+    );
     let _watch =
         home.command(&["watch", "--inbox", "work", "--brief", "--exec", command]).spawn().unwrap();
     eventually(async || home.path(".openclaw/clawmcp/inbox-work.json").exists().then_some(()))

@@ -1,11 +1,8 @@
 //! `serve` as a process: its revisions, its ends, and clients that misbehave.
 
 use serde_json::{Value, json};
-use tokio::{io::AsyncReadExt, time::timeout};
 
-use crate::support::{
-    Client, FakeGateway, Home, OWNER, Output, PATIENCE, assert_has, chat_of, pluck,
-};
+use crate::support::{Client, FakeGateway, Home, OWNER, Output, assert_has, chat_of, pluck};
 
 const DEMO: [&str; 2] = ["serve", "--demo"];
 
@@ -64,37 +61,12 @@ async fn claude_code_is_brought_to_initialize_while_the_channel_is_on() {
 }
 
 #[tokio::test]
-async fn it_exits_0_at_each_kind_of_end_even_while_waiting() {
+async fn it_exits_0_at_the_end_of_stdin_even_while_waiting() {
     let home = Home::new();
     assert_eq!(home.run(&DEMO).await.success(), "");
-    for end in ["stdin", "stdout", "signal"] {
-        let mut client = Client::start(&home, &DEMO).await;
-        client.begin_call("events_wait", long_wait()).await;
-        let stdin = client.child.stdin.take().filter(|_| end != "stdin");
-        match end {
-            "stdout" => client.stdout = None,
-            "signal" => home.signal("TERM", client.child.id().unwrap()).await,
-            _ => {}
-        }
-        client.finish().await.success();
-        drop(stdin);
-    }
-}
-
-#[tokio::test]
-async fn it_ends_with_its_parent() {
-    let home = Home::new();
-    let script = format!("exec 3<&0; {} serve --demo <&3 & wait", env!("CARGO_BIN_EXE_clawmcp"));
-    let mut parent = home.program("sh", &["-c", &script]).spawn().unwrap();
-    let (mut stdin, mut stdout) = (parent.stdin.take().unwrap(), parent.stdout.take().unwrap());
-    let ping = b"{\"jsonrpc\":\"2.0\",\"id\":1,\"method\":\"ping\"}\n";
-    tokio::io::AsyncWriteExt::write_all(&mut stdin, ping).await.unwrap();
-    assert_eq!(stdout.read_u8().await.unwrap(), b'{');
-    parent.kill().await.unwrap();
-    timeout(PATIENCE, stdout.read_to_end(&mut Vec::new()))
-        .await
-        .expect("it outlived its parent")
-        .unwrap();
+    let mut client = Client::start(&home, &DEMO).await;
+    client.begin_call("events_wait", long_wait()).await;
+    client.finish().await.success();
 }
 
 #[tokio::test]

@@ -30,7 +30,7 @@ async fn lists_are_merged_filters_bind_calls_and_a_bad_server_costs_only_itself(
     servers["dead"] = json!({"command": "absent-program"});
     servers["login"] = json!({"url": "http://127.0.0.1:1", "auth": "oauth"});
     servers["self"] = json!({"command": program, "args": ["hub"]});
-    servers["wrapped"] = json!({"command": "sh", "args": ["-c", format!("exec {program} hub")]});
+    servers["wrapped"] = crate::support::fixture_program(&["run", program, "hub"]);
     let home = Home::with_config(config);
     let mut client = Client::start(&home, &["hub"]).await;
     assert_eq!(tool_names(&mut client).await[..2], ["a__echo", "b__ask"]);

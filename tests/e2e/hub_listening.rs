@@ -3,7 +3,7 @@
 use serde_json::json;
 use tokio::io::{AsyncBufReadExt, BufReader};
 
-use crate::support::{Home, Output, answer_head, assert_has, status_in};
+use crate::support::{Home, answer_head, assert_has, status_in};
 
 async fn status_of(address: &str, headers: &str, body: &str) -> String {
     let types = "Content-Type: application/json\r\nAccept: application/json, text/event-stream";
@@ -21,7 +21,7 @@ async fn clients_share_one_process_behind_the_guards() {
         BufReader::new(hub.stderr.as_mut().unwrap()).lines().next_line().await.unwrap().unwrap();
     let (address, token) =
         (line.split('/').nth(2).unwrap(), format!("Bearer {}", home.read("token").trim()));
-    assert!(address.starts_with("127.0.0.1:") && home.mode("token") == 0o600);
+    assert!(address.starts_with("127.0.0.1:") && home.is_private("token"));
 
     let entry = json!({"url": format!("http://{address}/mcp"), "type": "http", "headers": {"Authorization": token}});
     let user = Home::with_config(json!({"mcp": {"servers": {"hub": entry}}}));
@@ -52,6 +52,9 @@ async fn clients_share_one_process_behind_the_guards() {
         statuses.push(status_of(address, &good, &hello).await);
     }
     assert_eq!([&statuses[200], &statuses[256]], ["200", "503"]);
-    home.signal("TERM", hub.id().unwrap()).await;
-    Output::of(hub).await.success();
+    #[cfg(unix)]
+    {
+        home.signal("TERM", hub.id().unwrap()).await;
+        crate::support::Output::of(hub).await.success();
+    }
 }

@@ -4,7 +4,10 @@ use std::time::Duration;
 
 use serde_json::json;
 
-use crate::{oauth::Setup, support::Home};
+use crate::{
+    oauth::Setup,
+    support::{Home, Output},
+};
 
 /// Kills at random around a moment that it steers towards the write, whatever the machine's speed.
 struct Killer {
@@ -37,7 +40,10 @@ impl Killer {
         let delay = self.aim.mul_f64(0.8 + 0.4 * self.rng.f64());
         tokio::task::spawn_blocking(move || std::thread::sleep(delay)).await.unwrap();
         child.kill().await.unwrap();
-        child.wait().await.unwrap().code().is_none()
+        // A process that Windows ends has code 1, and unlike one that failed it has said nothing.
+        let output = Output::of(child).await;
+        output.code.is_none()
+            || (cfg!(windows) && output.code == Some(1) && output.stderr.is_empty())
     }
 
     fn learn(&mut self, was_running: bool, had_written: bool) {

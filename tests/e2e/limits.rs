@@ -1,19 +1,23 @@
 //! Input past a limit, where no other file tries that limit. `Home` caps memory and time.
 
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::support::{
-    Client, FakeGateway, Home, OWNER, WebServer, assert_has, chat_of, eventually,
+    Client, FakeGateway, Home, OWNER, WebServer, assert_has, chat_of, eventually, fixture_program,
 };
 
 #[tokio::test]
 async fn an_endless_or_bottomless_file_is_refused_by_name() {
     let mut home = Home::new();
+    let endless = if cfg!(unix) { "/dev/zero" } else { "endless" };
+    if cfg!(windows) {
+        std::fs::File::create(home.path(endless)).unwrap().set_len(65 << 20).unwrap();
+    }
     home.write("deep.json", "[".repeat(1_000_000));
     home.write("deep.toml", format!("a = {}", "[".repeat(1_000_000)));
     for (args, words) in [
-        (&["serve", "--token-file", "/dev/zero"][..], "larger than 16 KiB"),
-        (&["import", "/dev/zero"], "/dev/zero"),
+        (&["serve", "--token-file", endless][..], "larger than 16 KiB"),
+        (&["import", endless], endless),
         (&["import", "deep.json"], "deeper than 64"),
         (&["import", "deep.toml"], "deep.toml"),
     ] {
@@ -33,7 +37,7 @@ async fn an_endless_or_bottomless_file_is_refused_by_name() {
             &["deeper than 10 files, or number over 1000"],
         );
     }
-    home.set("OPENCLAW_CONFIG_PATH", "/dev/zero");
+    home.set("OPENCLAW_CONFIG_PATH", endless);
     assert_has(home.run(&["list"]).await.failure(), &["larger than 2048 KiB"]);
 }
 
@@ -52,26 +56,13 @@ async fn an_edit_that_would_pass_the_files_size_saves_nothing() {
     assert!(home.config() == text);
 }
 
-/// A server that shakes hands, and then runs `script` for each request, whose id is `$id`.
-fn scripted(script: &str) -> Value {
-    let hello = r#"{"protocolVersion":"2025-06-18","capabilities":{"tools":{}},"serverInfo":{"name":"s","version":"1"}}"#;
-    let program = format!(
-        r#"answer() {{ printf '{{"jsonrpc":"2.0","id":%s,"result":%s}}\n' "$id" "$1"; }}
-        while read -r line; do
-          id=$(printf %s "$line" | sed -n 's/.*"id":\([0-9]*\).*/\1/p')
-          case $line in *'"initialize"'*) answer '{hello}';; *tools/list*) {script};; esac
-        done"#
-    );
-    json!({"command": "sh", "args": ["-c", program]})
-}
-
 #[tokio::test]
 async fn a_server_that_never_stops_talking_is_cut_off() {
     let web = WebServer::start().await;
     web.site().elsewhere = web.url("/away");
     for (entry, words) in [
-        (scripted("cat /dev/zero"), "32 MiB"),
-        (scripted(r#"answer '{"tools":[],"nextCursor":"'$id'"}'"#), "128 pages"),
+        (fixture_program(&["endless-line"]), "32 MiB"),
+        (fixture_program(&["endless-pages"]), "128 pages"),
         (json!({"url": web.url("/endless"), "transport": "streamable-http"}), "32 MiB"),
         (json!({"url": web.url("/endless"), "transport": "sse"}), "32 MiB"),
         (json!({"url": web.url("/away"), "transport": "streamable-http"}), "redirect"),

@@ -1,5 +1,4 @@
 //! The binary, run as users run it, against servers on real sockets.
-#![cfg(unix)]
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
 mod backends;
@@ -29,3 +28,7 @@ mod settings_page;
 mod shell;
 mod support;
 mod tidy;
+#[cfg(unix)]
+mod unix;
+#[cfg(windows)]
+mod windows;

@@ -110,7 +110,7 @@ async fn a_browser_finishes_the_login_and_a_stray_visit_does_not() {
     assert_has(output.success(), &["OpenClaw's agent will not see it"]);
     setup.call().await.success();
     for entry in setup.home.path(".openclaw/clawmcp/logins").read_dir().unwrap() {
-        assert_eq!(setup.home.mode(entry.unwrap().path().to_str().unwrap()), 0o600);
+        assert!(setup.home.is_private(entry.unwrap().path().to_str().unwrap()));
     }
 }
 

@@ -32,8 +32,12 @@ async fn flags_become_openclaws_keys_and_only_what_is_named_changes() {
     assert_eq!(saved(&home).await["s"], expected);
     home.run(&["unset", "s"]).await.success();
     assert_eq!(
-        (home.config().trim(), home.mode(".openclaw/openclaw.json"), home.mode(".openclaw")),
-        ("{\n}", 0o600, 0o700)
+        (
+            home.config().trim(),
+            home.is_private(".openclaw/openclaw.json"),
+            home.is_private(".openclaw")
+        ),
+        ("{\n}", true, true)
     );
 }
 
@@ -63,7 +67,7 @@ async fn mistakes_exit_1_name_their_cause_and_save_nothing() {
 
 #[tokio::test]
 async fn secrets_are_masked_everywhere_and_survive_the_round_trip() {
-    let entry = json!({"command": "sh", "args": ["--token", "MARKER-1", "${SOME_KEY}"], "env": {"API_KEY": "MARKER-2"}});
+    let entry = json!({"command": crate::support::example("fixture_program"), "args": ["--token", "MARKER-1", "${SOME_KEY}"], "env": {"API_KEY": "MARKER-2"}});
     let mut home = Home::with_config(
         json!({"mcp": {"servers": {"s": entry, "u": {"url": "http://u:MARKER-3@127.0.0.1:1/?key=MARKER-4"}}}}),
     );

@@ -1,6 +1,6 @@
 //! What an edit does to the user's files.
 
-use std::{fs, os::unix::fs::PermissionsExt};
+use std::fs;
 
 use serde_json::json;
 
@@ -9,25 +9,22 @@ use crate::support::{Home, Output, assert_has};
 const SET: [&str; 3] = ["set", "new", "{command: 'c'}"];
 
 #[tokio::test]
-async fn set_and_unset_give_back_the_same_bytes_through_a_link() {
+async fn set_and_unset_give_back_the_same_bytes() {
     let text = "\u{feff}// mine\r\n{\r\n\tmcp: { servers: {\r\n\t\t'a': {command: '${X}', odd: 0x1}, // why\r\n\t} },\r\n}\r\n";
-    let home = Home::new();
-    let real = home.write("dotfiles/openclaw.json", text);
-    fs::set_permissions(&real, fs::Permissions::from_mode(0o640)).unwrap();
-    fs::create_dir(home.path(".openclaw")).unwrap();
-    std::os::unix::fs::symlink(&real, home.path(".openclaw/openclaw.json")).unwrap();
+    let home = Home::with_config(text);
     home.run(&SET).await.success();
-    assert_has(home.read("dotfiles/openclaw.json"), &["new: {"]);
+    assert_has(home.config(), &["new: {"]);
     home.run(&["unset", "new"]).await.success();
-    assert_eq!(
-        (home.read("dotfiles/openclaw.json"), home.read(".openclaw/openclaw.json.bak.1")),
-        (text.into(), text.into())
-    );
-    assert_eq!(
-        (home.mode("dotfiles/openclaw.json"), home.mode(".openclaw/openclaw.json.bak")),
-        (0o640, 0o600)
-    );
-    assert!(home.path(".openclaw/openclaw.json").is_symlink());
+    assert_eq!([home.config(), home.read(".openclaw/openclaw.json.bak.1")], [text, text]);
+    assert!(home.is_private(".openclaw/openclaw.json.bak"));
+}
+
+#[tokio::test]
+async fn a_read_only_config_is_left_alone() {
+    let mut home = Home::with_config("{}");
+    home.set("OPENCLAW_NIX_MODE", 1);
+    assert_has(home.run(&SET).await.failure(), &["OPENCLAW_NIX_MODE"]);
+    assert_eq!((&*home.config(), home.path(".openclaw").read_dir().unwrap().count()), ("{}", 1));
 }
 
 #[tokio::test]
@@ -52,10 +49,9 @@ async fn an_edit_goes_to_the_file_that_owns_the_entry_or_is_refused() {
 #[tokio::test]
 async fn many_writers_all_save_past_a_dead_holders_lock() {
     let home = Home::with_config("{}");
-    home.write(
-        ".openclaw/openclaw.json.lock",
-        json!({"pid": std::process::id(), "starttime": 1}).to_string(),
-    );
+    // On Linux, a live process with the holder's id is told from it by its start time.
+    let pid = if cfg!(target_os = "linux") { std::process::id() } else { 0x7fff_fff0 };
+    home.write(".openclaw/openclaw.json.lock", json!({"pid": pid, "starttime": 1}).to_string());
     let names: Vec<_> = (0..16).map(|n| n.to_string()).collect();
     let writers = names.iter().map(async |name| home.run(&["set", name, "{}"]).await.success());
     futures_util::future::join_all(writers).await;
@@ -77,19 +73,4 @@ async fn a_live_holder_is_waited_for_and_its_edit_is_kept() {
     fs::remove_file(lock).unwrap();
     Output::of(writer).await.success();
     assert_has(home.config(), &["theirs", "new"]);
-}
-
-#[tokio::test]
-async fn a_read_only_config_and_a_full_disk_leave_the_file_alone() {
-    let text = format!("{{}} // {}", "x".repeat(5_000));
-    let mut home = Home::with_config(&text);
-    let limited =
-        format!("trap '' XFSZ; ulimit -f 2; exec {} set new {{}}", env!("CARGO_BIN_EXE_clawmcp"));
-    assert_has(
-        Output::of(home.program("sh", &["-c", &limited]).spawn().unwrap()).await.failure(),
-        &["too large"],
-    );
-    home.set("OPENCLAW_NIX_MODE", 1);
-    assert_has(home.run(&SET).await.failure(), &["OPENCLAW_NIX_MODE"]);
-    assert_eq!((home.config(), home.path(".openclaw").read_dir().unwrap().count()), (text, 1));
 }

@@ -2,7 +2,10 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{Home, Output, WebServer, assert_has, eventually, fixture_server, is_running};
+use crate::support::{
+    Home, Output, WebServer, assert_has, eventually, example, fixture_program, fixture_server,
+    is_running,
+};
 
 fn home_with(entry: Value) -> Home {
     Home::with_config(json!({"mcp": {"servers": {"s": entry}}}))
@@ -39,18 +42,26 @@ async fn a_child_gets_its_cwd_and_only_the_allowed_environment() {
     let mut entry = fixture_server();
     clawmcp_domain::config::merge(
         &mut entry,
-        json!({"cwd": "/", "env": {"N": 1, "V": "${MINE}", "NODE_OPTIONS": "x"}}),
+        json!({"cwd": "sub", "env": {"N": 1, "V": "${MINE}", "NODE_OPTIONS": "x"}}),
     );
     let mut home = home_with(entry);
+    home.write("sub/here", "");
     home.set("MINE", "value");
     let output = home.run(&["call", "s", "whoami", "--json"]).await;
     let facts = output.json()["structuredContent"].take();
-    let mut names: Vec<_> = facts["env"].as_object().unwrap().keys().collect();
+    let names = facts["env"].as_object().unwrap().keys().map(|name| name.to_uppercase());
+    let mut names: Vec<_> = names.collect();
     names.sort();
-    assert_eq!(
-        json!([names, facts["env"]["V"], facts["cwd"]]),
-        json!([["HOME", "JOURNAL", "N", "PATH", "V"], "value", "/"])
+    if cfg!(target_os = "linux") {
+        assert_eq!(names, ["HOME", "JOURNAL", "N", "PATH", "V"]);
+    }
+    // Other systems add variables of their own to every process.
+    let has = |name: &str| names.iter().any(|known| known == name);
+    assert!(
+        has("PATH") && has("SYSTEMROOT") == cfg!(windows) && !has("MINE") && !has("NODE_OPTIONS")
     );
+    assert_eq!(facts["env"]["V"], "value");
+    assert!(std::path::Path::new(facts["cwd"].as_str().unwrap()).join("here").exists());
     assert_has(output.stderr, &["NODE_OPTIONS is blocked"]);
     assert_has(home.run(&["call", "s"]).await.success(), &["echo", "ms    integer"]);
     assert_eq!(home.run(&["call", "s", "fail", "text=why"]).await.code, Some(1));
@@ -58,14 +69,19 @@ async fn a_child_gets_its_cwd_and_only_the_allowed_environment() {
 
 #[tokio::test]
 async fn each_way_that_a_command_fails_has_its_own_words() {
-    let crash = json!({"command": "sh", "args": ["-c", "echo bad key $K_TOKEN >&2; exit 7"], "env": {"K_TOKEN": "MARKER"}});
+    let program = example("fixture_program");
+    let crash =
+        json!({"command": program, "args": ["crash", "K_TOKEN"], "env": {"K_TOKEN": "MARKER"}});
     for (entry, words) in [
-        (crash, &["exit status: 7", "bad key ***"][..]),
-        (json!({"command": "absent-program"}), &["absent-program was not found"]),
-        (json!({"command": "sh", "cwd": "/absent"}), &["cwd /absent does not exist"]),
-        (json!({"command": "sh", "args": ["${NO}"]}), &["NO is not set"]),
         (
-            json!({"command": "sleep", "args": ["60"], "connectionTimeoutMs": 50}),
+            crash,
+            &[if cfg!(windows) { "exit code: 7" } else { "exit status: 7" }, "bad key ***"][..],
+        ),
+        (json!({"command": "absent-program"}), &["absent-program was not found"]),
+        (json!({"command": program, "cwd": "/absent"}), &["cwd /absent does not exist"]),
+        (json!({"command": program, "args": ["${NO}"]}), &["NO is not set"]),
+        (
+            json!({"command": program, "args": ["sleep"], "connectionTimeoutMs": 50}),
             &["initialize", "connectionTimeoutMs of 50"],
         ),
     ] {
@@ -80,26 +96,18 @@ async fn each_way_that_a_command_fails_has_its_own_words() {
 }
 
 #[tokio::test]
-async fn no_descendant_outlives_a_success_an_interrupt_or_a_kill() {
-    for signal in [None, Some("INT"), Some("KILL")] {
-        let rest = if signal.is_some() {
-            "wait".to_owned()
-        } else {
-            format!("exec {}", fixture_server()["command"])
-        };
-        let detach =
-            if signal == Some("KILL") || !cfg!(target_os = "linux") { "" } else { "setsid" };
-        let script = format!("trap '' TERM; {detach} sleep 600 & echo $! > pid; {rest}");
-        let home = home_with(json!({"command": "sh", "args": ["-c", script]}));
-        let probe = home.command(&["probe"]).spawn().unwrap();
-        let pid = eventually(async || {
-            std::fs::read_to_string(home.path("pid")).ok()?.trim().parse().ok()
-        })
-        .await;
-        if let Some(signal) = signal {
-            home.signal(signal, probe.id().unwrap()).await;
+async fn no_descendant_outlives_a_success_or_a_kill() {
+    let (server, program) = (example("fixture_server"), example("fixture_program"));
+    for (then, is_killed) in [(&[&*server][..], false), (&[&program, "sleep"], true)] {
+        let home = home_with(fixture_program(&[&["leave-descendant"], then].concat()));
+        let mut probe = home.command(&["probe"]).spawn().unwrap();
+        let read_pid = async || std::fs::read_to_string(home.path("pid")).ok()?.parse().ok();
+        let pid = eventually(read_pid).await;
+        if is_killed {
+            assert!(is_running(pid));
+            probe.kill().await.unwrap();
         }
-        assert_eq!(Output::of(probe).await.code == Some(0), signal.is_none());
+        assert_eq!(Output::of(probe).await.code == Some(0), !is_killed);
         eventually(async || (!is_running(pid)).then_some(())).await;
     }
 }

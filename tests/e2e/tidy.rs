@@ -30,7 +30,9 @@ fn uses(dir: &str, words: &[&str]) -> Vec<String> {
         let text = fs::read_to_string(path).unwrap();
         let code = text.lines().map(str::trim).filter(|line| !line.starts_with("//"));
         let lines = code.filter(|line| words.iter().any(|word| has_word(line, word)));
-        lines.map(|line| format!("{}: {line}", path.display())).collect::<Vec<_>>()
+        lines
+            .map(|line| format!("{}: {line}", path.display().to_string().replace('\\', "/")))
+            .collect::<Vec<_>>()
     });
     found.collect()
 }

@@ -44,7 +44,7 @@ fn main() {
             _ if id.is_null() => continue,
             "whoami" => {
                 let env: HashMap<_, _> = std::env::vars().collect();
-                result["structuredContent"] = json!({"pid": std::process::id(), "cwd": std::env::current_dir().unwrap(), "env": env});
+                result["structuredContent"] = json!({"pid": std::process::id(), "cwd": std::env::current_dir().unwrap(), "env": env, "args": std::env::args().skip(1).collect::<Vec<_>>()});
             }
             "crash" => std::process::exit(3),
             "grow" => {

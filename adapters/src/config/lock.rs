@@ -16,6 +16,7 @@ use crate::{files, platform, system::random_bytes};
 const WAIT_LIMIT: Duration = Duration::from_secs(60);
 const NAMELESS_LOCK_LIFETIME: Duration = Duration::from_secs(30);
 const RECLAIM_LIFETIME: Duration = Duration::from_secs(5);
+const MAX_REFUSALS: u32 = 100;
 
 pub struct ConfigLock {
     path: PathBuf,
@@ -26,9 +27,10 @@ impl ConfigLock {
     pub async fn take(config: &Path) -> Result<Self, Problem> {
         let (path, pid) = (files::beside(config, ".lock"), std::process::id());
         let deadline = Instant::now() + WAIT_LIMIT;
+        let mut refusals = 0;
         loop {
             let created_at = humantime::format_rfc3339_millis(SystemTime::now()).to_string();
-            let mut holder = json!({"pid": pid, "createdAt": created_at, "starttime": platform::start_time(pid)});
+            let mut holder = json!({"pid": pid, "createdAt": created_at, "starttime": platform::start_ticks(pid)});
             clawmcp_domain::drop_nulls(&mut holder);
             let content = format!("{holder:#}\n");
             // It appears with its content, so that a kill never leaves a lock with no holder's name.
@@ -36,6 +38,10 @@ impl ConfigLock {
                 .and_then(|file| Ok(file.persist_noclobber(&path)?))
             {
                 Ok(_) => return Ok(Self { path, content }),
+                // On Windows, a lock that is being deleted refuses its name for a moment.
+                Err(error) if platform::is_in_use(&error) && refusals < MAX_REFUSALS => {
+                    refusals += 1
+                }
                 Err(error) if error.kind() != io::ErrorKind::AlreadyExists => {
                     return Err(files::failed("lock", config, &error));
                 }
@@ -65,7 +71,7 @@ fn is_stale(path: &Path) -> bool {
     if let Some(pid) = holder["pid"].as_u64().and_then(|pid| u32::try_from(pid).ok()) {
         let is_another = holder["starttime"]
             .as_u64()
-            .zip(platform::start_time(pid))
+            .zip(platform::start_ticks(pid))
             .is_some_and(|(then, now)| then != now);
         // A holder that let go and ended just now looks dead, while the file is already another's.
         return (is_another || !platform::is_running(pid)) && self::holder(path) == holder;

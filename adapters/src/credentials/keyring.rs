@@ -3,18 +3,19 @@
 use std::{path::PathBuf, time::Duration};
 
 use async_trait::async_trait;
-use clawmcp_domain::Problem;
+use clawmcp_domain::{Problem, config::Os};
 use clawmcp_ports::credential_store::CredentialStore;
 use keyring::{Entry, Error};
 
 use super::FileStore;
-use crate::{system::random_bytes, tls::sha256_hex};
+use crate::{platform, system::random_bytes, tls::sha256_hex};
 
 /// Windows holds 2,560 bytes in an entry. Every system splits, so that this path is well trodden.
 const PART_BYTES: usize = 2_400;
 const MAX_PARTS: usize = 256;
-/// A locked keyring waits for a person, who may not be there.
+/// A locked keyring waits for a person. Where there is no desktop, none will come.
 const CALL_LIMIT: Duration = Duration::from_secs(10);
+const DIALOG_LIMIT: Duration = Duration::from_secs(120);
 const SPLIT_MARK: &str = "parts ";
 
 pub struct KeyringStore {
@@ -29,7 +30,7 @@ impl KeyringStore {
 
     /// Each state folder has entries of its own, as its locks are its own.
     fn namespace(&self) -> String {
-        let _ = crate::platform::create_private_dir(&self.own_dir);
+        let _ = platform::create_private_dir(&self.own_dir);
         let real = self.own_dir.canonicalize().unwrap_or_else(|_| self.own_dir.clone());
         sha256_hex(real.as_os_str().as_encoded_bytes()).chars().take(8).collect()
     }
@@ -44,16 +45,18 @@ impl KeyringStore {
             Err(error) => Err(error.to_string()),
             Ok(()) => work(item).map_err(|error| error.to_string()),
         });
-        let cause = match tokio::time::timeout(CALL_LIMIT, outcome).await {
+        let is_set = |name: &str| std::env::var_os(name).is_some_and(|value| !value.is_empty());
+        let limit = if platform::has_desktop(is_set) { DIALOG_LIMIT } else { CALL_LIMIT };
+        let cause = match tokio::time::timeout(limit, outcome).await {
             Ok(Ok(Ok(value))) => return Ok(value),
             Ok(Ok(Err(cause))) => cause,
-            Ok(Err(_)) | Err(_) => format!("it did not answer in {} s", CALL_LIMIT.as_secs()),
+            Ok(Err(_)) | Err(_) => format!("it did not answer in {} s", limit.as_secs()),
         };
         let missing: Vec<_> = clawmcp_domain::oauth::KEYRING_VARIABLES
             .into_iter()
-            .filter(|name| std::env::var_os(name).is_none_or(|value| value.is_empty()))
+            .filter(|name| !is_set(name))
             .collect();
-        let remedy = match missing.is_empty() || !crate::platform::KEYRING_NEEDS_DBUS {
+        let remedy = match missing.is_empty() || platform::OS != Os::Linux {
             true => "Unlock it, or log in with --store file.".to_owned(),
             false => format!(
                 "Pass {} to this process, or log in with --store file.",

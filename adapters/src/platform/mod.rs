@@ -1,20 +1,38 @@
-//! Everything that differs between operating systems. Only the Linux branch has been run.
+//! Everything that differs between operating systems.
 
+#[cfg_attr(target_os = "linux", path = "linux_process_table.rs")]
+mod process_table;
 #[cfg(unix)]
 mod unix;
+#[cfg(unix)]
+mod unix_files;
 #[cfg(unix)]
 mod unix_processes;
 #[cfg(windows)]
 mod windows;
-
-use tokio::io::{AsyncRead, AsyncWrite};
 #[cfg(windows)]
-pub use windows::*;
+mod windows_files;
+#[cfg(windows)]
+mod windows_processes;
+
+use clawmcp_domain::config::Os;
+pub use process_table::start_ticks;
+use tokio::{
+    io::{AsyncRead, AsyncWrite},
+    process::{ChildStderr, ChildStdin, ChildStdout},
+};
 #[cfg(unix)]
-pub use {unix::*, unix_processes::*};
+pub use {unix::*, unix_files::*, unix_processes::*};
+#[cfg(windows)]
+pub use {windows::*, windows_files::*, windows_processes::*};
 
-pub const KEYRING_NEEDS_DBUS: bool = cfg!(all(unix, not(target_os = "macos")));
+pub const OS: Os = match (cfg!(windows), cfg!(target_os = "macos")) {
+    (true, _) => Os::Windows,
+    (_, true) => Os::Mac,
+    _ => Os::Linux,
+};
 
+pub type Pipes = (Option<ChildStdin>, Option<ChildStdout>, Option<ChildStderr>);
 pub type Input = Box<dyn AsyncRead + Send + Unpin>;
 pub type Output = Box<dyn AsyncWrite + Send + Unpin>;
 

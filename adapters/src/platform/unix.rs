@@ -1,11 +1,10 @@
 use std::{
-    fs::{DirBuilder, File},
+    fs::File,
     io,
     os::{
         fd::{AsFd, BorrowedFd, OwnedFd},
-        unix::fs::{DirBuilderExt, FileTypeExt, MetadataExt},
+        unix::fs::FileTypeExt,
     },
-    path::Path,
     time::Duration,
 };
 
@@ -21,22 +20,6 @@ use super::{Input, Output};
 pub const INHERITED_VARIABLES: &[&str] = &["HOME", "LOGNAME", "PATH", "SHELL", "TERM", "USER"];
 
 const ABANDONMENT_CHECK: Duration = Duration::from_millis(200);
-
-pub fn create_private_dir(path: &Path) -> io::Result<()> {
-    DirBuilder::new().recursive(true).mode(0o700).create(path)
-}
-
-/// Only root can give a file away, and only root needs to.
-pub fn copy_ownership(old: &std::fs::Metadata, new: &File) {
-    let _ = std::os::unix::fs::fchown(new, Some(old.uid()), Some(old.gid()));
-}
-
-/// Whether another account could have changed this file.
-pub fn others_can_write(path: &Path) -> io::Result<bool> {
-    let metadata = path.metadata()?;
-    let is_ours = [0, rustix::process::geteuid().as_raw()].contains(&metadata.uid());
-    Ok(!is_ours || metadata.mode() & 0o022 != 0)
-}
 
 /// Stdin and stdout on the event loop. Tokio's own use a thread each, at twice the cost per message.
 pub fn stdio() -> (Input, Output) {
@@ -105,12 +88,12 @@ fn stdout_is_closed() -> bool {
         && watched.iter().any(|fd| fd.revents().intersects(PollFlags::ERR | PollFlags::HUP))
 }
 
-/// The program that opens a URL, where there is a desktop.
-pub fn browser(has_variable: impl Fn(&str) -> bool) -> Option<&'static str> {
+/// Whether a window that is opened would be seen.
+pub fn has_desktop(has_variable: impl Fn(&str) -> bool) -> bool {
     if cfg!(target_os = "macos") {
-        return (!has_variable("SSH_CONNECTION")).then_some("open");
+        return !has_variable("SSH_CONNECTION");
     }
-    (has_variable("DISPLAY") || has_variable("WAYLAND_DISPLAY")).then_some("xdg-open")
+    has_variable("DISPLAY") || has_variable("WAYLAND_DISPLAY")
 }
 
 pub fn shell(command: &str) -> std::process::Command {

@@ -1,9 +1,17 @@
 //! Process trees, and whether a process lives.
 
-use std::{fs, io, process::Stdio};
+use std::{
+    io,
+    process::{ExitStatus, Stdio},
+};
 
 use rustix::process::{Pid, Signal, kill_process, kill_process_group, test_kill_process};
 use tokio::process::{Child, Command};
+
+use super::{
+    Pipes,
+    process_table::{ProcessTable, is_zombie},
+};
 
 /// Waits for the end of its stdin, which comes however clawmcp ends, and then kills its group.
 const WATCHDOG: &str = "trap '' TERM INT HUP; read _; kill -KILL 0";
@@ -13,34 +21,15 @@ fn to_pid(pid: u32) -> Option<Pid> {
     Pid::from_raw(pid.try_into().ok()?)
 }
 
-/// The fields of Linux's stat record after the program's name, which may hold spaces.
-fn stat_field(pid: u32, index: usize) -> Option<String> {
-    let stat = fs::read_to_string(format!("/proc/{pid}/stat")).ok()?;
-    stat.rsplit_once(") ")?.1.split(' ').nth(index - 3).map(str::to_owned)
-}
-
 pub fn is_running(pid: u32) -> bool {
     let exists =
         to_pid(pid).is_some_and(|pid| test_kill_process(pid) != Err(rustix::io::Errno::SRCH));
-    exists && stat_field(pid, 3).is_none_or(|state| state != "Z")
-}
-
-/// Tells a process from a later one with the same id. Only Linux gives it.
-pub fn start_time(pid: u32) -> Option<u64> {
-    stat_field(pid, 22)?.parse().ok()
-}
-
-fn children(pid: u32) -> Vec<u32> {
-    let threads = fs::read_dir(format!("/proc/{pid}/task")).into_iter().flatten().flatten();
-    let lists =
-        threads.filter_map(|thread| fs::read_to_string(thread.path().join("children")).ok());
-    lists
-        .flat_map(|list| list.split(' ').filter_map(|pid| pid.parse().ok()).collect::<Vec<_>>())
-        .collect()
+    exists && !is_zombie(pid)
 }
 
 /// A child and its descendants, in a process group of their own. They end when this is dropped.
 pub struct ProcessTree {
+    child: Child,
     /// It leads the group, so the group's id cannot pass to a stranger while this lives.
     watchdog: Child,
     /// With their start times. One that made its own session has left the group.
@@ -48,33 +37,48 @@ pub struct ProcessTree {
 }
 
 impl ProcessTree {
-    pub fn spawn(command: &mut Command) -> io::Result<(Child, Self)> {
+    pub fn spawn(mut command: Command) -> io::Result<(Self, Pipes)> {
         let mut watchdog = Command::new("/bin/sh");
         watchdog.args(["-c", WATCHDOG]).env_clear().current_dir("/").process_group(0);
         let watchdog =
             watchdog.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
         let group =
             watchdog.id().and_then(|pid| i32::try_from(pid).ok()).ok_or(io::ErrorKind::Other)?;
-        let child = command.process_group(group).spawn()?;
-        let known = child.id().map(|pid| (pid, start_time(pid))).into_iter().collect();
-        Ok((child, Self { watchdog, known }))
+        let mut child = command.process_group(group).spawn()?;
+        let first = child.id().map(|pid| (pid, ProcessTable::read().start_time(pid)));
+        let pipes = (child.stdin.take(), child.stdout.take(), child.stderr.take());
+        Ok((Self { child, watchdog, known: first.into_iter().collect() }, pipes))
+    }
+
+    /// Waits for the child alone.
+    pub async fn wait(&mut self) -> io::Result<ExitStatus> {
+        self.child.wait().await
     }
 
     /// Call this before the child is asked to end, while its descendants can still be traced.
     pub fn note_descendants(&mut self) {
-        self.known.retain(|(pid, started)| started.is_some() && start_time(*pid) == *started);
+        let table = ProcessTable::read();
+        self.known.retain(|(pid, started)| started.is_some() && table.start_time(*pid) == *started);
         let mut next = 0;
         while let Some((parent, _)) = self.known.get(next).filter(|_| next < MAX_DESCENDANTS) {
-            let mut found: Vec<_> =
-                children(*parent).into_iter().map(|pid| (pid, start_time(pid))).collect();
+            let children = table.children(*parent).into_iter();
+            let mut found: Vec<_> = children.map(|pid| (pid, table.start_time(pid))).collect();
             found.retain(|process| !self.known.contains(process));
             self.known.extend(found);
             next += 1;
         }
     }
 
-    pub fn ask_to_stop(&self) {
+    pub fn ask_to_stop(&mut self) {
         self.signal_group(Signal::TERM);
+    }
+
+    pub fn kill(&mut self) {
+        self.note_descendants();
+        self.signal_group(Signal::KILL);
+        for pid in self.known.drain(..).filter_map(|(pid, _)| to_pid(pid)) {
+            let _ = kill_process(pid, Signal::KILL);
+        }
     }
 
     fn signal_group(&self, signal: Signal) {
@@ -86,10 +90,6 @@ impl ProcessTree {
 
 impl Drop for ProcessTree {
     fn drop(&mut self) {
-        self.note_descendants();
-        self.signal_group(Signal::KILL);
-        for pid in self.known.iter().filter_map(|(pid, _)| to_pid(*pid)) {
-            let _ = kill_process(pid, Signal::KILL);
-        }
+        self.kill();
     }
 }

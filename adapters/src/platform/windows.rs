@@ -1,4 +1,6 @@
-use std::{io, path::Path};
+use std::{os::windows::process::CommandExt, task::Poll};
+
+use tokio::signal::windows::{ctrl_break, ctrl_c, ctrl_close};
 
 use super::{Input, Output};
 
@@ -19,82 +21,37 @@ pub const INHERITED_VARIABLES: &[&str] = &[
     "USERPROFILE",
 ];
 
-/// A folder under the user's profile inherits rights for that user alone.
-pub fn create_private_dir(path: &Path) -> io::Result<()> {
-    std::fs::create_dir_all(path)
-}
-
-/// Access lists are not inspected.
-pub fn others_can_write(path: &Path) -> io::Result<bool> {
-    path.metadata().map(|_| false)
-}
-
 pub fn stdio() -> (Input, Output) {
     (Box::new(tokio::io::stdin()), Box::new(tokio::io::stdout()))
 }
 
-pub async fn asked_to_stop() {
-    if tokio::signal::ctrl_c().await.is_err() {
-        std::future::pending().await
-    }
+/// Resolves on Ctrl-C, Ctrl-Break or the closing of the console, from the moment of this call.
+pub fn asked_to_stop() -> impl Future<Output = ()> {
+    let (mut interrupt, mut quit, mut close) =
+        (ctrl_c().ok(), ctrl_break().ok(), ctrl_close().ok());
+    std::future::poll_fn(move |context| {
+        let any = interrupt.as_mut().is_some_and(|signal| signal.poll_recv(context).is_ready())
+            || quit.as_mut().is_some_and(|signal| signal.poll_recv(context).is_ready())
+            || close.as_mut().is_some_and(|signal| signal.poll_recv(context).is_ready());
+        if any { Poll::Ready(()) } else { Poll::Pending }
+    })
 }
 
-/// A dead parent shows only as the end of stdin.
+/// A dead parent shows only as the end of stdin, and a closed stdout only at the next write.
 pub async fn abandoned() {
     std::future::pending().await
 }
 
-pub fn copy_ownership(_: &std::fs::Metadata, _: &std::fs::File) {}
-
-pub fn is_running(pid: u32) -> bool {
-    let listed = std::process::Command::new("tasklist")
-        .args(["/NH", "/FI", &format!("PID eq {pid}")])
-        .output();
-    listed.map_or(true, |output| String::from_utf8_lossy(&output.stdout).contains(&pid.to_string()))
-}
-
-pub fn start_time(_: u32) -> Option<u64> {
-    None
-}
-
-/// A child and its descendants. They end when this is dropped, but not if clawmcp is killed.
-pub struct ProcessTree(Option<u32>);
-
-impl ProcessTree {
-    pub fn spawn(
-        command: &mut tokio::process::Command,
-    ) -> io::Result<(tokio::process::Child, Self)> {
-        let child = command.kill_on_drop(true).spawn()?;
-        let tree = Self(child.id());
-        Ok((child, tree))
-    }
-
-    pub fn note_descendants(&mut self) {}
-
-    pub fn ask_to_stop(&self) {
-        if let Some(pid) = self.0 {
-            let _ = std::process::Command::new("taskkill")
-                .args(["/T", "/F", "/PID", &pid.to_string()])
-                .output();
-        }
-    }
-}
-
-impl Drop for ProcessTree {
-    fn drop(&mut self) {
-        self.ask_to_stop();
-    }
-}
-
-pub fn browser(has_variable: impl Fn(&str) -> bool) -> Option<&'static str> {
-    (!has_variable("SSH_CONNECTION")).then_some("explorer")
-}
-
 pub use abandoned as stdout_closed;
+
+/// Whether a window that is opened would be seen.
+pub fn has_desktop(has_variable: impl Fn(&str) -> bool) -> bool {
+    !has_variable("SSH_CONNECTION")
+}
 
 pub fn shell(command: &str) -> std::process::Command {
     let mut shell = std::process::Command::new("cmd");
     // cmd reads its command line by rules of its own.
-    std::os::windows::process::CommandExt::raw_arg(&mut shell, format!("/D /S /C \"{command}\""));
+    shell.raw_arg(format!("/D /S /C \"{command}\""));
     shell
 }

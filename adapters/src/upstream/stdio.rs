@@ -17,7 +17,7 @@ use rmcp::{
 };
 use tokio::{
     io::{AsyncReadExt, AsyncWriteExt},
-    process::{Child, ChildStderr, ChildStdin, ChildStdout, Command},
+    process::{ChildStderr, ChildStdin, ChildStdout, Command},
     sync::{mpsc, oneshot},
     time::timeout,
 };
@@ -68,27 +68,19 @@ pub fn spawn(
     command.envs(launch.env.iter().map(|(name, value)| (name, value.expose()))).envs(extra_env);
     command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
     launch.cwd.iter().for_each(|cwd| _ = command.current_dir(cwd));
-    let (mut child, tree) = ProcessTree::spawn(&mut command).map_err(|error| {
+    let (tree, pipes) = ProcessTree::spawn(command).map_err(|error| {
         Problem::new(
             format!("{} could not be started: {error}", launch.command),
             "Check that it, and its interpreter, run in a shell.",
         )
     })?;
-    let pipes = child.stdin.take().zip(child.stdout.take()).zip(child.stderr.take());
-    let ((stdin, stdout), stderr) = pipes.ok_or_else(closed)?;
+    let (Some(stdin), Some(stdout), Some(stderr)) = pipes else { return Err(closed()) };
     let ((outgoing, unwritten), (received, incoming)) =
         (mpsc::channel(MAX_WAITING_MESSAGES), mpsc::channel(MAX_WAITING_MESSAGES));
     let (stop, tail, (ended, stopped)) =
         (CancellationToken::new(), Tail::default(), oneshot::channel());
-    let life = Life {
-        child,
-        tree,
-        inbound,
-        stop: stop.clone(),
-        tail: tail.clone(),
-        received,
-        _ended: ended,
-    };
+    let life =
+        Life { tree, inbound, stop: stop.clone(), tail: tail.clone(), received, _ended: ended };
     let life =
         AbortOnDropHandle::new(tokio::spawn(life.run(write(stdin, unwritten), stdout, stderr)));
     Ok((
@@ -138,7 +130,6 @@ impl Tail {
 }
 
 struct Life {
-    child: Child,
     tree: ProcessTree,
     inbound: Arc<Inbound>,
     stop: CancellationToken,
@@ -162,15 +153,15 @@ impl Life {
         let fault = tokio::select! {
             fault = &mut reading => fault,
             // Its last answers may still be in the pipe, which a descendant may hold open.
-            _ = self.child.wait() => timeout(GRACE, reading).await.ok().flatten(),
+            _ = self.tree.wait() => timeout(GRACE, reading).await.ok().flatten(),
             () = &mut writing => None,
             () = self.stop.cancelled() => None,
         };
         self.tree.note_descendants();
         drop(writing);
         let status = self.end().await;
-        drop(self.tree);
-        let _ = timeout(GRACE, self.child.wait()).await;
+        self.tree.kill();
+        let _ = timeout(GRACE, self.tree.wait()).await;
         let _ = timeout(GRACE, following).await;
         let exited = status.map(|status| {
             Problem::new(
@@ -183,11 +174,11 @@ impl Life {
 
     /// The exit status, if it ended of its own accord.
     async fn end(&mut self) -> Option<ExitStatus> {
-        if let Ok(status) = timeout(GRACE, self.child.wait()).await {
+        if let Ok(status) = timeout(GRACE, self.tree.wait()).await {
             return status.ok();
         }
         self.tree.ask_to_stop();
-        let _ = timeout(GRACE, self.child.wait()).await;
+        let _ = timeout(GRACE, self.tree.wait()).await;
         None
     }
 }

@@ -11,3 +11,11 @@ pub use merge::merge;
 pub use secret_input::{ExecProvider, SecretSource};
 pub(crate) use variables::unset;
 pub use variables::{Expanded, Variables};
+
+/// The family of the operating system. Any other Unix counts as Linux.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Os {
+    Linux,
+    Mac,
+    Windows,
+}

@@ -1,15 +1,18 @@
 //! `${VAR}` references, and the layers that give them values.
 
-use std::{collections::BTreeMap, fmt};
+use std::{borrow::Cow, collections::BTreeMap, fmt};
 
 use serde_json::Value;
 
-use super::dotenv;
+use super::{Os, dotenv};
 use crate::Problem;
 
 /// Named values. A layer added later only fills in what earlier layers left unset.
 #[derive(Clone, Default, PartialEq, Eq)]
-pub struct Variables(BTreeMap<String, String>);
+pub struct Variables {
+    values: BTreeMap<String, String>,
+    ignores_case: bool,
+}
 
 /// Text with its references replaced. A reference with no value stays as written.
 #[derive(Clone, Default, PartialEq, Eq)]
@@ -19,9 +22,23 @@ pub struct Expanded {
 }
 
 impl Variables {
+    /// Names have no case on Windows, where the usual ones are spelt `Path` and `SystemRoot`.
+    pub fn of_process(os: Os, entries: impl IntoIterator<Item = (String, String)>) -> Self {
+        let mut variables = Self { ignores_case: os == Os::Windows, ..Self::default() };
+        variables.fill(entries);
+        variables
+    }
+
+    fn key<'a>(&self, name: &'a str) -> Cow<'a, str> {
+        if self.ignores_case { name.to_ascii_uppercase().into() } else { name.into() }
+    }
+
     /// The value of `name`, unless it is unset or blank.
     pub fn get(&self, name: &str) -> Option<&str> {
-        self.0.get(name).map(String::as_str).filter(|value| !value.trim().is_empty())
+        self.values
+            .get(&*self.key(name))
+            .map(String::as_str)
+            .filter(|value| !value.trim().is_empty())
     }
 
     pub fn add_trusted_dotenv(&mut self, text: &str) {
@@ -46,7 +63,7 @@ impl Variables {
         // Within one layer the last assignment wins.
         for (name, value) in layer.into_iter().collect::<BTreeMap<_, _>>() {
             if self.get(&name).is_none() {
-                self.0.insert(name, value);
+                self.values.insert(self.key(&name).into_owned(), value);
             }
         }
     }
@@ -130,13 +147,14 @@ fn redirects(name: &str) -> bool {
 
 impl<K: Into<String>, V: Into<String>> FromIterator<(K, V)> for Variables {
     fn from_iter<I: IntoIterator<Item = (K, V)>>(entries: I) -> Self {
-        Self(entries.into_iter().map(|(name, value)| (name.into(), value.into())).collect())
+        let values = entries.into_iter().map(|(name, value)| (name.into(), value.into()));
+        Self { values: values.collect(), ignores_case: false }
     }
 }
 
 impl fmt::Debug for Variables {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_set().entries(self.0.keys()).finish()
+        f.debug_set().entries(self.values.keys()).finish()
     }
 }
 
@@ -166,6 +184,16 @@ mod tests {
             "process cwd state config top"
         );
         assert_eq!(variables.get("OPENCLAW_GATEWAY_URL"), None);
+    }
+
+    #[test]
+    fn names_have_no_case_on_windows_alone() {
+        for (os, path, key) in [(Os::Windows, Some("real"), Some("k")), (Os::Mac, None, None)] {
+            let mut variables = Variables::of_process(os, [("Path".into(), "real".into())]);
+            variables.add_trusted_dotenv("path=other\nKey=k");
+            assert_eq!([variables.get("PATH"), variables.get("KEY")], [path, key]);
+            assert_eq!(variables.get("Path"), Some("real"));
+        }
     }
 
     proptest! {

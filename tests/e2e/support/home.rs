@@ -1,6 +1,6 @@
 //! A scratch home, and commands that run in it with nothing of the real environment.
 
-use std::{fs, os::unix::fs::PermissionsExt, path::PathBuf, process::Stdio};
+use std::{fs, path::PathBuf, process::Stdio};
 
 use serde_json::Value;
 use tokio::process::Command;
@@ -24,7 +24,7 @@ impl Home {
     pub fn new() -> Self {
         Self {
             dir: tempfile::tempdir().unwrap(),
-            binary: env!("CARGO_BIN_EXE_clawmcp").into(),
+            binary: super::binary().display().to_string(),
             env: Vec::new(),
         }
     }
@@ -40,7 +40,7 @@ impl Home {
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
-        self.dir.path().join(name)
+        self.dir.path().join(name).components().collect()
     }
 
     /// Gives the file's path.
@@ -63,6 +63,7 @@ impl Home {
         self.read(".openclaw/openclaw.json")
     }
 
+    #[cfg(unix)]
     pub async fn signal(&self, name: &str, pid: u32) {
         assert!(
             self.program("sh", &["-c", &format!("kill -{name} {pid}")])
@@ -73,8 +74,8 @@ impl Home {
         );
     }
 
-    pub fn mode(&self, name: &str) -> u32 {
-        self.path(name).metadata().unwrap().permissions().mode() & 0o777
+    pub fn is_private(&self, name: &str) -> bool {
+        clawmcp_adapters::platform::is_private(&self.path(name)).unwrap()
     }
 
     pub fn program(&self, program: &str, args: &[&str]) -> Command {
@@ -83,14 +84,27 @@ impl Home {
             .args(args)
             .env_clear()
             .env("HOME", self.dir.path())
-            .env("PATH", std::env::var_os("PATH").unwrap());
+            .env(if cfg!(windows) { "Path" } else { "PATH" }, std::env::var_os("PATH").unwrap());
+        if cfg!(windows) {
+            let needed = ["SystemRoot", "PATHEXT", "TEMP"];
+            command.envs(needed.iter().filter_map(|name| Some((name, std::env::var_os(name)?))));
+            command
+                .env("USERPROFILE", self.dir.path())
+                .env("APPDATA", self.path("AppData/Roaming"));
+            command.env("LOCALAPPDATA", self.path("AppData/Local"));
+        }
+        // As over SSH, no test opens a browser or waits for a dialog.
+        command.env("SSH_CONNECTION", "test");
         command.envs(self.env.clone()).current_dir(self.dir.path()).kill_on_drop(true);
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command
     }
 
-    /// Runs under caps of 512 MiB of data and 60 s of CPU, so every limit is tried under them.
+    /// On Linux it runs under caps of 512 MiB of data and 60 s of CPU, so every limit is tried under them.
     pub fn command(&self, args: &[&str]) -> Command {
+        if !cfg!(target_os = "linux") {
+            return self.program(&self.binary, args);
+        }
         let capped = r#"ulimit -d 524288 && ulimit -t 60 && exec "$0" "$@""#;
         self.program("sh", &[&["-c", capped, &self.binary], args].concat())
     }

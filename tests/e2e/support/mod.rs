@@ -46,10 +46,20 @@ pub fn assert_has(text: impl ToString, words: &[&str]) {
     }
 }
 
+/// Made absolute at run time, since under Wine the path that was compiled in has no drive.
+pub fn binary() -> std::path::PathBuf {
+    std::path::absolute(env!("CARGO_BIN_EXE_clawmcp")).unwrap()
+}
+
+/// The entry of `tests/fixture_server/program.rs`, doing what `args` name.
+pub fn fixture_program(args: &[&str]) -> Value {
+    json!({"command": example("fixture_program"), "args": args})
+}
+
 /// A program that `cargo test` builds beside the binary.
 pub fn example(name: &str) -> String {
-    let path =
-        std::path::Path::new(env!("CARGO_BIN_EXE_clawmcp")).with_file_name("examples").join(name);
+    let file = format!("{name}{}", std::env::consts::EXE_SUFFIX);
+    let path = binary().with_file_name("examples").join(file);
     assert!(path.exists(), "run `cargo build --examples` first");
     path.display().to_string()
 }
