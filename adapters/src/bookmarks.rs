@@ -98,7 +98,8 @@ mod tests {
             "{\"version\":1,\"since\":7,\"delivered\":{},\"gaps\":[]}\n"
         );
         // Not by dropping it, since another test's new process may share the file for a moment.
-        first.lock.get().unwrap().unlock().unwrap();
+        // Wine unlocks it, and still reports an error.
+        let _ = first.lock.get().unwrap().unlock();
         assert!(matches!(second.claim(), Ok(Claim::Held(Some(Bookmark { since: 7, .. })))));
     }
 

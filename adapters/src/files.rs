@@ -100,6 +100,13 @@ pub fn replace(path: &Path, bytes: &[u8]) -> Result<(), Problem> {
     Ok(())
 }
 
+/// The file that a link leads to, even if it does not exist yet. Replacing that keeps the link.
+pub fn behind_link(path: &Path) -> std::path::PathBuf {
+    let target =
+        path.canonicalize().or_else(|_| path.read_link().map(|target| path.with_file_name(target)));
+    target.unwrap_or_else(|_| path.to_owned())
+}
+
 fn folder_of(path: &Path) -> &Path {
     path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }

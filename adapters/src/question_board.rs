@@ -117,7 +117,8 @@ mod tests {
         }];
         other.share(&open).unwrap();
         assert_eq!((own.others(), other.others()), (Ok(open), Ok(Vec::new())));
-        other.lock.get().unwrap().unlock().unwrap();
+        // Wine unlocks it, and still reports an error.
+        let _ = other.lock.get().unwrap().unlock();
         assert_eq!(own.others().unwrap()[0].closed_at, Some(5));
     }
 }

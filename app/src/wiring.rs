@@ -21,7 +21,7 @@ pub use clawmcp_adapters::{
     log,
     mcp_server::{HttpListener, serve_bridge, serve_hub},
     oauth::{Callback, Visit},
-    platform::{asked_to_stop, stdout_closed},
+    platform::{OS, asked_to_stop, stdout_closed},
     reloads::{RunningHub, reload_all},
     secrets, shell,
 };
@@ -38,6 +38,7 @@ use crate::{
         logins::{Logins, Vault},
         servers::Servers,
         settings::{Settings, Views},
+        setup::Setup,
     },
 };
 
@@ -55,6 +56,14 @@ impl Wiring {
         Ok(Self { environment, config, credentials: backends.credentials })
     }
 
+    pub fn setup(&self) -> Setup {
+        Setup { configs: Arc::new(client_files::LocalClientConfigs(self.environment.clone())) }
+    }
+
+    pub fn dialer(&self, flags: ConnectionFlags) -> Result<WebSocketDialer, Problem> {
+        WebSocketDialer::new(flags, self.environment.clone(), self.config.clone())
+    }
+
     pub fn bridge(
         &self,
         flags: ConnectionFlags,
@@ -68,9 +77,8 @@ impl Wiring {
             questions: Some(Arc::new(QuestionFiles::new(folder.join("questions"))?)),
             inbox: inbox.map(|file| Arc::new(file) as _),
         };
-        let dialer = WebSocketDialer::new(flags, self.environment.clone(), self.config.clone())?;
         BridgeService::start(
-            Arc::new(dialer),
+            Arc::new(self.dialer(flags)?),
             Arc::new(LocalSystem),
             Arc::new(files),
             stores,

@@ -16,10 +16,11 @@ mod recent;
 mod secret;
 pub mod server;
 pub mod settings;
+pub mod setup;
 pub mod text;
 pub mod tool;
 
-pub use problem::Problem;
+pub use problem::{Problem, ProblemKind};
 pub use secret::Secret;
 
 /// Milliseconds since the Unix epoch.

@@ -3,6 +3,7 @@
 //! This crate is internal. Programs use what the `clawmcp` crate re-exports.
 
 pub mod bridge_stores;
+pub mod client_configs;
 pub mod config_store;
 pub mod contract;
 pub mod conversations;

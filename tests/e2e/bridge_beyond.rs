@@ -141,5 +141,8 @@ async fn watch_prints_json_lines_and_ends_with_its_reader() {
     let line =
         BufReader::new(watch.stdout.take().unwrap()).lines().next_line().await.unwrap().unwrap();
     assert_eq!(serde_json::from_str::<Value>(&line).unwrap()["text"], "inside");
+    if cfg!(windows) {
+        gateway.say(GUEST, "only a write shows that the reader has gone");
+    }
     Output::of(watch).await.success();
 }

@@ -95,13 +95,8 @@ async fn bridges_that_start_together_share_one_private_key_per_profile() {
         .for_each(|output| drop(output.success()));
     let ids = pluck(&gateway.asked("connect"), "/device/id");
     assert_eq!(ids, vec![ids[0].clone(); 4]);
-    assert_eq!(
-        (
-            home.is_private(".openclaw-work/clawmcp"),
-            home.is_private(".openclaw-work/clawmcp/device.json")
-        ),
-        (true, true)
-    );
+    home.assert_private(".openclaw-work/clawmcp");
+    home.assert_private(".openclaw-work/clawmcp/device.json");
 }
 
 #[tokio::test]

@@ -50,6 +50,7 @@ async fn import_keeps_a_persons_own_choices_over_the_projects() {
     let home = Home::new();
     let own = json!({"mcpServers": {"db": {"command": "own"}}, "disabledMcpServers": ["off"]});
     let project = home.path("").canonicalize().unwrap().display().to_string();
+    let project = project.trim_start_matches(r"\\?\").replace('\\', "/");
     let user = json!({"projects": {project: own}, "mcpServers": {"off": {"command": "c"}}});
     home.write(".claude.json", user.to_string());
     let shared = json!({"mcpServers": {"db": {"command": "shared"}, "refused": {"command": "c"}}});

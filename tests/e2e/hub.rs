@@ -113,7 +113,7 @@ async fn a_crash_is_not_repeated_and_the_server_comes_back() {
     let home = Home::with_config(config);
     let mut client = Client::start(&home, &["hub"]).await;
     let first = pid_of(&mut client, "a").await;
-    assert_has(client.failure("a__crash", json!({})).await, &["exit status: 3"]);
+    assert_has(client.failure("a__crash", json!({})).await, &["it ended with exit", ": 3."]);
     assert_ne!(pid_of(&mut client, "a").await, first);
     assert_eq!(home.read("journal").matches("\"crash\"").count(), 1);
     client.call("web__echo", json!({})).await;

@@ -21,7 +21,8 @@ async fn clients_share_one_process_behind_the_guards() {
         BufReader::new(hub.stderr.as_mut().unwrap()).lines().next_line().await.unwrap().unwrap();
     let (address, token) =
         (line.split('/').nth(2).unwrap(), format!("Bearer {}", home.read("token").trim()));
-    assert!(address.starts_with("127.0.0.1:") && home.is_private("token"));
+    assert!(address.starts_with("127.0.0.1:"));
+    home.assert_private("token");
 
     let entry = json!({"url": format!("http://{address}/mcp"), "type": "http", "headers": {"Authorization": token}});
     let user = Home::with_config(json!({"mcp": {"servers": {"hub": entry}}}));

@@ -25,6 +25,7 @@ mod registry_commands;
 mod registry_file;
 mod registry_transports;
 mod settings_page;
+mod setup;
 mod shell;
 mod support;
 mod tidy;

@@ -36,6 +36,14 @@ fn redirect_for(request: &HashMap<String, String>) -> String {
     format!("{}?code={}&state={}", request["redirect_uri"], code_for(request), request["state"])
 }
 
+/// Only on Linux can a test hide the keyring. Elsewhere it must keep out of the account's real one.
+const HAS_KEYRING: bool = !cfg!(target_os = "linux");
+
+fn login_args<'a>(flags: &[&'a str]) -> Vec<&'a str> {
+    let needs_store = HAS_KEYRING && !flags.contains(&"--store");
+    [&["login", "s"][..], flags, if needs_store { &["--store", "file"][..] } else { &[] }].concat()
+}
+
 impl Setup {
     pub async fn new() -> Self {
         let (web, port) =
@@ -59,7 +67,7 @@ impl Setup {
     }
 
     async fn begin(&self, flags: &[&str]) -> HashMap<String, String> {
-        request_in(&self.run(&[&["login", "s", "--verbose"], flags].concat()).await.success())
+        request_in(&self.run(&login_args(&[&["--verbose"], flags].concat())).await.success())
     }
 
     pub async fn log_in(&self, flags: &[&str]) -> HashMap<String, String> {
@@ -92,7 +100,7 @@ async fn a_browser_finishes_the_login_and_a_stray_visit_does_not() {
     let mut setup = Setup::new().await;
     setup.port = None;
     assert_has(setup.call().await.failure(), &["not logged in", "`clawmcp login s`"]);
-    let mut login = setup.home.command(&["login", "s"]).spawn().unwrap();
+    let mut login = setup.home.command(&login_args(&[])).spawn().unwrap();
     let mut lines = BufReader::new(login.stdout.as_mut().unwrap()).lines();
     lines.next_line().await.unwrap();
     let request = request_in(&lines.next_line().await.unwrap().unwrap());
@@ -106,11 +114,11 @@ async fn a_browser_finishes_the_login_and_a_stray_visit_does_not() {
         assert_eq!(status_in(&head), status);
     }
     let output = Output::of(login).await;
-    assert_has(&output.stderr, &["Using the file store"]);
+    assert_eq!(output.stderr.contains("Using the file store"), !HAS_KEYRING);
     assert_has(output.success(), &["OpenClaw's agent will not see it"]);
     setup.call().await.success();
     for entry in setup.home.path(".openclaw/clawmcp/logins").read_dir().unwrap() {
-        assert!(setup.home.is_private(entry.unwrap().path().to_str().unwrap()));
+        setup.home.assert_private(entry.unwrap().path().to_str().unwrap());
     }
 }
 
@@ -226,7 +234,8 @@ async fn no_one_is_sent_to_a_browser_for_a_store_that_cannot_be_written() {
     let setup = Setup::new().await;
     let database = setup.home.write(".openclaw/state/openclaw.sqlite", "");
     rusqlite::Connection::open(database).unwrap().pragma_update(None, "user_version", 999).unwrap();
-    for (store, words) in [("keyring", "DBUS_SESSION_BUS_ADDRESS"), ("openclaw", "newer format")] {
+    let keyring = (!HAS_KEYRING).then_some(("keyring", "DBUS_SESSION_BUS_ADDRESS"));
+    for (store, words) in keyring.into_iter().chain([("openclaw", "newer format")]) {
         assert_has(setup.run(&["login", "s", "--store", store]).await.failure(), &[words]);
     }
     assert_eq!(setup.web.site().seen.len(), 0);

@@ -31,14 +31,9 @@ async fn flags_become_openclaws_keys_and_only_what_is_named_changes() {
     });
     assert_eq!(saved(&home).await["s"], expected);
     home.run(&["unset", "s"]).await.success();
-    assert_eq!(
-        (
-            home.config().trim(),
-            home.is_private(".openclaw/openclaw.json"),
-            home.is_private(".openclaw")
-        ),
-        ("{\n}", true, true)
-    );
+    assert_eq!(home.config().trim(), "{\n}");
+    home.assert_private(".openclaw/openclaw.json");
+    home.assert_private(".openclaw");
 }
 
 #[tokio::test]
@@ -97,6 +92,7 @@ async fn secrets_are_masked_everywhere_and_survive_the_round_trip() {
 #[tokio::test]
 async fn a_bad_entry_blocks_nothing_and_doctor_fixes_older_spellings() {
     let servers = "{bad: 7, old: {command: 'sh', /* slow */ timeout: 5}, Good: {command: 'sh', args: ['-c', '>started']}}";
+    let servers = servers.replace("'sh'", if cfg!(windows) { "'cmd'" } else { "'sh'" });
     let home = Home::with_config(format!(
         "{{gateway: 1, tools: {{profile: 'minimal'}}, mcp: {{servers: {servers}}}}}"
     ));

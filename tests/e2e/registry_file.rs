@@ -16,7 +16,7 @@ async fn set_and_unset_give_back_the_same_bytes() {
     assert_has(home.config(), &["new: {"]);
     home.run(&["unset", "new"]).await.success();
     assert_eq!([home.config(), home.read(".openclaw/openclaw.json.bak.1")], [text, text]);
-    assert!(home.is_private(".openclaw/openclaw.json.bak"));
+    home.assert_private(".openclaw/openclaw.json.bak");
 }
 
 #[tokio::test]

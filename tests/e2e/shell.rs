@@ -6,10 +6,12 @@ use crate::support::{Home, Output, assert_has};
 async fn completions_complete_and_each_command_has_a_man_page() {
     let home = Home::new();
     home.write("completions", home.run(&["completions", "bash"]).await.success());
-    let press_tab = ". ./completions; COMP_WORDS=(clawmcp serve --read); COMP_CWORD=2; \
+    if cfg!(unix) {
+        let press_tab = ". ./completions; COMP_WORDS=(clawmcp serve --read); COMP_CWORD=2; \
                      _clawmcp clawmcp --read serve; echo $COMPREPLY";
-    let offered = Output::of(home.program("bash", &["-c", press_tab]).spawn().unwrap()).await;
-    assert_eq!(offered.success(), "--read-only\n");
+        let offered = Output::of(home.program("bash", &["-c", press_tab]).spawn().unwrap()).await;
+        assert_eq!(offered.success(), "--read-only\n");
+    }
     home.run(&["man", "man/man1"]).await.success();
     assert_has(home.read("man/man1/clawmcp-serve.1"), &[r"\-\-token\-file", "Examples"]);
     assert_has(home.run(&["man", "completions"]).await.failure(), &["cannot write to completions"]);
@@ -17,7 +19,7 @@ async fn completions_complete_and_each_command_has_a_man_page() {
 
 #[tokio::test]
 async fn no_color_wins_even_where_colour_is_forced() {
-    let mut home = Home::with_config("{mcp: {servers: {s: {command: 'sh'}}}}");
+    let mut home = Home::with_config(crate::hub::config(&["s"]));
     for (variable, has_colour) in
         [("UNRELATED", false), ("CLICOLOR_FORCE", true), ("NO_COLOR", false)]
     {

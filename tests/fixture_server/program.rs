@@ -18,6 +18,7 @@ fn main() {
             eprintln!("bad key {}", env::var(variable).unwrap());
             process::exit(7);
         }
+        ["copy", from, to] => _ = fs::copy(from, to).unwrap(),
         ["sleep"] => thread::sleep(Duration::from_secs(600)),
         ["run", program, ref args @ ..] => {
             process::exit(Command::new(program).args(args).status().unwrap().code().unwrap());

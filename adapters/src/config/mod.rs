@@ -14,6 +14,7 @@ use clawmcp_ports::{
     config_store::{Commit, ConfigStore},
     host::Host,
 };
+pub(crate) use json5_edit::edit as edit_json5;
 use serde_json::Value;
 pub use source::parse as parse_json5;
 
@@ -74,10 +75,7 @@ fn write(path: &Path, before: &str, after: &str) -> Result<(), Problem> {
     if path.exists() {
         back_up(path, before).map_err(|error| files::failed("back up", path, &error))?;
     }
-    // A link whose target does not exist yet is still followed.
-    let target =
-        path.canonicalize().or_else(|_| path.read_link().map(|target| path.with_file_name(target)));
-    files::replace(target.as_deref().unwrap_or(path), after.as_bytes())
+    files::replace(&files::behind_link(path), after.as_bytes())
 }
 
 fn back_up(path: &Path, text: &str) -> std::io::Result<()> {

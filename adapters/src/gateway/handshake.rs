@@ -40,6 +40,7 @@ impl Credentials {
             secrets.fold(problem.cause().to_owned(), |text, secret| secret.scrub(&text)),
             problem.remedy(),
         )
+        .of_kind(problem.kind())
     }
 }
 

@@ -34,13 +34,14 @@ pub fn make_private(file: &NamedTempFile) {
     restrict(file.path(), "");
 }
 
+fn private_list(inheritance: &str) -> io::Result<LocalBox<SecurityDescriptor>> {
+    let user = current_process_sid()?;
+    format!("D:P(A;{inheritance};FA;;;{user})(A;{inheritance};FA;;;SY)").parse()
+}
+
 /// A volume with no access lists, such as FAT, refuses this, as it ignores a mode on Unix.
 fn restrict(path: &Path, inheritance: &str) {
-    let set = || {
-        let user = current_process_sid()?;
-        let list = format!("D:P(A;{inheritance};FA;;;{user})(A;{inheritance};FA;;;SY)");
-        set_list(path, &*list.parse::<LocalBox<SecurityDescriptor>>()?, true)
-    };
+    let set = || set_list(path, &*private_list(inheritance)?, true);
     if let Err(error) = set() {
         tracing::warn!("{} could not be kept from other accounts: {error}", path.display());
     }
@@ -82,7 +83,10 @@ pub fn is_private(path: &Path) -> io::Result<bool> {
 }
 
 fn others_have(path: &Path, rights: u32) -> io::Result<bool> {
-    let Some((descriptor, _)) = descriptor(path)? else { return Ok(true) };
+    descriptor(path)?.map_or(Ok(true), |(descriptor, _)| grants_others(&descriptor, rights))
+}
+
+fn grants_others(descriptor: &SecurityDescriptor, rights: u32) -> io::Result<bool> {
     let user = current_process_sid()?;
     let is_other = |sid: &Sid| *sid != *user && !PRIVILEGED.contains(&sid.to_string().as_str());
     let list = descriptor.dacl().into_iter();
@@ -99,4 +103,20 @@ fn others_have(path: &Path, rights: u32) -> io::Result<bool> {
 /// Windows will not replace a file while a reader or a virus scanner has it open.
 pub fn is_in_use(error: &io::Error) -> bool {
     error.raw_os_error().is_some_and(|code| IN_USE.contains(&code))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn our_list_grants_nobody_else_anything_and_a_readable_one_grants_no_write() {
+        let grants = |list: &SecurityDescriptor| {
+            [READ_RIGHTS, WRITE_RIGHTS].map(|rights| grants_others(list, rights).unwrap())
+        };
+        let parse = |text: &str| text.parse::<LocalBox<SecurityDescriptor>>().unwrap();
+        assert_eq!(grants(&private_list("OICI").unwrap()), [false, false]);
+        assert_eq!(grants(&parse("D:(A;;FA;;;BA)(A;;FR;;;WD)")), [true, false]);
+        assert_eq!(grants(&parse("D:(A;;FA;;;BU)")), [true, true]);
+    }
 }

@@ -6,12 +6,13 @@ use clap::{CommandFactory, Parser, Subcommand};
 use clawmcp_domain::config::Profile;
 
 use super::{
-    bridge, call, check, edit_args, examples, exchange, hook, hub, inspect, login, owner, ui, watch,
+    bridge, call, check, edit_args, examples, exchange, hook, hub, inspect, login, owner, setup,
+    ui, watch,
 };
 
 /// Bridge OpenClaw's chats to any MCP client, and manage the MCP servers in openclaw.json.
 #[derive(Parser)]
-#[command(name = "clawmcp", version, max_term_width = 100)]
+#[command(name = "clawmcp", bin_name = "clawmcp", version, max_term_width = 100)]
 pub struct Cli {
     /// Use the state folder ~/.openclaw-NAME
     #[arg(long, global = true, value_name = "NAME", help_heading = "Global options")]
@@ -35,6 +36,8 @@ impl Cli {
 
 #[derive(Subcommand)]
 pub enum Command {
+    /// Add the bridge to the clients on this machine, and check that it works
+    Setup(setup::SetupArgs),
     /// Serve OpenClaw's conversations and approvals to an MCP client
     Serve(bridge::ServeArgs),
     /// Run one of the bridge's tools from a shell

@@ -107,7 +107,10 @@ impl ConnectionArgs {
             permission_chat: tools.owner.permission_chat.map(SessionKey::new),
             read_only: self.read_only,
             allows_agent_ask: tools.allow_agent_ask,
-            scope: Scope { channels: self.channel, conversations: self.conversation },
+            scope: Scope {
+                channels: self.channel.clone(),
+                conversations: self.conversation.clone(),
+            },
             is_brief: tools.brief,
             ignores_approvals: tools.ignores_approvals,
             label: tools.owner.label,
@@ -118,9 +121,18 @@ impl ConnectionArgs {
         if self.demo {
             return wiring.demo_bridge(options, files).map(Running::new);
         }
+        wiring.bridge(self.flags()?, options, files, inbox).map(Running::new)
+    }
+
+    /// Fails over flags that can never work, without connecting.
+    pub fn check(&self, wiring: &Wiring) -> Result<(), Problem> {
+        wiring.dialer(self.flags()?).map(drop)
+    }
+
+    fn flags(&self) -> Result<ConnectionFlags, Problem> {
         let secret =
-            |name: &str, inline: Option<String>, file: Option<PathBuf>| match (inline, file) {
-                (_, Some(path)) => wiring::secrets::from_flag_file(&path)
+            |name: &str, inline: &Option<String>, file: &Option<PathBuf>| match (inline, file) {
+                (_, Some(path)) => wiring::secrets::from_flag_file(path)
                     .map(Some)
                     .map_err(|problem| problem.context(format!("--{name}-file"))),
                 (Some(value), _) if !value.trim().is_empty() => {
@@ -131,13 +143,12 @@ impl ConnectionArgs {
                 }
                 _ => Ok(None),
             };
-        let flags = ConnectionFlags {
+        Ok(ConnectionFlags {
             role: if self.read_only { Role::Reader } else { Role::Operator },
-            url: self.url,
-            token: secret("token", self.token, self.token_file)?,
-            password: secret("password", self.password, self.password_file)?,
-        };
-        wiring.bridge(flags, options, files, inbox).map(Running::new)
+            url: self.url.clone(),
+            token: secret("token", &self.token, &self.token_file)?,
+            password: secret("password", &self.password, &self.password_file)?,
+        })
     }
 }
 

@@ -2,13 +2,18 @@
 
 use clap::Command;
 
-const OVERVIEW: [&str; 3] = [
+const OVERVIEW: [&str; 4] = [
+    "setup",
     "bridge conversations_list --demo",
     "add memory --command npx --arg -y --arg @modelcontextprotocol/server-memory",
     "doctor --probe",
 ];
 
 const EXAMPLES: &[&str] = &[
+    "setup",
+    "setup --hub --hooks --yes",
+    "setup --check",
+    "setup --undo",
     "serve",
     "serve --url wss://gateway.example.com --token-file ~/gateway.token",
     "serve --read-only --channel telegram",
@@ -30,7 +35,7 @@ const EXAMPLES: &[&str] = &[
     "status --verbose",
     "doctor --probe",
     "probe memory --json",
-    OVERVIEW[1],
+    OVERVIEW[2],
     "add tracker --url https://mcp.example.com/mcp --auth oauth",
     r#"set time '{command: "uvx", args: ["mcp-server-time"]}'"#,
     "configure tracker --timeout 20 --probe",

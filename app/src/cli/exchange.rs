@@ -5,18 +5,15 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 use clawmcp_domain::{
     Problem,
-    config::Variables,
+    config::LOCATION_VARIABLES,
     exchange::{self, Client, Exporter, Imported, Launcher},
     server::{Edit, Registry},
     text::{nearest, one_line},
 };
-use serde_json::{Map, Value};
+use serde_json::Map;
 
 use super::output;
 use crate::wiring::{Wiring, client_files};
-
-const LOCATION_VARIABLES: [&str; 4] =
-    ["OPENCLAW_HOME", "OPENCLAW_STATE_DIR", "OPENCLAW_CONFIG_PATH", "OPENCLAW_INCLUDE_ROOTS"];
 
 #[derive(Args)]
 pub struct ImportArgs {
@@ -168,16 +165,8 @@ pub async fn export(args: ExportArgs, wiring: &Wiring) -> Result<(), Problem> {
         entries.insert("openclaw".into(), exporter.own_entry(&["serve"], &[]));
     }
     if args.hub {
-        let registry = wiring.servers().load().await?;
-        let enabled: Value = registry
-            .entries()
-            .map(|(_, entry)| entry.clone())
-            .filter(Registry::is_enabled)
-            .collect();
-        entries.insert(
-            "clawmcp".into(),
-            exporter.own_entry(&["hub"], &Variables::referenced_in(&enabled)),
-        );
+        let needed = wiring.servers().load().await?.variables_in_use();
+        entries.insert("clawmcp".into(), exporter.own_entry(&["hub"], &needed));
     }
     if entries.is_empty() {
         let (servers, notes) = exporter.servers(&wiring.servers().load().await?);

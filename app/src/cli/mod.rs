@@ -17,6 +17,7 @@ mod login;
 mod manual;
 mod output;
 mod owner;
+mod setup;
 mod ui;
 mod watch;
 
@@ -96,6 +97,7 @@ pub fn run(args: Vec<OsString>, backends: Backends) -> ExitCode {
 async fn dispatch(command: Command, wiring: &Wiring) -> Result<(), Failure> {
     let servers = &wiring.servers();
     match command {
+        Command::Setup(args) => setup::setup(args, wiring).await?,
         Command::Serve(args) => bridge::serve(args, wiring).await?,
         Command::Bridge(args) => bridge::call(args, wiring).await?,
         Command::Watch(args) => watch::watch(args, wiring).await?,

@@ -17,6 +17,8 @@ pub const WARY: Style = AnsiColor::Yellow.on_default();
 pub const BAD: Style = AnsiColor::Red.on_default().bold();
 pub const DIM: Style = Style::new().dimmed();
 
+static READER_GONE: tokio::sync::Notify = tokio::sync::Notify::const_new();
+
 pub fn paint(style: Style, text: &str) -> String {
     format!("{style}{}{style:#}", one_line(text))
 }
@@ -28,8 +30,17 @@ fn write_line(mut stdout: impl Write, text: &str) -> Result<(), Problem> {
             format!("cannot write the output: {error}"),
             "Check where it is redirected.",
         )),
-        _ => Ok(()),
+        Err(_) => {
+            READER_GONE.notify_one();
+            Ok(())
+        }
+        Ok(()) => Ok(()),
     }
+}
+
+/// Resolves once a write has found that no one reads stdout. On Windows nothing shows that sooner.
+pub async fn reader_gone() {
+    READER_GONE.notified().await;
 }
 
 /// Colours stay only on a terminal, and not with `NO_COLOR`.
@@ -52,6 +63,11 @@ pub fn print_json(value: &Value) -> Result<(), Problem> {
 
 pub fn note(text: &str) {
     let _ = writeln!(io::stderr(), "{}", for_terminal(text));
+}
+
+/// A question, with the answer to be typed on the same line.
+pub fn prompt(text: &str) {
+    let _ = write!(io::stderr(), "{text}");
 }
 
 pub fn warn(text: &str) {

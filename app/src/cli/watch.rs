@@ -91,5 +91,6 @@ pub async fn watch(args: WatchArgs, wiring: &Wiring) -> Result<(), Problem> {
         outcome = follow => outcome,
         () = wiring::asked_to_stop() => Ok(()),
         () = wiring::stdout_closed() => Ok(()),
+        () = output::reader_gone() => Ok(()),
     }
 }

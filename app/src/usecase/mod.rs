@@ -8,6 +8,7 @@ pub mod logins;
 pub mod probe;
 pub mod servers;
 pub mod settings;
+pub mod setup;
 pub mod uninterrupted;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};

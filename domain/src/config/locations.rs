@@ -5,6 +5,10 @@ use std::path::{Path, PathBuf};
 use super::Variables;
 use crate::Problem;
 
+/// The variables that say where OpenClaw's files are.
+pub const LOCATION_VARIABLES: [&str; 4] =
+    ["OPENCLAW_HOME", "OPENCLAW_STATE_DIR", "OPENCLAW_CONFIG_PATH", "OPENCLAW_INCLUDE_ROOTS"];
+
 /// The name given to `--profile`, which keeps a separate state folder.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Profile(String);
@@ -122,7 +126,7 @@ mod tests {
         let profile = profile.map(|name| name.parse().unwrap());
         let exists = |path: &Path| existing.iter().any(|known| Path::new(known) == path);
         let found = Locations::find(&env, profile.as_ref(), None, exists).unwrap();
-        found.config_file.display().to_string()
+        found.config_file.display().to_string().replace('\\', "/")
     }
 
     #[test]

@@ -6,7 +6,7 @@ mod merge;
 mod secret_input;
 mod variables;
 
-pub use locations::{Locations, Profile};
+pub use locations::{LOCATION_VARIABLES, Locations, Profile};
 pub use merge::merge;
 pub use secret_input::{ExecProvider, SecretSource};
 pub(crate) use variables::unset;

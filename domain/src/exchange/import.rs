@@ -21,7 +21,9 @@ pub fn import(client: Client, documents: &[Value], project: &str) -> Vec<Importe
     let general =
         documents.iter().flat_map(|all| [&all[client.list_key()], &all["mcp"]["servers"]]);
     // In Claude Code, a person's own choices for a project win over the project's file.
-    let personal = || documents.iter().map(|all| &all["projects"][project]);
+    // On Windows it writes the project's path with forward slashes.
+    let keys = [project.to_owned(), project.replace('\\', "/")];
+    let personal = || documents.iter().flat_map(|all| keys.iter().map(|key| &all["projects"][key]));
     let merged: serde_json::Map<_, _> = general
         .chain(personal().map(|own| &own["mcpServers"]))
         .filter_map(Value::as_object)

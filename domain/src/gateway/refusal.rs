@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::{
-    Problem,
+    Problem, ProblemKind,
     text::{non_blank, one_line, shorten},
 };
 
@@ -44,8 +44,17 @@ impl Refusal {
     }
 
     pub fn problem(&self) -> Problem {
+        let kind = match self.detail("code") {
+            code if code == "PAIRING_REQUIRED" || self.0["code"] == "NOT_PAIRED" => {
+                ProblemKind::NotPaired
+            }
+            code if code != "AUTH_RATE_LIMITED" && self.is_about_the_secret() => {
+                ProblemKind::SecretRefused
+            }
+            _ => ProblemKind::Other,
+        };
         let remedy = match self.detail("code") {
-            code if code == "PAIRING_REQUIRED" || self.0["code"] == "NOT_PAIRED" => self.pairing_remedy(),
+            _ if kind == ProblemKind::NotPaired => self.pairing_remedy(),
             "AUTH_RATE_LIMITED" => "Correct the secret, then wait a few minutes.".into(),
             _ if self.is_about_the_secret() => "Give the Gateway's token or password: in gateway.auth \
                 of openclaw.json, or with --token-file or --password-file. With --url, only a flag counts."
@@ -60,7 +69,7 @@ impl Refusal {
             "" => self.message(),
             code => format!("{} ({})", self.message(), one_line(code)),
         };
-        Problem::new(cause, remedy)
+        Problem::new(cause, remedy).of_kind(kind)
     }
 
     fn pairing_remedy(&self) -> String {

@@ -213,7 +213,7 @@ impl Server {
 
     /// Hides this server's secrets in a failure, which may quote the server's own words.
     pub fn scrub(&self, problem: &Problem) -> Problem {
-        Problem::new(self.secrets.scrub(problem.cause()), problem.remedy())
+        Problem::new(self.secrets.scrub(problem.cause()), problem.remedy()).of_kind(problem.kind())
     }
 }
 

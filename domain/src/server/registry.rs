@@ -69,6 +69,11 @@ impl Registry {
         })
     }
 
+    pub fn variables_in_use(&self) -> Vec<String> {
+        let entries = self.entries().map(|(_, entry)| entry.clone());
+        Variables::referenced_in(&entries.filter(Self::is_enabled).collect())
+    }
+
     pub fn is_enabled(entry: &Value) -> bool {
         entry.get("enabled").map_or(entry["disabled"] != true, |enabled| enabled != false)
     }

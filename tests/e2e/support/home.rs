@@ -78,6 +78,13 @@ impl Home {
         clawmcp_adapters::platform::is_private(&self.path(name)).unwrap()
     }
 
+    #[track_caller]
+    pub fn assert_private(&self, name: &str) {
+        // Wine adds the folder's entries to every access list, even to one that forbids it.
+        let is_wine = cfg!(windows) && std::env::var_os("WINECONFIGDIR").is_some();
+        assert!(self.is_private(name) || is_wine, "others can read {name}");
+    }
+
     pub fn program(&self, program: &str, args: &[&str]) -> Command {
         let mut command = Command::new(program);
         command
@@ -106,7 +113,7 @@ impl Home {
             return self.program(&self.binary, args);
         }
         let capped = r#"ulimit -d 524288 && ulimit -t 60 && exec "$0" "$@""#;
-        self.program("sh", &[&["-c", capped, &self.binary], args].concat())
+        self.program("/bin/sh", &[&["-c", capped, &self.binary], args].concat())
     }
 
     pub async fn run(&self, args: &[&str]) -> Output {

@@ -16,11 +16,16 @@ export class McpClient extends Client {
   }
 
   /** Starts clawmcp with `args` in a scratch home. */
-  async start(home, ...args) {
+  start(home, ...args) {
+    return this.startEntry(home, { command: CLAWMCP, args });
+  }
+
+  /** Starts what a client's entry names. */
+  async startEntry(home, { command, args, env }) {
     const transport = new StdioClientTransport({
-      command: CLAWMCP,
+      command,
       args,
-      env: home.env,
+      env: { ...home.env, ...env },
       cwd: home.dir,
       stderr: "pipe",
     });

@@ -150,6 +150,10 @@ impl BridgeHandle {
         self.wait(CALL_WAIT, |state| is_done(state) || state.connection.is_away()).await;
     }
 
+    pub fn address(&self) -> Option<String> {
+        self.dialer.address()
+    }
+
     /// Why there is no connection, if there is none.
     pub fn away(&self) -> Option<Problem> {
         let is_away = self.state().connection.greeting().is_none();
@@ -158,7 +162,7 @@ impl BridgeHandle {
 
     fn why_away(&self) -> Problem {
         self.state().connection.last_error.clone().unwrap_or_else(|| {
-            let address = self.dialer.address().unwrap_or_else(|| "its configured address".into());
+            let address = self.address().unwrap_or_else(|| "its configured address".into());
             Problem::new(
                 format!("the Gateway at {address} has not answered in {} s", CALL_WAIT.as_secs()),
                 "Try again, or check the address and `openclaw gateway status`.",

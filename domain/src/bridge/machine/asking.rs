@@ -124,6 +124,10 @@ impl Bridge {
             && !lacks_list
     }
 
+    pub fn has_listed_owner(&self) -> bool {
+        self.owner.listed.as_ref().is_some_and(|listed| !listed.is_empty())
+    }
+
     pub fn owners_chat(&self) -> Result<Visible<Destination>, Problem> {
         self.owner.chat(&self.options, self.addressing())
     }

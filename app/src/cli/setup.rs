@@ -1,0 +1,335 @@
+//! `setup`: shows its changes, asks, makes them, and prints the checklist.
+
+use std::{path::PathBuf, time::Duration};
+
+use clap::{Args, Parser, builder::PossibleValuesParser};
+use clawmcp_domain::{
+    Problem,
+    config::{LOCATION_VARIABLES, Variables},
+    exchange::Client,
+    setup::{self, CLIENTS, Check, Holds, Verdict, Wanted},
+    text::for_terminal,
+};
+use tokio::io::{AsyncBufReadExt, AsyncReadExt, BufReader};
+
+use super::{
+    Failure,
+    output::{self, BAD, DIM, GOOD, paint},
+    owner::ReachArgs,
+};
+use crate::{
+    usecase::setup::{Preview, Setup, check_gateway},
+    wiring::{OS, Wiring, client_files::Program},
+};
+
+const ANSWER_WAIT: Duration = Duration::from_secs(600);
+const MAX_ANSWER_BYTES: u64 = 1_024;
+
+#[derive(Args)]
+pub struct SetupArgs {
+    /// Also add the hub, which serves every saved server
+    #[arg(long, conflicts_with_all = ["check", "undo"])]
+    hub: bool,
+    /// Also add the hooks to Claude Code and Codex
+    #[arg(long, conflicts_with_all = ["check", "undo"])]
+    hooks: bool,
+    /// Only this client, even if it was not found; repeat it for more
+    #[arg(long, value_name = "NAME", ignore_case = true, value_parser = PossibleValuesParser::new(CLIENTS.map(Client::name)))]
+    client: Vec<String>,
+    /// Do not ask before saving
+    #[arg(short, long)]
+    yes: bool,
+    /// Show what would change, and change nothing
+    #[arg(long)]
+    dry_run: bool,
+    /// Take back what setup changed
+    #[arg(long)]
+    undo: bool,
+    /// Print only the checklist, and exit with 1 if anything fails
+    #[arg(long, conflicts_with_all = ["undo", "dry_run"])]
+    check: bool,
+    /// The Gateway's ws:// or wss:// URL, if openclaw.json does not lead to it
+    #[arg(long, conflicts_with = "undo")]
+    url: Option<String>,
+    /// A file that holds the Gateway's token
+    #[arg(long, value_name = "FILE", conflicts_with = "undo")]
+    token_file: Option<PathBuf>,
+    /// A file that holds the Gateway's password
+    #[arg(long, value_name = "FILE", conflicts_with = "undo")]
+    password_file: Option<PathBuf>,
+}
+
+/// Reads the flags of a client's entry as the command itself would.
+#[derive(Parser)]
+#[command(no_binary_name = true, args_override_self = true)]
+struct EntryFlags {
+    #[command(flatten)]
+    reach: ReachArgs,
+}
+
+/// A client starts its servers in some other folder.
+fn absolute(path: impl AsRef<std::path::Path>) -> String {
+    std::path::absolute(&path).as_deref().unwrap_or(path.as_ref()).display().to_string()
+}
+
+impl SetupArgs {
+    fn connection_flags(&self) -> Vec<String> {
+        let flags = [
+            ("--url", self.url.clone()),
+            ("--token-file", self.token_file.as_ref().map(absolute)),
+            ("--password-file", self.password_file.as_ref().map(absolute)),
+        ];
+        flags
+            .into_iter()
+            .filter_map(|(flag, value)| Some([flag.to_owned(), value?]))
+            .flatten()
+            .collect()
+    }
+
+    fn named_clients(&self) -> Option<Vec<Client>> {
+        let is_named =
+            |client: &Client| self.client.iter().any(|name| Client::named(name) == Some(*client));
+        (!self.client.is_empty()).then(|| CLIENTS.into_iter().filter(is_named).collect())
+    }
+
+    /// Whether to go on and save.
+    async fn is_agreed(&self) -> Result<bool, Failure> {
+        if self.dry_run {
+            output::print("Nothing was changed, since this is a dry run.")?;
+        }
+        if self.dry_run || self.yes {
+            return Ok(!self.dry_run);
+        }
+        output::prompt("Make these changes? [y/N] ");
+        let (mut stdin, mut line) =
+            (BufReader::new(tokio::io::stdin().take(MAX_ANSWER_BYTES)), String::new());
+        match tokio::time::timeout(ANSWER_WAIT, stdin.read_line(&mut line)).await {
+            Ok(Ok(1..)) if ["y", "yes"].contains(&&*line.trim().to_lowercase()) => Ok(true),
+            Ok(Ok(1..)) => {
+                output::print("Nothing was changed.")?;
+                Err(Failure::Declined)
+            }
+            _ => {
+                output::note("");
+                Err(Problem::new(
+                    "no answer came, so nothing was changed",
+                    "Run it again with --yes.",
+                )
+                .into())
+            }
+        }
+    }
+}
+
+async fn wanted(args: &SetupArgs, program: &Program, wiring: &Wiring) -> Result<Wanted, Problem> {
+    let (process, servers) = (&wiring.environment.process, wiring.servers());
+    let locations = LOCATION_VARIABLES.into_iter().filter_map(|name| {
+        let value = process.get(name)?;
+        let is_one_path = name != "OPENCLAW_INCLUDE_ROOTS" && !value.starts_with('~');
+        Some((name.to_owned(), if is_one_path { absolute(value) } else { value.to_owned() }))
+    });
+    // The checklist reports a config that cannot be read.
+    let config = servers.config.load(&["gateway"]).await.unwrap_or_default();
+    Ok(Wanted {
+        profile: wiring.environment.locations.profile.clone(),
+        connection: args.connection_flags(),
+        locations: locations.collect(),
+        gateway_variables: setup::gateway_variables(&config["gateway"], process),
+        hub_variables: if args.hub { Some(servers.load().await?.variables_in_use()) } else { None },
+        has_hooks: args.hooks,
+        ..Wanted::new(OS, program.lasting.display().to_string())
+    })
+}
+
+pub async fn setup(args: SetupArgs, wiring: &Wiring) -> Result<(), Failure> {
+    let setup = wiring.setup();
+    if args.undo {
+        return undo(&args, &setup).await;
+    }
+    let program = Program::find(&wiring.environment)?;
+    let mut wanted = wanted(&args, &program, wiring).await?;
+    let flags = wanted.join_existing(setup.existing_bridge(&wanted).map(|own| own.invocation));
+    let clients = args.named_clients().unwrap_or_else(|| setup.installed());
+    let outcome = match args.check {
+        true => Ok(()),
+        false => {
+            if !wanted.connection.is_empty() {
+                // A URL or a secret's file that can never work is refused before it is saved.
+                reach_args(&flags, &wiring.environment.process)?.connection.check(wiring)?;
+            }
+            add(&args, &setup, &clients, &wanted, &program).await?
+        }
+    };
+    if !args.dry_run {
+        let checks = checklist(&setup, &clients, &wanted, &flags, wiring).await;
+        output::print(&checks.iter().map(check_text).collect::<Vec<_>>().join("\n"))?;
+        if args.check && checks.iter().any(Check::has_failed) {
+            return Err(Problem::new("a check failed", "Each one says what to do.").into());
+        }
+    }
+    Ok(outcome?)
+}
+
+/// The inner error is that some files were left alone, after which the checklist is still of use.
+async fn add(
+    args: &SetupArgs,
+    setup: &Setup,
+    clients: &[Client],
+    wanted: &Wanted,
+    program: &Program,
+) -> Result<Result<(), Problem>, Failure> {
+    if clients.is_empty() {
+        let names = CLIENTS.map(Client::title).join(", ");
+        let remedy = "Install one, or name one with --client. `clawmcp export claude --bridge` prints an entry for any other.";
+        return Err(Problem::new(format!("none of these was found: {names}"), remedy).into());
+    }
+    let (previews, needs_copy) = (setup.preview(clients, wanted), program.needs_copying());
+    if needs_copy {
+        let to = &wanted.program;
+        output::print(&for_terminal(&format!(
+            "clawmcp is running from a cache, so it is to be copied to {to}\n"
+        )))?;
+    }
+    let mut previews = show(previews, |file| (file.client.title(), &file.path))?;
+    if previews.files.is_empty() && !needs_copy {
+        if previews.failures == 0 {
+            output::print("Nothing needs to change.\n")?;
+        }
+    } else if args.is_agreed().await? {
+        if needs_copy {
+            program.copy()?;
+        }
+        previews.save(|file| setup.apply(file, wanted));
+        if needs_copy || !previews.files.is_empty() {
+            let program = setup::with_profile("clawmcp", wanted.profile.as_deref());
+            output::print(&format!(
+                "Saved. Restart any client that is open. `{program} setup --undo` takes this back."
+            ))?;
+        }
+        if previews
+            .files
+            .iter()
+            .any(|file| (file.client, file.holds) == (Client::Codex, Holds::Hooks))
+        {
+            output::print(
+                "Codex skips the hooks until you trust them. Start `codex`, and trust them on its first screen.",
+            )?;
+        }
+        output::print("")?;
+    }
+    Ok(previews.outcome())
+}
+
+async fn undo(args: &SetupArgs, setup: &Setup) -> Result<(), Failure> {
+    let previews = setup.preview_undo(&args.named_clients().unwrap_or(CLIENTS.into()))?;
+    if previews.is_empty() {
+        return Ok(output::print("There is nothing to take back.")?);
+    }
+    let mut previews =
+        show(previews, |file| (Client::named(&file.client).map_or("", Client::title), &file.path))?;
+    if !previews.files.is_empty() && args.is_agreed().await? {
+        previews.save(|file| setup.undo(file));
+        if !previews.files.is_empty() {
+            output::print("Taken back. Restart any client that is open.")?;
+        }
+    }
+    Ok(previews.outcome()?)
+}
+
+/// The files that can be changed, and a count of those that cannot.
+struct Batch<T> {
+    files: Vec<T>,
+    failures: usize,
+}
+
+impl<T> Batch<T> {
+    /// One file's failure does not stop the others.
+    fn save(&mut self, change: impl Fn(&T) -> Result<(), Problem>) {
+        let before = self.files.len();
+        self.files.retain(|file| {
+            change(file).inspect_err(|problem| output::warn(&problem.to_string())).is_ok()
+        });
+        self.failures += before - self.files.len();
+    }
+
+    fn outcome(&self) -> Result<(), Problem> {
+        let files = match self.failures {
+            0 => return Ok(()),
+            1 => "one file was".to_owned(),
+            count => format!("{count} files were"),
+        };
+        Err(Problem::new(
+            format!("{files} left alone"),
+            "Mend what is named above, and run this again.",
+        ))
+    }
+}
+
+fn show<T>(
+    previews: Vec<Preview<T>>,
+    heading: fn(&T) -> (&str, &String),
+) -> Result<Batch<T>, Problem> {
+    let mut batch = Batch { files: Vec::new(), failures: 0 };
+    for Preview { file, lines } in previews {
+        let (client, path) = heading(&file);
+        let text = match &lines {
+            Ok(lines) if lines.is_empty() => "nothing of setup's is left in it".to_owned(),
+            Ok(lines) => lines.join("\n"),
+            Err(problem) => format!("left alone: {problem}"),
+        };
+        output::print(&for_terminal(&format!(
+            "{client}, in {path}\n  {}\n",
+            text.replace('\n', "\n  ")
+        )))?;
+        match lines {
+            Ok(_) => batch.files.push(file),
+            Err(_) => batch.failures += 1,
+        }
+    }
+    Ok(batch)
+}
+
+fn reach_args(flags: &[String], process: &Variables) -> Result<ReachArgs, Problem> {
+    let flags = flags.iter().map(|word| process.expand(&word.replace("${env:", "${")).text);
+    // Clap's own message may quote a secret.
+    let refused = |error: clap::Error| {
+        Problem::new(
+            format!("a client's entry has a wrong flag: {}", error.kind()),
+            "`clawmcp serve --help` lists the flags.",
+        )
+    };
+    Ok(EntryFlags::try_parse_from(flags).map_err(refused)?.reach)
+}
+
+async fn checklist(
+    setup: &Setup,
+    clients: &[Client],
+    wanted: &Wanted,
+    flags: &[String],
+    wiring: &Wiring,
+) -> Vec<Check> {
+    let process = &wiring.environment.process;
+    let running = reach_args(flags, process).and_then(|args| args.start(wiring));
+    let bridge = running.as_ref().map(|running| &*running.bridge).map_err(Problem::clone);
+    let mut checks = check_gateway(bridge, wanted.profile.as_deref()).await;
+    let is_reached = running.is_ok_and(|running| running.bridge.away().is_none());
+    checks.extend(
+        setup
+            .check_clients(clients, (wanted, process), &*wiring.servers().connector, is_reached)
+            .await,
+    );
+    checks
+}
+
+fn check_text(Check { subject, verdict }: &Check) -> String {
+    let (style, word, detail) = match verdict {
+        Verdict::Passed(detail) => (GOOD, "ok", detail.clone()),
+        Verdict::Failed(problem) => {
+            (BAD, "failed", format!("{}.\n{}", problem.cause(), problem.remedy()))
+        }
+        Verdict::Skipped(reason) => (DIM, "skipped", (*reason).to_owned()),
+    };
+    let text = if detail.is_empty() { subject.clone() } else { format!("{subject}: {detail}") };
+    let gap = " ".repeat("skipped".len() - word.len());
+    format!("{}{gap} {}", paint(style, word), for_terminal(&text).replace('\n', "\n        "))
+}

@@ -1,0 +1,129 @@
+//! What the user asked `setup` for, and the entries that follow from it.
+
+use serde_json::{Value, json};
+
+use super::{
+    Invocation, Verb,
+    invocation::{CONNECTION_FLAGS, split_flags},
+};
+use crate::{
+    config::{Os, Variables},
+    exchange::{Client, Exporter, Launcher},
+};
+
+/// Codex's default of 300 s would cut off the longest `events_wait`.
+const CODEX_TOOL_TIMEOUT_S: u64 = 330;
+
+#[derive(Debug, Clone)]
+pub struct Wanted {
+    pub os: Os,
+    /// The native binary's absolute path. Desktop clients do not have a shell's PATH.
+    pub program: String,
+    pub profile: Option<String>,
+    /// Connection flags given to `setup`. They replace those of an entry for the same profile.
+    pub connection: Vec<String>,
+    /// The flags of an entry that one client has already, for the clients that have none.
+    pub inherited: Option<Vec<String>>,
+    /// Variables that say where OpenClaw's files are, with their values.
+    pub locations: Vec<(String, String)>,
+    /// Variables that may hold a secret. They are passed on by name, and never written down.
+    pub gateway_variables: Vec<String>,
+    /// `Some` if the hub is wanted, with the variables that its servers refer to.
+    pub hub_variables: Option<Vec<String>>,
+    pub has_hooks: bool,
+}
+
+/// Whether this path is in the cache of `npx`, `uvx` or their like, which may be emptied at any time.
+pub fn is_temporary(program: &str) -> bool {
+    program.split(['/', '\\']).any(|folder| {
+        ["_npx", "dlx", ".cache", "Caches"].contains(&folder)
+            || ["archive-v", "bunx-", "dlx-"].iter().any(|prefix| folder.starts_with(prefix))
+    })
+}
+
+/// The variables that are set and that the Gateway's address or secret may come from.
+pub fn gateway_variables(gateway: &Value, process: &Variables) -> Vec<String> {
+    let secrets = ["auth", "remote"].map(|at| [&gateway[at]["token"], &gateway[at]["password"]]);
+    let by_source = secrets.into_iter().flatten().filter(|secret| secret["source"] == "env");
+    let mut names = Variables::referenced_in(gateway);
+    names.extend(by_source.filter_map(|secret| Some(secret["id"].as_str()?.to_owned())));
+    names.extend(["URL", "PORT", "TOKEN", "PASSWORD"].map(|end| format!("OPENCLAW_GATEWAY_{end}")));
+    names.retain(|name| process.get(name).is_some());
+    names.sort();
+    names.dedup();
+    names
+}
+
+impl Wanted {
+    /// The bridge alone, with no flags.
+    pub fn new(os: Os, program: String) -> Self {
+        Self {
+            os,
+            program,
+            profile: None,
+            connection: Vec::new(),
+            inherited: None,
+            locations: Vec::new(),
+            gateway_variables: Vec::new(),
+            hub_variables: None,
+            has_hooks: false,
+        }
+    }
+
+    /// Gives the flags that reach the Gateway, given the bridge that some client has already. New entries
+    /// take them too, unless that would copy a secret into more files, or a reference into a client that
+    /// cannot expand it.
+    pub fn join_existing(&mut self, bridge: Option<Invocation>) -> Vec<String> {
+        let flags =
+            bridge.map_or(self.connection.clone(), |found| self.continued(&found).reaching_flags());
+        let is_portable =
+            |word: &String| word != "--token" && word != "--password" && !word.contains("${");
+        self.inherited = flags.iter().all(is_portable).then(|| flags.clone());
+        flags
+    }
+
+    pub(super) fn new_invocation(&self, verb: Verb) -> Invocation {
+        let globals = self.profile.iter().flat_map(|name| ["--profile".to_owned(), name.clone()]);
+        let flags = match verb {
+            Verb::Hub => Vec::new(),
+            Verb::Serve | Verb::Hook => self.inherited.clone().unwrap_or(self.connection.clone()),
+        };
+        Invocation { is_openclaw: false, globals: globals.collect(), verb, flags }
+    }
+
+    /// `found` as clawmcp should be started in its place.
+    pub(super) fn continued(&self, found: &Invocation) -> Invocation {
+        let mut own = Invocation { is_openclaw: false, ..found.clone() };
+        let (present, others) = split_flags(&found.flags, &CONNECTION_FLAGS);
+        let is_ours = found.verb == Verb::Serve && found.profile() == self.profile;
+        if is_ours && !self.connection.is_empty() && present != self.connection {
+            // A new secret alone leaves the entry's address as it is.
+            let has_url = self.connection.iter().any(|word| word == "--url");
+            let url = if has_url { Vec::new() } else { split_flags(&present, &["--url"]).0 };
+            own.flags = [url, self.connection.clone(), others].concat();
+        }
+        own
+    }
+
+    pub(super) fn new_entry(&self, client: Client, invocation: &Invocation) -> Value {
+        let launcher = Launcher { program: self.program.clone(), ..Launcher::default() };
+        let exporter = Exporter { client, launcher, reveal: false, agent: None };
+        let needed = match invocation.verb {
+            Verb::Hub => self.hub_variables.as_deref().unwrap_or_default(),
+            Verb::Serve | Verb::Hook => &self.gateway_variables,
+        };
+        let mut entry = exporter.own_entry(&[invocation.verb.word()], needed);
+        entry["args"] = json!(invocation.arguments());
+        // Claude Desktop has no references.
+        if let Some(fields) = entry.as_object_mut().filter(|_| client == Client::ClaudeDesktop) {
+            fields.shift_remove("env");
+        }
+        for (name, value) in &self.locations {
+            entry["env"][name] = value.as_str().into();
+        }
+        if client == Client::Codex && invocation.verb == Verb::Serve {
+            entry["tool_timeout_sec"] = CODEX_TOOL_TIMEOUT_S.into();
+        }
+        entry
+    }
+}
