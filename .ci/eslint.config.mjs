@@ -4,7 +4,7 @@ import globals from "globals";
 export default [
   js.configs.recommended,
   { files: ["adapters/**"], languageOptions: { globals: globals.browser } },
-  { files: ["tests/**"], languageOptions: { globals: globals.node } },
+  { files: ["tests/**", ".ci/**"], languageOptions: { globals: globals.node } },
   // These also hold functions that run in the page.
   { files: ["tests/browser/**"], languageOptions: { globals: globals.browser } },
 ];
