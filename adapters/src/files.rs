@@ -17,6 +17,7 @@ const STAGING_PREFIX: &str = ".clawmcp-";
 const STAGING_LIFETIME: Duration = Duration::from_secs(600);
 /// A file that is in use is tried again this often, for two seconds in all.
 const REPLACE_RETRIES: (u32, Duration) = (100, Duration::from_millis(20));
+const LOCK_POLL: Duration = Duration::from_millis(2);
 
 pub fn read_text(path: &Path, max_bytes: u64) -> Result<String, Problem> {
     let mut bytes = Vec::new();
@@ -134,4 +135,28 @@ pub fn create_held(path: &Path) -> io::Result<File> {
 /// Whether the process that made this file with [`create_held`] still holds it.
 pub fn is_held(path: &Path) -> bool {
     File::open(path).is_ok_and(|file| file.try_lock_shared().is_err())
+}
+
+/// A file that exists only to be locked.
+pub fn open_lock(path: &Path) -> io::Result<File> {
+    platform::create_private_dir(folder_of(path))?;
+    File::options().create(true).truncate(false).write(true).open(path)
+}
+
+/// The system lets go of the lock however its holder ends.
+pub async fn lock(path: &Path, wait: Duration) -> Result<File, Problem> {
+    let (file, started) =
+        (open_lock(path).map_err(|error| failed("lock", path, &error))?, std::time::Instant::now());
+    loop {
+        match file.try_lock() {
+            Ok(()) => return Ok(file),
+            Err(std::fs::TryLockError::Error(error)) => return Err(failed("lock", path, &error)),
+            Err(_) if started.elapsed() < wait => tokio::time::sleep(LOCK_POLL).await,
+            Err(_) => {
+                let cause =
+                    format!("another clawmcp has held {} for {} s", path.display(), wait.as_secs());
+                return Err(Problem::new(cause, "Try again, or end that process."));
+            }
+        }
+    }
 }

@@ -7,7 +7,8 @@ use std::{
 
 use clawmcp_domain::{
     Millis, Problem,
-    config::{Locations, Profile, Variables},
+    config::{LOCATION_VARIABLES, Locations, Profile, Variables},
+    hub::Origin,
     server::{Server, StdioLaunch, Transport},
 };
 use clawmcp_ports::{host::Host, system::System};
@@ -40,11 +41,18 @@ pub(crate) fn random_bytes<const N: usize>() -> Result<[u8; N], Problem> {
     Ok(bytes)
 }
 
+/// The working folder as a `file:` URI.
+pub fn folder_uri() -> Option<String> {
+    url::Url::from_file_path(std::env::current_dir().ok()?).ok().map(String::from)
+}
+
 /// The process's variables, and the OpenClaw folders that they lead to.
 #[derive(Debug, Clone)]
 pub struct Environment {
     pub process: Variables,
     pub locations: Locations,
+    /// The working folder, where that is a front's and not this process's.
+    pub folder: Option<PathBuf>,
 }
 
 impl Environment {
@@ -55,7 +63,41 @@ impl Environment {
         let process = Variables::of_process(platform::OS, texts);
         let locations =
             Locations::find(&process, profile, std::env::home_dir(), |path| path.exists())?;
-        Ok(Self { process, locations })
+        Ok(Self { process, locations, folder: None })
+    }
+
+    fn folder(&self) -> PathBuf {
+        self.folder.clone().or_else(|| std::env::current_dir().ok()).unwrap_or_default()
+    }
+
+    /// What the background hub needs to know of this process.
+    pub fn origin(&self) -> Origin {
+        Origin { folder: self.folder().display().to_string(), variables: self.process.entries() }
+    }
+
+    /// The same OpenClaw, seen from a front's folder and environment.
+    pub fn at(&self, origin: &Origin) -> Self {
+        let process = Variables::of_process(platform::OS, origin.variables.clone());
+        Self {
+            process,
+            locations: self.locations.clone(),
+            folder: Some(origin.folder.clone().into()),
+        }
+    }
+
+    /// The variables that say where OpenClaw's files are, as a process in another folder needs them.
+    pub fn location_variables(&self) -> Vec<(String, String)> {
+        let each = LOCATION_VARIABLES.into_iter().filter_map(|name| {
+            let value = self.process.get(name)?;
+            let is_one_path = name != "OPENCLAW_INCLUDE_ROOTS" && !value.starts_with('~');
+            let value = if is_one_path {
+                self.folder().join(value).display().to_string()
+            } else {
+                value.to_owned()
+            };
+            Some((name.to_owned(), value))
+        });
+        each.collect()
     }
 
     /// Opens a web address if there is a browser to do it with.
@@ -108,6 +150,41 @@ impl Host for Environment {
         faults.iter().flatten().map(|problem| server.scrub(problem)).collect()
     }
 
+    fn anchor(&self, server: &mut Server, needs_folder: bool) -> String {
+        let folder = self.folder();
+        let absolute = |path: &mut Option<String>| {
+            *path = path.as_ref().map(|path| folder.join(path).display().to_string())
+        };
+        let launch = match &mut server.transport {
+            Transport::Stdio(launch) => launch,
+            Transport::Http(http) => {
+                [&mut http.tls.client_cert, &mut http.tls.client_key]
+                    .into_iter()
+                    .for_each(absolute);
+                return String::new();
+            }
+        };
+        let is_local = |word: &str| {
+            let path = Path::new(word.rsplit('=').next().unwrap_or_default());
+            path.is_relative()
+                && !path.as_os_str().is_empty()
+                && (path.starts_with(".") || path.starts_with("..") || folder.join(path).exists())
+        };
+        let has_local_program = launch.command.contains(['/', '\\']) && is_local(&launch.command);
+        if launch.cwd.is_none()
+            && (needs_folder
+                || has_local_program
+                || launch.args.iter().any(|arg| is_local(arg.expose())))
+        {
+            launch.cwd = Some(folder.display().to_string());
+        }
+        absolute(&mut launch.cwd);
+        // Version managers give each shell a link of its own to the same program.
+        let program =
+            self.find_program(launch).ok().and_then(|path| path.parent()?.canonicalize().ok());
+        format!("{program:?} {:?}", self.process.get("HOME"))
+    }
+
     fn variables(&self, config_env: &serde_json::Value) -> Variables {
         let read = |path: &Path| {
             // A folder named .env is usually a Python environment.
@@ -115,7 +192,7 @@ impl Host for Environment {
             text.inspect_err(|problem| tracing::warn!("{problem}")).ok()
         };
         let mut variables = self.process.clone();
-        if let Some(text) = read(".env".as_ref()) {
+        if let Some(text) = read(&self.folder().join(".env")) {
             variables.add_workspace_dotenv(&text);
         }
         for text in self.locations.trusted_dotenv_files().iter().filter_map(|path| read(path)) {

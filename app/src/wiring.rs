@@ -8,8 +8,10 @@ use clawmcp_adapters::{
     credentials::{FileStore, KeyringStore, OpenClawStore},
     demo::{DEMO_NOTICE, DemoDialer},
     gateway::{LocalPublisher, WebSocketDialer},
+    hub_folder::HubFolder,
     oauth::HttpAuthorizer,
     question_board::QuestionFiles,
+    shared_hub::SharedHub,
     system::{Environment, LocalSystem},
     upstream::{INSIDE_HUB_VARIABLE, McpConnector},
     web::SettingsPage,
@@ -19,22 +21,33 @@ pub use clawmcp_adapters::{
     config::parse_json5,
     file_roots::{FileRoots, named_file},
     log,
-    mcp_server::{HttpListener, serve_bridge, serve_hub},
+    mcp_server::{HttpListener, serve_bridge, serve_hub, serve_nested_hub},
     oauth::{Callback, Visit},
-    platform::{OS, asked_to_stop, stdout_closed},
+    platform::{OS, asked_to_stop, raise_open_file_limit, stdout_closed},
     reloads::{RunningHub, reload_all},
-    secrets, shell,
+    secrets,
+    shared_hub::{Front, HubCommand},
+    shell,
+    system::folder_uri,
 };
-use clawmcp_domain::{Problem, bridge::BridgeOptions, config::Profile, gateway::ConnectionFlags};
+use clawmcp_domain::{
+    Millis, Problem, Secret,
+    bridge::BridgeOptions,
+    config::Profile,
+    gateway::ConnectionFlags,
+    hub::{Origin, Sharing},
+};
 use clawmcp_ports::{
     bridge_stores::BridgeStores, config_store::ConfigStore, credential_store::CredentialStore,
+    system::System,
 };
 
 use crate::{
     Backends,
     usecase::{
-        bridge::BridgeService,
-        hub::Hub,
+        bridge::{BridgeService, confirming::OwnerConfirmer},
+        documents::Documents,
+        hub::{Hub, HubParts},
         logins::{Logins, Vault},
         servers::Servers,
         settings::{Settings, Views},
@@ -42,18 +55,22 @@ use crate::{
     },
 };
 
+#[derive(Clone)]
 pub struct Wiring {
     pub environment: Environment,
     config: Arc<dyn ConfigStore>,
+    /// The config is `openclaw.json`, and not a team's store.
+    has_own_config: bool,
     credentials: Option<Arc<dyn CredentialStore>>,
 }
 
 impl Wiring {
     pub fn new(profile: Option<&Profile>, backends: Backends) -> Result<Self, Problem> {
         let environment = Environment::of_this_process(profile)?;
+        let has_own_config = backends.config.is_none();
         let config =
             backends.config.unwrap_or_else(|| Arc::new(ConfigFile::new(environment.clone())));
-        Ok(Self { environment, config, credentials: backends.credentials })
+        Ok(Self { environment, config, has_own_config, credentials: backends.credentials })
     }
 
     pub fn setup(&self) -> Setup {
@@ -106,15 +123,50 @@ impl Wiring {
         self.servers_for(false)
     }
 
-    pub async fn hub(&self, only: Vec<String>) -> Result<Arc<Hub>, Problem> {
-        let servers = self.servers_for(true);
-        if self.environment.process.get(INSIDE_HUB_VARIABLE).is_some() {
-            return Err(Problem::new(
-                "this hub was started by a hub, and would start itself again",
-                "The outer hub does without this entry.",
-            ));
-        }
-        Hub::new(servers, only).await
+    pub fn hub_folder(&self) -> HubFolder {
+        HubFolder(self.environment.locations.hub_dir())
+    }
+
+    pub fn shared_hub(&self) -> SharedHub {
+        let location = self.config.location();
+        let absolute = std::path::absolute(&location).ok().filter(|_| self.has_own_config);
+        SharedHub::new(
+            &self.hub_folder().0,
+            &absolute.map_or(location, |path| path.display().to_string()),
+        )
+    }
+
+    pub fn is_inside_hub(&self) -> bool {
+        self.environment.process.get(INSIDE_HUB_VARIABLE).is_some()
+    }
+
+    pub async fn hub(&self, sharing: Sharing) -> Result<Arc<Hub>, Problem> {
+        let (for_fronts, for_bridge) = (self.clone(), self.clone());
+        let servers_at = move |origin: &Origin| {
+            Self { environment: for_fronts.environment.at(origin), ..for_fronts.clone() }
+                .servers_for(true)
+        };
+        let start_bridge = move || {
+            let options = BridgeOptions { ignores_approvals: true, ..BridgeOptions::default() };
+            for_bridge.bridge(ConnectionFlags::default(), options, FileRoots::new(&[])?, None)
+        };
+        let confirmer = Arc::new(OwnerConfirmer::new(Box::new(start_bridge)));
+        Hub::new(HubParts {
+            sharing,
+            servers: self.servers_for(true),
+            servers_at: Box::new(servers_at),
+            confirmer,
+            system: Arc::new(LocalSystem),
+        })
+        .await
+    }
+
+    /// 256 random bits, and the time.
+    pub fn new_secret(&self) -> Result<(Secret, Millis), Problem> {
+        Ok((
+            Secret::new(LocalSystem.random_token()? + &LocalSystem.random_token()?),
+            LocalSystem.now(),
+        ))
     }
 
     pub async fn settings_page(
@@ -140,6 +192,7 @@ impl Wiring {
             host: Arc::new(self.environment.clone()),
             connector: Arc::new(McpConnector { environment: self.environment.clone(), is_for_hub }),
             logins: Arc::new(logins),
+            documents: Documents(Arc::new(self.hub_folder())),
         }
     }
 

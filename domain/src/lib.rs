@@ -17,6 +17,7 @@ mod secret;
 pub mod server;
 pub mod settings;
 pub mod setup;
+pub mod stored;
 pub mod text;
 pub mod tool;
 

@@ -13,6 +13,8 @@ pub enum ProblemKind {
     Other,
     NotPaired,
     SecretRefused,
+    /// A request that never reached its server.
+    NotSent,
 }
 
 impl Problem {

@@ -1,5 +1,7 @@
 //! Small rules for text that comes from other people.
 
+use std::borrow::Cow;
+
 use serde_json::Value;
 
 pub fn without_bom(text: &str) -> &str {
@@ -14,6 +16,29 @@ pub fn non_blank(value: &Value) -> Option<&str> {
 /// An identifier that JSON may carry as a string or as a number.
 pub fn identifier(value: &Value) -> Option<String> {
     non_blank(value).map(str::to_owned).or_else(|| value.as_number().map(ToString::to_string))
+}
+
+/// JavaScript can cut a string inside an emoji and send the half as an escape, which Rust cannot
+/// hold. Each such half becomes U+FFFD.
+pub fn mend_surrogates(json: &str) -> Cow<'_, str> {
+    if !json.contains("\\u") {
+        return Cow::Borrowed(json);
+    }
+    let unit = |at: usize| u16::from_str_radix(json.get(at..at + 6)?.strip_prefix("\\u")?, 16).ok();
+    let mut mended = Cow::Borrowed(json);
+    let mut resume = 0;
+    for (at, _) in json.match_indices('\\') {
+        if at < resume {
+            continue;
+        }
+        resume = at + 2;
+        match (unit(at), unit(at + 6)) {
+            (Some(0xd800..=0xdbff), Some(0xdc00..=0xdfff)) => resume = at + 12,
+            (Some(0xd800..=0xdfff), _) => mended.to_mut().replace_range(at..at + 6, "\\ufffd"),
+            _ => {}
+        }
+    }
+    mended
 }
 
 /// Puts text on one line, with nothing that moves a cursor or reverses the reading order.

@@ -19,6 +19,23 @@ pub trait ConfigStore: Send + Sync {
     /// The comparison and the write are one atomic step, and nothing else changes. An emptied
     /// `servers`, and then an emptied `mcp`, may be dropped.
     async fn commit(&self, expected: &Value, new: &Value) -> Result<Commit, Problem>;
+
+    /// The same for another section. Only `hub openclaw` needs it, for `tools`.
+    #[doc(hidden)]
+    async fn commit_section(
+        &self,
+        name: &str,
+        expected: &Value,
+        new: &Value,
+    ) -> Result<Commit, Problem> {
+        match name {
+            "mcp" => self.commit(expected, new).await,
+            _ => Err(Problem::new(
+                format!("the {name} section of {} cannot be changed from here", self.location()),
+                "Change it where it is kept.",
+            )),
+        }
+    }
 }
 
 /// The outcome of [`ConfigStore::commit`].

@@ -7,6 +7,10 @@ pub trait Host: Send + Sync {
     /// The programs, folders and files that a launch needs and this machine lacks. It starts nothing.
     fn launch_faults(&self, server: &Server) -> Vec<Problem>;
 
+    /// Makes a launch mean the same in any process: one that depends on this client's folder, or
+    /// `needs_folder`, gets that as its `cwd`. Gives what else of this environment it depends on.
+    fn anchor(&self, server: &mut Server, needs_folder: bool) -> String;
+
     /// Every layer of variables as it is now, given the config's `env` section.
     fn variables(&self, config_env: &Value) -> Variables;
 }

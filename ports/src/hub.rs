@@ -1,30 +1,101 @@
+//! The hub, as an MCP server drives it, and what the hub needs from outside.
+
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use clawmcp_domain::Problem;
+use clawmcp_domain::{
+    Millis, Problem,
+    hub::{ClientProfile, Request, SessionOptions, Token},
+    tool::RawResult,
+};
 use serde_json::Value;
 
-use crate::upstream::{Listener, Progress, RpcError};
+use crate::upstream::{Listener, RpcError, UpstreamError};
 
-/// The hub, as an MCP server drives it. A client is known for as long as its `Listener` lives.
 #[async_trait]
 pub trait ToolHub: Send + Sync {
-    /// Tells a client of changes from now on.
-    fn attach(&self, client: &Arc<dyn Listener>);
+    /// Goes into its capabilities, so that it knows itself among its own servers.
+    fn id(&self) -> &str;
 
-    /// Starts the servers, once. A hub with a single client lets them ask it for what it declares.
-    fn start(&self, sole_client: Option<(&Arc<dyn Listener>, Value)>);
+    /// The session lasts until the result is dropped. `peer` hears of changes until then.
+    async fn open(
+        &self,
+        client: ClientProfile,
+        options: SessionOptions,
+        peer: Arc<dyn Listener>,
+    ) -> Arc<dyn HubSession>;
 
-    /// Answers one MCP request. Dropping the future cancels it.
+    /// The client's token that this secret is, as of now.
+    fn find_token(&self, presented: &str) -> Option<Token>;
+
+    /// Its clients and servers, for `hub status`.
+    fn status(&self) -> Value;
+}
+
+#[async_trait]
+pub trait HubSession: Send + Sync {
+    /// Dropping the future cancels the request.
     async fn request(
         &self,
-        client: &Arc<dyn Listener>,
-        method: &str,
-        params: Value,
-        progress: Option<Progress>,
-    ) -> Result<Value, RpcError>;
+        request: Request,
+        caller: Arc<dyn Caller>,
+    ) -> Result<RawResult, UpstreamError>;
 
     async fn roots_changed(&self);
+}
+
+/// The way back to a client during one of its requests.
+#[async_trait]
+pub trait Caller: Send + Sync {
+    /// It must not block.
+    fn progress(&self, params: Value);
+
+    /// Puts a server's question to the client.
+    async fn ask(&self, method: &str, params: Value) -> Result<Value, RpcError>;
+
+    /// Whether the client has read enough of its results for another to be fetched.
+    fn has_room(&self) -> bool {
+        true
+    }
+
+    async fn wait_for_room(&self) {}
+}
+
+/// A call that waits for the owner.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct HeldCall {
+    pub asker: String,
+    pub tool: String,
+    pub arguments: String,
+    pub timeout: Millis,
+}
+
+#[cfg_attr(feature = "mock", mockall::automock)]
+#[async_trait]
+pub trait Confirmer: Send + Sync {
+    /// Succeeds only on the owner's yes to this very call. Dropping the future withdraws the question.
+    async fn confirm(&self, call: HeldCall) -> Result<(), Problem>;
+}
+
+/// Small owner-only texts by name, which several processes share.
+#[async_trait]
+pub trait DocumentStore: Send + Sync {
+    /// Where a document is, for messages.
+    fn location(&self, name: &str) -> String;
+
+    fn read(&self, name: &str) -> Result<Option<String>, Problem>;
+
+    /// Replaces it whole or not at all.
+    fn write(&self, name: &str, text: &str) -> Result<(), Problem>;
+
+    /// The same for a document that can be made again. The oldest of these go when there are too many.
+    fn cache(&self, name: &str, text: &str) -> Result<(), Problem>;
+
+    /// Waits, within a bound, until no one else is changing a document. Dropping the result lets go.
+    async fn lock(&self) -> Result<Box<dyn Send + Sync>, Problem>;
+
+    /// Adds a line to the record of calls, which is rotated.
+    fn append_call(&self, line: &str) -> Result<(), Problem>;
 }
 
 /// How `clawmcp reload` reaches a running hub.

@@ -3,7 +3,11 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use clawmcp_domain::{Problem, Secret, server::Server, tool::ServerInfo};
+use clawmcp_domain::{
+    Problem, Secret,
+    server::Server,
+    tool::{RawResult, ServerInfo},
+};
 use serde_json::Value;
 
 #[cfg_attr(feature = "mock", mockall::automock)]
@@ -28,6 +32,13 @@ pub struct Access {
 /// Gets the parameters of each progress notification, less the token.
 pub type Progress = Arc<dyn Fn(Value) + Send + Sync>;
 
+#[derive(Clone, Default)]
+pub struct RequestOptions {
+    pub progress: Option<Progress>,
+    /// What this request's client can answer, or null. MCP 2026-07-28 declares that for each request.
+    pub capabilities: Value,
+}
+
 /// Dropping the last handle ends the server's processes at once.
 #[cfg_attr(feature = "mock", mockall::automock)]
 #[async_trait]
@@ -42,6 +53,14 @@ pub trait Upstream: Send + Sync {
         params: Value,
         progress: Option<Progress>,
     ) -> Result<Value, UpstreamError>;
+
+    /// The same, with the result left as text.
+    async fn request_raw(
+        &self,
+        method: &str,
+        params: &Value,
+        options: RequestOptions,
+    ) -> Result<RawResult, UpstreamError>;
 
     async fn notify(&self, method: &str, params: Value);
 
@@ -59,11 +78,6 @@ pub trait Listener: Send + Sync {
     fn notified(&self, method: &str, params: Value);
 
     async fn requested(&self, method: &str, params: Value) -> Result<Value, RpcError>;
-
-    /// Whether it declared the MCP Apps extension.
-    fn hosts_views(&self) -> bool {
-        false
-    }
 }
 
 /// The bearer token for one server.

@@ -1,22 +1,102 @@
-// The time that a hub adds to a tool call, beside `mcporter serve`.
+// The hub beside `mcporter serve`: its start, its memory, and the time that it adds to a call.
 import fs from "node:fs";
 import path from "node:path";
 import { CLAWMCP, peerProgram, scratchHome } from "../live/support/programs.js";
-import { EVERYTHING } from "../live/support/servers.js";
-import { BareClient, median, medianOf, report, timed } from "./measure.js";
+import { EVERYTHING, MEMORY } from "../live/support/servers.js";
+import { BareClient, median, medianOf, memory, report, timed } from "./measure.js";
 
-export async function hub() {
-  const home = scratchHome({ mcp: { servers: { s: { command: EVERYTHING } } } });
+const SHARED = [CLAWMCP, "hub", "--shared"];
+const EIGHT = Object.fromEntries(
+  [1, 2, 3, 4].flatMap((n) => [
+    [`all${n}`, { command: EVERYTHING }],
+    [`memory${n}`, { command: MEMORY }],
+  ]),
+);
+
+/** A home with these servers, and the command that starts mcporter with the same. */
+function homeWith(servers) {
+  const home = scratchHome({ mcp: { servers } });
   const config = path.join(home.dir, "mcporter.json");
-  fs.writeFileSync(
-    config,
-    JSON.stringify({ imports: [], mcpServers: { s: { command: EVERYTHING, lifecycle: "keep-alive" } } }),
-  );
+  const kept = Object.entries(servers).map(([name, entry]) => [name, { ...entry, lifecycle: "keep-alive" }]);
+  fs.writeFileSync(config, JSON.stringify({ imports: [], mcpServers: Object.fromEntries(kept) }));
   const mcporter = [peerProgram("mcporter"), "--config", config];
+  const stop = () => Promise.all([home.run(...mcporter, "daemon", "stop"), home.run(CLAWMCP, "hub", "stop")]);
+  return { home, mcporter: [...mcporter, "serve", "--stdio"], stop };
+}
+
+const hubStatus = async (home) => JSON.parse((await home.run(CLAWMCP, "hub", "status", "--json")).stdout);
+
+/** Has a hub of this kind list everything once, as after its first use. */
+async function remember(argv, home) {
+  const client = await new BareClient(argv, home).initialize();
+  const isStarting = async () =>
+    (await client.call("hub_status")).structuredContent.servers.some(({ state }) => state === "starting");
+  while (await isStarting());
+  for (const kind of ["prompts", "resources", "resources/templates"])
+    await client.request(`${kind}/list`, {});
+  await client.close();
+}
+
+async function firstList() {
+  const { home, mcporter, stop } = homeWith(EIGHT);
+  const start = async (argv) => {
+    await stop();
+    let client, tools;
+    const took = await timed(async () => {
+      client = await new BareClient(argv, home).initialize();
+      ({ tools } = await client.request("tools/list", {}));
+    });
+    if (new Set(tools.map(({ name }) => name.split("__")[0]).filter((prefix) => prefix in EIGHT)).size < 8)
+      throw new Error("a server is missing");
+    const states = argv === mcporter ? [] : (await client.call("hub_status")).structuredContent.servers;
+    if (states.some(({ state }) => state !== "idle")) throw new Error("a server was started");
+    await client.close();
+    return took;
+  };
+  const own = [CLAWMCP, "hub"];
+  for (const argv of [own, SHARED]) await remember(argv, home);
+  const theirs = await medianOf(3, () => start(mcporter));
+  const rows = [
+    ["First `tools/list` of `hub`, ms", theirs, await medianOf(11, () => start(own))],
+    [
+      "The same of `hub --shared`, which starts the background hub, ms",
+      theirs,
+      await medianOf(11, () => start(SHARED)),
+    ],
+  ];
+  await stop();
+  return rows;
+}
+
+async function memoryOfFive() {
+  const { home, stop } = homeWith(EIGHT);
+  const five = async (argv) => {
+    const clients = [];
+    while (clients.length < 5) {
+      const client = await new BareClient(argv, home).initialize();
+      await client.call("all1__echo", { message: "hello" });
+      await client.call("memory1__read_graph");
+      clients.push(client);
+    }
+    const pids = [...clients.map(({ child }) => child.pid), (await hubStatus(home)).pid].filter(Boolean);
+    const total = pids.reduce((sum, pid) => sum + memory(pid), 0);
+    await Promise.all(clients.map((client) => client.close()));
+    await stop();
+    return total;
+  };
+  const own = [CLAWMCP, "hub"];
+  for (const argv of [own, SHARED]) await remember(argv, home);
+  await stop();
+  return [["Memory with their servers, MiB", await five(own), await five(SHARED)]];
+}
+
+async function addedTime() {
+  const { home, mcporter, stop } = homeWith({ s: { command: EVERYTHING } });
   const sides = [];
   for (const [argv, tool] of [
-    [[...mcporter, "serve", "--stdio"], "s__echo"],
+    [mcporter, "s__echo"],
     [[CLAWMCP, "hub"], "s__echo"],
+    [SHARED, "s__echo"],
     [[EVERYTHING], "echo"],
   ]) {
     const client = await new BareClient(argv, home).initialize();
@@ -29,11 +109,16 @@ export async function hub() {
       rounds.push(await medianOf(400, () => timed(() => client.call(tool, { message: "hello" }))));
     }
   }
-  const [theirs, ours, direct] = sides.map(({ rounds }) => median(rounds));
+  const [theirs, own, shared, direct] = sides.map(({ rounds }) => median(rounds));
   await Promise.all(sides.map(({ client }) => client.close()));
-  await home.run(...mcporter, "daemon", "stop");
-  report(
-    ["Hub", "mcporter", "clawmcp", "Direct call"],
-    [["Time added to a call, ms", theirs - direct, ours - direct, direct]],
-  );
+  await stop();
+  return [
+    ["Time that `hub` adds to a call, ms", theirs - direct, own - direct, direct],
+    ["The same for `hub --shared`, ms", theirs - direct, shared - direct, direct],
+  ];
+}
+
+export async function hub() {
+  report(["Hub", "mcporter", "clawmcp", "Direct call"], [...(await firstList()), ...(await addedTime())]);
+  report(["Five clients that call two servers", "`hub`", "`hub --shared`"], await memoryOfFive());
 }

@@ -19,7 +19,11 @@ use crate::{
 
 fn environment(home: &Home) -> Environment {
     let process = Variables::from_iter([("HOME", home.path("").display().to_string())]);
-    Environment { locations: Locations::find(&process, None, None, |_| false).unwrap(), process }
+    Environment {
+        locations: Locations::find(&process, None, None, |_| false).unwrap(),
+        process,
+        folder: None,
+    }
 }
 
 struct InMemory {

@@ -7,14 +7,14 @@ use crate::support::{
     Client, FakeGateway, GUEST, Home, OWNER, Output, assert_has, chat_of, eventually,
 };
 
-async fn with_owner() -> FakeGateway {
+pub async fn with_owner() -> FakeGateway {
     let gateway = FakeGateway::start().await;
     gateway.say(OWNER, "hello");
     gateway.say(GUEST, "me too");
     gateway
 }
 
-async fn question_id(gateway: &FakeGateway, nth: usize) -> String {
+pub async fn question_id(gateway: &FakeGateway, nth: usize) -> String {
     let sent = eventually(async || gateway.asked("send").get(nth).cloned()).await;
     let text = sent["message"].as_str().unwrap();
     text.rsplit('"').nth(1).unwrap().rsplit(' ').next().unwrap().into()

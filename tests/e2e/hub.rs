@@ -10,15 +10,32 @@ pub fn config(names: &[&str]) -> Value {
     json!({"mcp": {"servers": names.iter().map(|name| (*name, fixture_server())).collect::<Value>()}})
 }
 
-async fn tool_names(client: &mut Client) -> Vec<Value> {
+/// A server whose tools are these, for as long as the file `NAME.json` says so.
+pub fn server_with(home: &Home, name: &str, tools: Value) -> Value {
+    let mut server = fixture_server();
+    server["env"]["TOOLS"] = home.write(&format!("{name}.json"), tools.to_string()).into();
+    server
+}
+
+pub fn tool(name: &str) -> Value {
+    json!({"name": name, "inputSchema": {"type": "object"}})
+}
+
+/// The id of each server's process that has been started.
+pub fn started(home: &Home) -> Vec<u32> {
+    let journal = std::fs::read_to_string(home.path("journal")).unwrap_or_default();
+    journal.lines().filter_map(|line| line.strip_prefix("started ")?.parse().ok()).collect()
+}
+
+pub async fn tool_names(client: &mut Client) -> Vec<Value> {
     pluck(&client.request("tools/list", json!({})).await["result"]["tools"], "/name")
 }
 
-async fn pid_of(client: &mut Client, server: &str) -> u32 {
+pub async fn pid_of(client: &mut Client, server: &str) -> u32 {
     client.call(&format!("{server}__whoami"), json!({})).await["pid"].as_u64().unwrap() as u32
 }
 
-async fn ends(pid: u32) {
+pub async fn ends(pid: u32) {
     eventually(async || (!is_running(pid)).then_some(())).await;
 }
 
@@ -29,7 +46,9 @@ async fn lists_are_merged_filters_bind_calls_and_a_bad_server_costs_only_itself(
     servers["a"]["toolFilter"] = json!({"include": ["echo", "button"]});
     servers["dead"] = json!({"command": "absent-program"});
     servers["login"] = json!({"url": "http://127.0.0.1:1", "auth": "oauth"});
-    servers["self"] = json!({"command": program, "args": ["hub"]});
+    servers["self"] = json!({"command": program, "args": ["--profile", "hub", "hub", "--shared"]});
+    servers["bridge"] =
+        json!({"command": program, "args": ["--profile", "hub", "serve", "--demo"]});
     servers["wrapped"] = crate::support::fixture_program(&["run", program, "hub"]);
     let home = Home::with_config(config);
     let mut client = Client::start(&home, &["hub"]).await;
@@ -43,16 +62,17 @@ async fn lists_are_merged_filters_bind_calls_and_a_bad_server_costs_only_itself(
     let result = client.attempt("a__echo", json!({"text": "hi"})).await;
     assert_eq!(
         result,
-        json!({"content": [{"type": "text", "text": "hi"}], "structuredContent": {"text": "hi"}, "isError": false, "_meta": {"from": "fixture"}})
+        json!({"content": [{"type": "text", "text": "hi", "futureField": 1}], "structuredContent": {"text": "hi"}, "isError": false, "_meta": {"from": "fixture"}})
     );
     let status = client.call("hub_status", json!({})).await["servers"].take();
-    assert_eq!(pluck(&status, "/state"), ["ready", "ready", "failed", "failed", "failed"]);
-    assert_has(
-        status,
-        &["absent-program was not found", "clawmcp login login", "started by a hub"],
+    assert_eq!(
+        pluck(&status, "/state"),
+        ["ready", "ready", "failed", "failed", "skipped", "ready", "skipped"]
     );
+    assert_has(status, &["absent-program was not found", "clawmcp login login", "it is a hub"]);
     let uris =
         pluck(&client.request("resources/list", json!({})).await["result"]["resources"], "/uri");
+    let uris: Vec<_> = uris.into_iter().filter(|uri| uri.to_string().contains("note:")).collect();
     assert_eq!(uris, ["note://one", "clawmcp://b/note://one"]);
     let read =
         client.request("resources/read", json!({"uri": uris[1]})).await["result"]["contents"][0]

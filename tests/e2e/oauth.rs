@@ -39,8 +39,9 @@ fn redirect_for(request: &HashMap<String, String>) -> String {
 /// Only on Linux can a test hide the keyring. Elsewhere it must keep out of the account's real one.
 const HAS_KEYRING: bool = !cfg!(target_os = "linux");
 
-fn login_args<'a>(flags: &[&'a str]) -> Vec<&'a str> {
-    let needs_store = HAS_KEYRING && !flags.contains(&"--store");
+fn login_args<'a>(home: &Home, flags: &[&'a str]) -> Vec<&'a str> {
+    let needs_store =
+        HAS_KEYRING && !home.binary.contains("team_stores") && !flags.contains(&"--store");
     [&["login", "s"][..], flags, if needs_store { &["--store", "file"][..] } else { &[] }].concat()
 }
 
@@ -67,7 +68,9 @@ impl Setup {
     }
 
     async fn begin(&self, flags: &[&str]) -> HashMap<String, String> {
-        request_in(&self.run(&login_args(&[&["--verbose"], flags].concat())).await.success())
+        request_in(
+            &self.run(&login_args(&self.home, &[&["--verbose"], flags].concat())).await.success(),
+        )
     }
 
     pub async fn log_in(&self, flags: &[&str]) -> HashMap<String, String> {
@@ -100,7 +103,7 @@ async fn a_browser_finishes_the_login_and_a_stray_visit_does_not() {
     let mut setup = Setup::new().await;
     setup.port = None;
     assert_has(setup.call().await.failure(), &["not logged in", "`clawmcp login s`"]);
-    let mut login = setup.home.command(&login_args(&[])).spawn().unwrap();
+    let mut login = setup.home.command(&login_args(&setup.home, &[])).spawn().unwrap();
     let mut lines = BufReader::new(login.stdout.as_mut().unwrap()).lines();
     lines.next_line().await.unwrap();
     let request = request_in(&lines.next_line().await.unwrap().unwrap());

@@ -61,6 +61,23 @@ async fn the_tool_reference_is_current() {
     assert_current("tools.md", &page);
 }
 
+/// The commands that a help text lists, the last one first.
+fn commands_in(help: &str, parent: &str) -> Vec<String> {
+    let listed = help
+        .lines()
+        .skip_while(|line| *line != "Commands:")
+        .skip(1)
+        .take_while(|line| !line.is_empty());
+    let names: Vec<_> =
+        listed.filter_map(|line| line.strip_prefix("  ")?.split(' ').next()).collect();
+    names
+        .iter()
+        .rev()
+        .filter(|name| !["", "help"].contains(name))
+        .map(|name| format!("{parent}{name}"))
+        .collect()
+}
+
 #[tokio::test]
 async fn the_command_reference_is_current() {
     let home = Home::new();
@@ -68,18 +85,12 @@ async fn the_command_reference_is_current() {
     let mut page = format!(
         "# Commands\n\nGenerated from `--help` by `tests/e2e/reference.rs`.\n\n```\n{overview}```\n"
     );
-    let listed = overview
-        .lines()
-        .skip_while(|line| *line != "Commands:")
-        .skip(1)
-        .take_while(|line| !line.is_empty());
-    for name in listed
-        .filter_map(|line| line.strip_prefix("  ")?.split(' ').next())
-        .filter(|name| !["", "help"].contains(name))
-    {
-        let help = home.run(&[name, "--help"]).await.success();
+    let mut waiting = commands_in(&overview, "");
+    while let Some(name) = waiting.pop() {
+        let help = home.run(&Vec::from_iter(name.split(' ').chain(["--help"]))).await.success();
         let own: Vec<_> = help.split("\n\n").filter(|part| !part.starts_with("Global")).collect();
         page += &format!("\n## `{name}`\n\n```\n{}\n```\n", own.join("\n\n").trim_end());
+        waiting.extend(commands_in(&help, &format!("{name} ")));
     }
     assert_current("commands.md", &page);
 }

@@ -52,3 +52,48 @@ pub fn result(request: &Value, has_grown: bool) -> Value {
         _ => json!({}),
     }
 }
+
+/// The frames in which a server on MCP 2026-07-28 differs. Its `ask` tool wants a name first.
+pub fn stateless(request: &Value) -> Option<Value> {
+    let (id, params) = (&request["id"], &request["params"]);
+    let answer = |result: Value| Some(json!({"jsonrpc": "2.0", "id": id, "result": result}));
+    let refusal = |code: i32| {
+        Some(
+            json!({"jsonrpc": "2.0", "id": id, "error": {"code": code, "message": "not on 2026-07-28"}}),
+        )
+    };
+    match request["method"].as_str()? {
+        "initialize" | "resources/subscribe" => refusal(-32601),
+        "server/discover" => {
+            let capabilities =
+                result(&json!({"method": "initialize"}), false)["capabilities"].take();
+            answer(
+                json!({"resultType": "complete", "supportedVersions": ["2026-07-28"], "capabilities": capabilities, "ttlMs": 0, "cacheScope": "private"}),
+            )
+        }
+        "subscriptions/listen" => {
+            let params = json!({"notifications": params["notifications"], "_meta": {"io.modelcontextprotocol/subscriptionId": id}});
+            Some(
+                json!({"jsonrpc": "2.0", "method": "notifications/subscriptions/acknowledged", "params": params}),
+            )
+        }
+        "tools/call" if params["name"] != "ask" => None,
+        "tools/call" if params["requestState"] == "asked" => answer(
+            json!({"resultType": "complete", "content": [], "structuredContent": params["inputResponses"]["who"]}),
+        ),
+        "tools/call"
+            if params["_meta"]["io.modelcontextprotocol/clientCapabilities"]["elicitation"]
+                .is_null() =>
+        {
+            refusal(-32021)
+        }
+        "tools/call" => {
+            let schema = json!({"type": "object", "properties": {"name": {"type": "string"}}, "required": ["name"]});
+            let question = json!({"method": "elicitation/create", "params": {"message": "Who are you?", "requestedSchema": schema}});
+            answer(
+                json!({"resultType": "input_required", "inputRequests": {"who": question}, "requestState": "asked"}),
+            )
+        }
+        _ => None,
+    }
+}

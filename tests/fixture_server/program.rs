@@ -18,7 +18,15 @@ fn main() {
             eprintln!("bad key {}", env::var(variable).unwrap());
             process::exit(7);
         }
-        ["copy", from, to] => _ = fs::copy(from, to).unwrap(),
+        ["copy", from, to] => {
+            fs::copy(from, to).unwrap();
+            fs::File::options()
+                .write(true)
+                .open(to)
+                .unwrap()
+                .set_modified(std::time::SystemTime::now())
+                .unwrap();
+        }
         ["sleep"] => thread::sleep(Duration::from_secs(600)),
         ["run", program, ref args @ ..] => {
             process::exit(Command::new(program).args(args).status().unwrap().code().unwrap());

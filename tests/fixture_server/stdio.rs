@@ -1,4 +1,6 @@
 //! An MCP server on stdio for the tests. With `JOURNAL` set, it notes there its start and each frame.
+//! `TOOLS` names a file that holds its tools, `IGNORE` a method that it never answers, and with
+//! `STATELESS` it speaks only MCP 2026-07-28.
 #![allow(clippy::unwrap_used, clippy::print_stdout, clippy::print_stderr)]
 
 mod answers;
@@ -22,7 +24,8 @@ fn journal(line: &str) {
 fn main() {
     println!("A banner, which is not JSON");
     journal(&format!("started {}", std::process::id()));
-    let (mut has_grown, mut asked) = (false, HashMap::new());
+    let (mut has_grown, mut asked, mut is_listened_to) = (false, HashMap::new(), false);
+    let is_stateless = std::env::var_os("STATELESS").is_some();
     for line in std::io::stdin().lines().map_while(Result::ok) {
         journal(&line);
         let frame: Value = serde_json::from_str(&line).unwrap();
@@ -30,6 +33,17 @@ fn main() {
         let mut result = answers::result(&frame, has_grown);
         if let Some(call) = asked.remove(&id).filter(|_| frame["method"].is_null()) {
             send(json!({"id": call, "result": {"content": [], "structuredContent": frame}}));
+            continue;
+        }
+        if std::env::var("IGNORE").is_ok_and(|method| frame["method"] == method) {
+            continue;
+        }
+        if let Some(path) = std::env::var_os("TOOLS").filter(|_| frame["method"] == "tools/list") {
+            result = json!({"tools": serde_json::from_slice::<Value>(&std::fs::read(path).unwrap()).unwrap()});
+        }
+        if let Some(answer) = answers::stateless(&frame).filter(|_| is_stateless) {
+            is_listened_to |= frame["method"] == "subscriptions/listen";
+            send(answer);
             continue;
         }
         match params["name"].as_str().unwrap_or_default() {
@@ -47,6 +61,15 @@ fn main() {
                 result["structuredContent"] = json!({"pid": std::process::id(), "cwd": std::env::current_dir().unwrap(), "env": env, "args": std::env::args().skip(1).collect::<Vec<_>>()});
             }
             "crash" => std::process::exit(3),
+            "big" => {
+                result["structuredContent"] = json!({"rows": vec![[0]; params["arguments"]["bytes"].as_u64().unwrap() as usize / 4]})
+            }
+            "flood" => {
+                let log = json!({"method": "notifications/message", "params": {"level": "info", "data": "x".repeat(200_000)}});
+                (0..200).for_each(|_| send(log.clone()));
+                send(json!({"method": "notifications/tools/list_changed"}));
+            }
+            "grow" if is_stateless && !is_listened_to => has_grown = true,
             "grow" => {
                 has_grown = true;
                 send(

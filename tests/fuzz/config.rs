@@ -23,7 +23,7 @@ async fn edit(new: Value, texts: [&str; 3]) {
     let process = Variables::from_iter([("OPENCLAW_STATE_DIR", home.path().display().to_string())]);
     let locations =
         Locations::find(&process, None, Some(home.path().into()), |path| path.exists()).unwrap();
-    let config = ConfigFile::new(Environment { process, locations });
+    let config = ConfigFile::new(Environment { process, locations, folder: None });
     let Ok(old) = config.load(&["mcp"]).await else { return };
     let new = json!({"servers": {"s": new}});
     if config.commit(&old["mcp"], &new).await.is_ok() {

@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import fs from "node:fs";
 import path from "node:path";
-import { test } from "node:test";
+import { after, test } from "node:test";
 import { CLAWMCP, peerProgram, scratchHome } from "./support/programs.js";
 import { MEMORY, everythingOverHttp } from "./support/servers.js";
 
@@ -21,6 +21,7 @@ const clients = {
 for (const [client, { file, works }] of Object.entries(clients)) {
   test(`${client} lists what export wrote`, async () => {
     const home = scratchHome({ mcp: { servers } });
+    after(() => home.run(CLAWMCP, "hub", "stop"));
     Object.assign(home.env, { WEB_TOKEN: "abc", GEMINI_CLI_TRUST_WORKSPACE: "true" });
     fs.mkdirSync(path.dirname(path.join(home.dir, file)), { recursive: true });
     for (const [flags, names] of [

@@ -31,6 +31,7 @@ const allReady = (client) =>
 
 const ways = {
   stdio: (home) => new McpClient().start(home, "hub"),
+  "a shared hub": (home) => new McpClient().start(home, "hub", "--shared", "--linger", "1"),
   HTTP: async (home) => new McpClient().overHttp(await listeningServer(home, "hub")),
 };
 for (const [way, connect] of Object.entries(ways)) {
@@ -80,6 +81,54 @@ test("sampling and elicitation reach a client on stdio that offers them", async 
     );
     assert.match(JSON.stringify(await client.attempt(`${server}__trigger-elicitation-request`)), /elicited/);
   }
+  await client.close();
+});
+
+test("the official client lists the hub, whatever one server's schemas are", async () => {
+  const object = (fields) => ({ type: "object", ...fields });
+  const outputs = [
+    { $ref: "#/gone" },
+    { type: "str" },
+    { pattern: "(?i)a" },
+    { pattern: "\\-" },
+    { required: true },
+    { enum: [] },
+    { nullable: true },
+  ];
+  const tools = [
+    ...[{}, object({ required: null }), object({ properties: { a: true } }), { type: "array" }].map(
+      (inputSchema) => ({ inputSchema }),
+    ),
+    ...outputs.map((a) => ({ inputSchema: object(), outputSchema: object({ properties: { a } }) })),
+    {
+      inputSchema: object(),
+      description: null,
+      annotations: { readOnlyHint: "yes" },
+      icons: [{}],
+      outputSchema: { type: "array" },
+    },
+  ].map((tool, n) => ({ name: `t${n}`, ...tool }));
+  const hello = {
+    protocolVersion: "2025-06-18",
+    capabilities: { tools: {} },
+    serverInfo: { name: "s", version: "1" },
+  };
+  const url = await httpServer((request, body, response) => {
+    const { id, method } = JSON.parse(String(body) || "{}");
+    if (id === undefined) return response.writeHead(request.method === "POST" ? 202 : 405).end();
+    const result = method === "initialize" ? hello : { tools };
+    response
+      .writeHead(200, { "content-type": "application/json" })
+      .end(JSON.stringify({ jsonrpc: "2.0", id, result }));
+  });
+  const client = await new McpClient().start(
+    scratchHome({ mcp: { servers: { s: { url, transport: "streamable-http" } } } }),
+    "hub",
+  );
+  assert.equal(
+    (await client.listTools()).tools.filter(({ name }) => name.startsWith("s__")).length,
+    tools.length - 1,
+  );
   await client.close();
 });
 

@@ -6,6 +6,7 @@ use clawmcp_domain::{
     Problem,
     exchange::Client,
     setup::{ClientFile, Document, Holds, Record},
+    stored,
 };
 use clawmcp_ports::client_configs::ClientConfigs;
 use serde_json::{Value, json};
@@ -88,14 +89,14 @@ impl ClientConfigs for LocalClientConfigs {
         if !path.exists() {
             return Ok(Record::default());
         }
-        Record::parse(&files::read_text(&path, MAX_RECORD_BYTES)?)
+        stored::parse(&files::read_text(&path, MAX_RECORD_BYTES)?)
             .map_err(|problem| problem.context(path.display()))
     }
 
     fn save_record(&self, record: &Record) -> Result<(), Problem> {
         let path = self.record_path();
         if !record.files.is_empty() {
-            return files::replace(&path, record.to_text().as_bytes());
+            return files::replace(&path, stored::to_text(record).as_bytes());
         }
         std::fs::remove_file(&path).map_err(|error| files::failed("delete", &path, &error))
     }

@@ -58,13 +58,22 @@ impl ConfigStore for ConfigFile {
     }
 
     async fn commit(&self, expected: &Value, new: &Value) -> Result<Commit, Problem> {
+        self.commit_section("mcp", expected, new).await
+    }
+
+    async fn commit_section(
+        &self,
+        name: &str,
+        expected: &Value,
+        new: &Value,
+    ) -> Result<Commit, Problem> {
         self.check_writable()?;
         let _lock = ConfigLock::take(&self.environment.locations.config_file).await?;
         let mut reader = Reader::new(&self.environment);
-        if reader.sections(&["mcp"])?["mcp"] != *expected {
+        if reader.sections(&[name])?[name] != *expected {
             return Ok(Commit::Conflict);
         }
-        for change in ownership::plan(&mut reader, expected, new)? {
+        for change in ownership::plan(&mut reader, name, expected, new)? {
             write(&change.path, &change.before, &change.after)?;
         }
         Ok(Commit::Saved)

@@ -30,10 +30,15 @@ struct Planner<'a, 'b> {
 }
 
 /// `reader` has just read `old`, and holds the texts that it came from.
-pub fn plan(reader: &mut Reader<'_>, old: &Value, new: &Value) -> Result<Vec<FileChange>, Problem> {
+pub fn plan(
+    reader: &mut Reader<'_>,
+    name: &str,
+    old: &Value,
+    new: &Value,
+) -> Result<Vec<FileChange>, Problem> {
     let root = Place { file: reader.config_file().to_owned(), pointer: String::new() };
     let as_config =
-        |section: &Value| if section.is_null() { json!({}) } else { json!({"mcp": section}) };
+        |section: &Value| if section.is_null() { json!({}) } else { json!({name: section}) };
     let mut planner = Planner { reader, documents: BTreeMap::new() };
     planner.change(vec![root.clone()], &as_config(old), &as_config(new))?;
     let mut changes = Vec::new();
@@ -42,7 +47,7 @@ pub fn plan(reader: &mut Reader<'_>, old: &Value, new: &Value) -> Result<Vec<Fil
         if document != parsed {
             let mut after = json5_edit::edit(&before, &parsed, &document)
                 .map_err(|problem| problem.context(path.display()))?;
-            if path == root.file {
+            if path == root.file && name == "mcp" {
                 after = without_emptied_sections(after, document)?;
             }
             reader.pretend(&path, &after)?;
@@ -50,7 +55,7 @@ pub fn plan(reader: &mut Reader<'_>, old: &Value, new: &Value) -> Result<Vec<Fil
         }
     }
     // A file that is included twice cannot change for one of its users alone.
-    if essence(&reader.sections(&["mcp"])?["mcp"]) != essence(new) {
+    if essence(&reader.sections(&[name])?[name]) != essence(new) {
         return Err(ambiguous(changes.iter().map(|change| &change.path)));
     }
     Ok(changes)

@@ -9,7 +9,7 @@ use std::{
     time::Duration,
 };
 
-use clawmcp_domain::{Problem, gateway::Refusal};
+use clawmcp_domain::{Problem, gateway::Refusal, text::mend_surrogates};
 use clawmcp_ports::gateway::{GatewayError, GatewayEvent};
 use futures_util::{SinkExt, StreamExt, stream::SplitStream};
 use serde_json::{Value, value::RawValue};
@@ -20,7 +20,7 @@ use tokio::{
 
 use super::{
     backlog::{self, Backlog, Feeder},
-    frame::{self, Frame, mend_surrogates},
+    frame::{self, Frame},
     handshake::{Credentials, Hello},
     socket::{self, Socket},
 };

@@ -1,7 +1,5 @@
 //! Frames from the Gateway. Reading is lenient: what is unknown is passed over.
 
-use std::borrow::Cow;
-
 use clawmcp_domain::{
     bridge::{ApprovalKind, ApprovalUpdate, SessionKey},
     gateway::Refusal,
@@ -109,34 +107,12 @@ impl<'a> Frame<'a> {
     }
 }
 
-/// JavaScript can cut a string inside an emoji and send the half as an escape, which Rust cannot
-/// hold. Each such half becomes U+FFFD.
-pub fn mend_surrogates(json: &str) -> Cow<'_, str> {
-    if !json.contains("\\u") {
-        return Cow::Borrowed(json);
-    }
-    let unit = |at: usize| u16::from_str_radix(json.get(at..at + 6)?.strip_prefix("\\u")?, 16).ok();
-    let mut mended = Cow::Borrowed(json);
-    let mut resume = 0;
-    for (at, _) in json.match_indices('\\') {
-        if at < resume {
-            continue;
-        }
-        resume = at + 2;
-        match (unit(at), unit(at + 6)) {
-            (Some(0xd800..=0xdbff), Some(0xdc00..=0xdfff)) => resume = at + 12,
-            (Some(0xd800..=0xdfff), _) => mended.to_mut().replace_range(at..at + 6, "\\ufffd"),
-            _ => {}
-        }
-    }
-    mended
-}
-
 #[cfg(test)]
 mod tests {
     use proptest::{prelude::*, test_runner::RngSeed};
 
     use super::*;
+    use clawmcp_domain::text::mend_surrogates;
 
     #[test]
     fn the_quick_reader_takes_a_seq_only_as_json_spells_it() {

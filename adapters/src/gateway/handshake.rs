@@ -5,13 +5,14 @@ use std::time::Duration;
 use clawmcp_domain::{
     Problem, Secret,
     gateway::{Greeting, Refusal},
+    text::mend_surrogates,
     text::non_blank,
 };
 use futures_util::SinkExt;
 use serde_json::{Map, Value, json};
 
 use super::{
-    frame::{self, Frame, mend_surrogates},
+    frame::{self, Frame},
     identity::Device,
     socket::{self, Socket},
 };

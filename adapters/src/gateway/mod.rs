@@ -17,5 +17,4 @@ mod transcripts;
 pub mod wire;
 
 pub use dialer::WebSocketDialer;
-pub(crate) use frame::mend_surrogates;
 pub use publisher::LocalPublisher;

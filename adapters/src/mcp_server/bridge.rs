@@ -26,10 +26,10 @@ use super::{
     bridge_resources::{self, Subscriptions},
     bridge_results::{failure, result_text, stand_in},
     http_replies::KeptResults,
-    listener::{HttpListener, session_of},
+    listener::{HttpListener, http_session, session_of},
     progress::reporting,
     push_streams::PushingSessions,
-    replies::{PendingReply, ReplyBudget},
+    replies::{ReplyBudget, pending_reply},
     stdio,
     stdout::{StdoutWriter, append_line},
 };
@@ -48,7 +48,8 @@ pub async fn serve_bridge(
     let transport = Transport::Http(sessions.clone(), listener.kept.clone());
     let server =
         move || BridgeServer::new(bridge.clone(), transport.clone(), budget.for_another_client());
-    listener.serve(sessions, server).await;
+    // The tokens of the hub's clients do not open the bridge.
+    listener.serve(sessions, server, Arc::new(|_| None)).await;
     Ok(())
 }
 
@@ -88,18 +89,6 @@ struct BridgeServer {
 }
 
 type Context = RequestContext<RoleServer>;
-
-fn http_session(context: &Context) -> Option<&str> {
-    session_of(&context.extensions.get::<http::request::Parts>()?.headers)
-}
-
-fn pending_reply(context: &Context) -> Result<&PendingReply, Problem> {
-    let over_http = || context.extensions.get::<http::request::Parts>()?.extensions.get();
-    let reply: Option<&Arc<PendingReply>> = context.extensions.get().or_else(over_http);
-    reply
-        .map(Arc::as_ref)
-        .ok_or_else(|| Problem::new("this request has no way back", "Send it again."))
-}
 
 impl BridgeServer {
     fn new(bridge: Arc<dyn Conversations>, transport: Transport, budget: ReplyBudget) -> Self {

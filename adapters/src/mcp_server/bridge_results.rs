@@ -3,6 +3,7 @@
 use clawmcp_domain::{
     Problem,
     bridge::tools::{Answer, FileContent},
+    tool::RawResult,
 };
 use rmcp::model::{CallToolResult, ContentBlock};
 use serde::Serialize;
@@ -11,19 +12,14 @@ use serde_json::{
     value::{RawValue, to_raw_value},
 };
 
-use super::replies::ResultText;
-
-/// What rmcp is given in place of a result's text. A client sees it only if it resumes a broken
-/// stream after the text has been let go.
-pub const STAND_IN: &str =
-    "The call was carried out, but its connection broke and its answer is no longer kept.";
+use super::replies::STAND_IN;
 
 pub fn stand_in() -> CallToolResult {
     CallToolResult::error(vec![ContentBlock::text(STAND_IN)])
 }
 
 /// Some clients show a model only the text and others only the structure, so each holds it all.
-pub fn result_text(mut answer: Box<dyn Answer>) -> Result<ResultText, Problem> {
+pub fn result_text(mut answer: Box<dyn Answer>) -> Result<RawResult, Problem> {
     #[derive(Serialize)]
     #[serde(tag = "type", rename_all = "lowercase")]
     enum Content<'a> {
@@ -39,7 +35,11 @@ pub fn result_text(mut answer: Box<dyn Answer>) -> Result<ResultText, Problem> {
     let content =
         to_raw_value(&Vec::from_iter([first].into_iter().chain(files.iter().map(Content::File))));
     let written = content.and_then(|content| {
-        Ok(ResultText { content, structured_content: RawValue::from_string(json)? })
+        let mut result = RawResult::default();
+        result.set_raw("content", content);
+        result.set_raw("structuredContent", RawValue::from_string(json)?);
+        result.set("isError", &false);
+        Ok(result)
     });
     written.map_err(|error| {
         Problem::new(format!("the answer cannot be written: {error}"), "Ask for less, with limit.")

@@ -8,15 +8,13 @@ use std::{
 
 use axum::{body::Body, response::Response};
 use bytes::Bytes;
+use clawmcp_domain::tool::RawResult;
 use futures_util::StreamExt;
 use rmcp::model::RequestId;
 use serde::Deserialize;
 use tokio::time::Instant;
 
-use super::{
-    bridge_results::STAND_IN,
-    replies::{PendingReply, ResultText},
-};
+use super::replies::{PendingReply, STAND_IN, append_reply};
 use crate::locked;
 
 /// How long a client whose connection broke has to fetch the answer that it missed.
@@ -29,7 +27,7 @@ const MAX_STAND_IN_BYTES: usize = 64 << 10;
 struct Kept {
     session: String,
     id: RequestId,
-    text: Arc<ResultText>,
+    text: Arc<RawResult>,
     until: Instant,
 }
 
@@ -38,7 +36,7 @@ struct Kept {
 pub struct KeptResults(Mutex<VecDeque<Kept>>);
 
 impl KeptResults {
-    pub fn keep(&self, session: &str, id: RequestId, text: Arc<ResultText>) {
+    pub fn keep(&self, session: &str, id: RequestId, text: Arc<RawResult>) {
         let (mut kept, now, mut bytes) = (locked(&self.0), Instant::now(), 0);
         kept.retain(|other| other.id != id || other.session != session);
         kept.push_front(Kept { session: session.into(), id, text, until: now + ANSWER_KEPT });
@@ -49,7 +47,7 @@ impl KeptResults {
         });
     }
 
-    fn find(&self, session: &str, id: &RequestId) -> Option<Arc<ResultText>> {
+    fn find(&self, session: &str, id: &RequestId) -> Option<Arc<RawResult>> {
         let kept = locked(&self.0);
         kept.iter()
             .find(|each| each.id == *id && each.session == session)
@@ -79,7 +77,7 @@ pub fn with_result_text(
     #[derive(Deserialize)]
     struct Answered {
         id: RequestId,
-        result: serde_json::Value,
+        result: serde_json::Map<String, serde_json::Value>,
     }
     let join = move |frame: &Bytes| {
         let text = str::from_utf8(frame)
@@ -88,9 +86,16 @@ pub fn with_result_text(
         let (head, rest) = text.split_once("data: ")?;
         let (json, tail) = rest.split_once('\n')?;
         let Answered { id, result } = serde_json::from_str(json).ok()?;
-        let result_text = reply.take_text().or_else(|| kept.find(&session, &id))?;
         let mut bytes = format!("{head}data: ").into_bytes();
-        result_text.append_reply(&mut bytes, &id, result);
+        match reply.take_text().or_else(|| kept.find(&session, &id)) {
+            Some(text) => append_reply(&mut bytes, &id, &text, result),
+            // A tool's stand-in says that the answer is gone. Any other would pass for an empty result.
+            None if result.contains_key("content") => return None,
+            None => super::append_line(
+                &mut bytes,
+                &serde_json::json!({"jsonrpc": "2.0", "id": id, "error": {"code": -32603, "message": STAND_IN}}),
+            ),
+        }
         bytes.extend(tail.as_bytes());
         Some(Bytes::from_owner(Written(bytes, reply.clone())))
     };

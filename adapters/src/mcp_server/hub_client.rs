@@ -1,32 +1,36 @@
 //! One client of the hub, as the hub's use-case sees it.
 
-use std::sync::{Arc, OnceLock};
+use std::{
+    collections::BTreeSet,
+    sync::{Arc, Mutex, OnceLock},
+};
 
 use async_trait::async_trait;
-use clawmcp_ports::upstream::{Listener, RpcError};
+use clawmcp_domain::hub::ListKind;
+use clawmcp_ports::{
+    hub::Caller,
+    upstream::{Listener, Progress, RpcError},
+};
 use rmcp::{
     Peer, RoleServer, ServiceError,
-    model::{ClientResult, CustomRequest, ServerNotification},
-    service::{PeerRequestOptions, RequestHandle},
+    model::{CustomRequest, GetExtensions, RequestId, ServerRequest},
+    service::{OriginatingRequestId, PeerRequestOptions, RequestHandle},
 };
 use serde_json::{Value, json};
-use tokio::sync::mpsc;
 
-use crate::upstream::{cancel_in_background, from_error_data};
+use super::{backlog::Backlog, http_clients::HttpClient, notifications::Notifications};
+use crate::{
+    locked,
+    upstream::{cancel_in_background, from_error_data},
+};
 
-/// Notifications for a client that is not reading. Later ones are dropped.
-pub const MAX_WAITING_NOTIFICATIONS: usize = 1_024;
-
+#[derive(Default)]
 pub struct HubClient {
-    pub peer: OnceLock<Peer<RoleServer>>,
-    pub hosts_views: OnceLock<bool>,
-    notifications: mpsc::Sender<ServerNotification>,
-}
-
-pub fn notification(method: &str, params: Value) -> Option<ServerNotification> {
-    let mut frame = json!({"method": method, "params": params});
-    clawmcp_domain::drop_nulls(&mut frame);
-    serde_json::from_value(frame).ok()
+    peer: OnceLock<Peer<RoleServer>>,
+    /// A session has one, and a stateless client one for each listen request, with the URIs that it named.
+    streams: Mutex<Vec<(Arc<Notifications>, Vec<String>)>>,
+    /// Changes that were announced, and whose lists have not been fetched since.
+    unheeded: Mutex<BTreeSet<&'static str>>,
 }
 
 /// A request that is dropped unanswered is cancelled, so that the client can close its dialog.
@@ -38,38 +42,83 @@ impl Drop for Unanswered {
     }
 }
 
+/// Over HTTP, a question that is asked `during` a request goes out on that request's stream.
 async fn ask(
     peer: &Peer<RoleServer>,
-    request: CustomRequest,
-) -> Result<ClientResult, ServiceError> {
-    let options = PeerRequestOptions::no_options();
-    let handle = peer.send_cancellable_request(request.into(), options).await?;
-    let mut unanswered = Unanswered(None);
-    let answer = (&mut unanswered.0.insert(handle).rx).await;
-    unanswered.0 = None;
-    answer.unwrap_or(Err(ServiceError::TransportClosed))
+    method: &str,
+    params: Value,
+    during: Option<&RequestId>,
+) -> Result<Value, RpcError> {
+    let mut request = ServerRequest::from(CustomRequest::new(
+        method,
+        Some(params).filter(|params| !params.is_null()),
+    ));
+    during.map(|id| request.extensions_mut().insert(OriginatingRequestId(id.clone())));
+    let answer = async {
+        let handle =
+            peer.send_cancellable_request(request, PeerRequestOptions::no_options()).await?;
+        let mut unanswered = Unanswered(None);
+        let answer = (&mut unanswered.0.insert(handle).rx).await;
+        unanswered.0 = None;
+        answer.unwrap_or(Err(ServiceError::TransportClosed))
+    };
+    match answer.await {
+        Ok(result) => Ok(json!(result)),
+        Err(ServiceError::McpError(error)) => Err(from_error_data(error)),
+        Err(error) => Err(RpcError::new(RpcError::INTERNAL, error)),
+    }
 }
 
 impl HubClient {
-    pub fn new() -> (Arc<Self>, mpsc::Receiver<ServerNotification>) {
-        let (notifications, waiting) = mpsc::channel(MAX_WAITING_NOTIFICATIONS);
-        (
-            Arc::new(Self { peer: OnceLock::new(), hosts_views: OnceLock::new(), notifications }),
-            waiting,
-        )
+    pub fn open_stream(&self, uris: Vec<String>) -> Arc<Notifications> {
+        locked(&self.streams).push_mut((Arc::default(), uris)).0.clone()
+    }
+
+    /// Gives those of its URIs that no other stream has.
+    pub fn close_stream(&self, stream: Arc<Notifications>) -> Vec<String> {
+        let mut streams = locked(&self.streams);
+        let mut uris: Vec<_> = streams
+            .extract_if(.., |(known, _)| Arc::ptr_eq(known, &stream))
+            .flat_map(|(_, uris)| uris)
+            .collect();
+        uris.retain(|uri| !streams.iter().any(|(_, others)| others.contains(uri)));
+        uris
+    }
+
+    pub fn note_listed(&self, kind: ListKind) {
+        locked(&self.unheeded).remove(kind.changed_method());
+    }
+
+    /// Sends a session's notifications. Over HTTP they are lost while no stream is open, so each new
+    /// stream is told again of the changes that the client has not acted on.
+    pub fn notify_for_ever(
+        self: Arc<Self>,
+        peer: Peer<RoleServer>,
+        http: Option<Arc<HttpClient>>,
+    ) -> impl Future<Output = ()> {
+        let stream = self.open_stream(Vec::new());
+        self.peer.get_or_init(|| peer.clone());
+        async move {
+            loop {
+                let reopened = futures_util::future::OptionFuture::from(
+                    http.as_ref().map(|http| http.stream_opened.notified()),
+                );
+                tokio::select! {
+                    notification = stream.next() => drop(peer.send_notification(notification).await),
+                    Some(()) = reopened => locked(&self.unheeded).iter().for_each(|method| stream.push(method, &Value::Null)),
+                }
+            }
+        }
     }
 }
 
 #[async_trait]
 impl Listener for HubClient {
     fn notified(&self, method: &str, params: Value) {
-        if let Some(notification) = notification(method, params) {
-            let _ = self.notifications.try_send(notification);
-        }
-    }
-
-    fn hosts_views(&self) -> bool {
-        self.hosts_views.get() == Some(&true)
+        let change =
+            ListKind::ALL.map(ListKind::changed_method).into_iter().find(|known| *known == method);
+        locked(&self.unheeded).extend(change);
+        locked(&self.streams).iter().for_each(|(stream, _)| stream.push(method, &params));
     }
 
     async fn requested(&self, method: &str, params: Value) -> Result<Value, RpcError> {
@@ -77,11 +126,32 @@ impl Listener for HubClient {
             .peer
             .get()
             .ok_or_else(|| RpcError::new(RpcError::INTERNAL, "the client has no session"))?;
-        let request = CustomRequest::new(method, Some(params).filter(|params| !params.is_null()));
-        match ask(peer, request).await {
-            Ok(result) => Ok(json!(result)),
-            Err(ServiceError::McpError(error)) => Err(from_error_data(error)),
-            Err(error) => Err(RpcError::new(RpcError::INTERNAL, error)),
-        }
+        ask(peer, method, params, None).await
+    }
+}
+
+pub struct HubCaller {
+    pub peer: Peer<RoleServer>,
+    pub request: RequestId,
+    pub progress: Option<Progress>,
+    pub backlog: Backlog,
+}
+
+#[async_trait]
+impl Caller for HubCaller {
+    fn progress(&self, params: Value) {
+        self.progress.iter().for_each(|report| report(params.clone()));
+    }
+
+    async fn ask(&self, method: &str, params: Value) -> Result<Value, RpcError> {
+        ask(&self.peer, method, params, Some(&self.request)).await
+    }
+
+    fn has_room(&self) -> bool {
+        self.backlog.has_room()
+    }
+
+    async fn wait_for_room(&self) {
+        self.backlog.wait_for_room().await;
     }
 }

@@ -8,9 +8,13 @@ use axum::{
     response::{IntoResponse, Response},
     serve::ListenerExt,
 };
-use clawmcp_domain::{Problem, Secret, hub::ListenGuard};
+use clawmcp_domain::{
+    Problem, Secret,
+    hub::{ListenGuard, Principal},
+};
 use rmcp::{
-    ServerHandler,
+    RoleServer, ServerHandler,
+    service::RequestContext,
     transport::streamable_http_server::{
         StreamableHttpServerConfig, StreamableHttpService,
         session::{SessionManager, local::LocalSessionManager},
@@ -19,6 +23,7 @@ use rmcp::{
 use tokio::{net::TcpListener, sync::Semaphore};
 
 use super::{
+    http_clients::{FindToken, HttpClients},
     http_replies::{ANSWER_KEPT, KeptResults, with_result_text},
     replies::PendingReply,
 };
@@ -36,6 +41,10 @@ pub struct HttpListener {
     guard: ListenGuard,
     pub(super) sessions: Arc<LocalSessionManager>,
     pub(super) kept: Arc<KeptResults>,
+}
+
+pub(super) fn http_session(context: &RequestContext<RoleServer>) -> Option<&str> {
+    session_of(&context.extensions.get::<http::request::Parts>()?.headers)
 }
 
 pub(super) fn session_of(headers: &header::HeaderMap) -> Option<&str> {
@@ -85,6 +94,7 @@ impl HttpListener {
         self,
         manager: Arc<impl SessionManager>,
         handler: impl Fn() -> S + Send + Sync + 'static,
+        find_token: FindToken,
     ) {
         // The guard checks Host and Origin, before the token.
         let mut config =
@@ -96,12 +106,15 @@ impl HttpListener {
             reading: Semaphore::new(MAX_REQUESTS_BEING_READ),
             sessions: self.sessions,
             kept: self.kept,
+            clients: HttpClients::new(find_token),
             service,
         });
-        let answer = move |request: Request| guarded.answer(request);
+        let serving = guarded.clone();
+        let answer = move |request: Request| serving.answer(request);
         let socket = self.socket.tap_io(|stream| drop(stream.set_nodelay(true)));
         tokio::select! {
             _ = axum::serve(socket, axum::Router::new().fallback(answer)).into_future() => {}
+            () = guarded.clients.end_revoked_for_ever(&*guarded.sessions) => {}
             () = platform::asked_to_stop() => {}
         }
     }
@@ -112,32 +125,51 @@ struct GuardedService<S, M> {
     reading: Semaphore,
     sessions: Arc<LocalSessionManager>,
     kept: Arc<KeptResults>,
+    clients: HttpClients,
     service: StreamableHttpService<S, M>,
 }
 
 impl<S: ServerHandler, M: SessionManager> GuardedService<S, M> {
-    fn refusal(&self, request: &Request) -> Option<Response> {
+    /// Who the request is from, and the token that it came with.
+    fn admit(&self, request: &Request) -> Result<(Principal, Secret), (u16, &'static str)> {
         let text = |name| {
             request
                 .headers()
                 .get(name)
                 .map(|value: &header::HeaderValue| value.to_str().unwrap_or_default())
         };
-        if let Err((status, words)) =
-            self.guard.check(text(header::HOST), text(header::ORIGIN), text(header::AUTHORIZATION))
-        {
-            let status = StatusCode::from_u16(status).unwrap_or(StatusCode::FORBIDDEN);
-            return Some((status, [(header::WWW_AUTHENTICATE, "Bearer")], words).into_response());
-        }
-        (!["/mcp", "/"].contains(&request.uri().path()))
-            .then(|| (StatusCode::NOT_FOUND, "The server is at /mcp.").into_response())
+        let mut presented = Secret::new("");
+        let find_token = |token: &str| {
+            presented = Secret::new(token);
+            (self.clients.find_token)(token)
+        };
+        let principal = self.guard.check(
+            text(header::HOST),
+            text(header::ORIGIN),
+            text(header::AUTHORIZATION),
+            find_token,
+        )?;
+        Ok((principal, presented))
     }
 
     async fn answer(self: Arc<Self>, mut request: Request) -> Response {
-        if let Some(refusal) = self.refusal(&request) {
-            return refusal;
+        let (principal, presented) = match self.admit(&request) {
+            Ok(admitted) => admitted,
+            Err((status, words)) => {
+                let status = StatusCode::from_u16(status).unwrap_or(StatusCode::FORBIDDEN);
+                return (status, [(header::WWW_AUTHENTICATE, "Bearer")], words).into_response();
+            }
+        };
+        if !["/mcp", "/"].contains(&request.uri().path()) {
+            return (StatusCode::NOT_FOUND, "The server is at /mcp.").into_response();
         }
         let session = session_of(request.headers()).map(str::to_owned);
+        let Some(client) = self.clients.client_of(session.as_deref(), principal, presented) else {
+            return (StatusCode::NOT_FOUND, "This token has no such session. Open a new one.")
+                .into_response();
+        };
+        let opens_stream = request.method() == Method::GET;
+        request.extensions_mut().insert(client.clone());
         let opens = request.method() == Method::POST && session.is_none();
         let _reading = self.reading.acquire().await;
         // A request that is being read may be about to open a session, so it counts as one.
@@ -152,6 +184,13 @@ impl<S: ServerHandler, M: SessionManager> GuardedService<S, M> {
         request.extensions_mut().insert(reply.clone());
         let answered = tokio::time::timeout(READ_LIMIT, self.service.handle(request)).await;
         let response = answered.map_err(|_| StatusCode::REQUEST_TIMEOUT).into_response();
+        if let Some(opened) = session_of(response.headers()).filter(|_| opens) {
+            let open = self.sessions.sessions.read().await;
+            self.clients.note_session(opened, client.clone(), |id| open.contains_key(id));
+        }
+        if opens_stream {
+            client.stream_opened.notify_one();
+        }
         if response
             .headers()
             .get(header::CONTENT_TYPE)
@@ -159,6 +198,8 @@ impl<S: ServerHandler, M: SessionManager> GuardedService<S, M> {
         {
             return response;
         }
-        with_result_text(response, reply, session.unwrap_or_default(), self.kept.clone())
+        let response =
+            with_result_text(response, reply, session.unwrap_or_default(), self.kept.clone());
+        self.clients.while_valid(client, response)
     }
 }

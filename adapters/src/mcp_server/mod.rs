@@ -1,12 +1,15 @@
 //! clawmcp as an MCP server.
 
+mod backlog;
 mod bridge;
 mod bridge_resources;
 mod bridge_results;
+mod http_clients;
 mod http_replies;
 mod hub;
 mod hub_client;
 mod listener;
+mod notifications;
 mod progress;
 mod push_streams;
 mod replies;
@@ -15,6 +18,8 @@ mod stdout;
 mod transport;
 
 pub use bridge::serve_bridge;
-pub use hub::serve_hub;
+pub(crate) use hub::serve_hub_connection;
+pub use hub::{serve_hub, serve_nested_hub};
 pub use listener::HttpListener;
-pub(crate) use stdout::append_line;
+pub(crate) use stdio::LAST_REPLIES;
+pub(crate) use stdout::{StdoutWriter, append_line};

@@ -5,9 +5,8 @@ use std::sync::Arc;
 use clawmcp_ports::upstream::Progress;
 use rmcp::{ErrorData, RoleServer, service::RequestContext};
 use serde_json::{Value, json};
-use tokio::sync::mpsc;
 
-use super::hub_client::{MAX_WAITING_NOTIFICATIONS, notification};
+use super::notifications::Notifications;
 
 /// Runs `work` until it ends or is cancelled. Its progress goes out in order, and before the answer.
 pub async fn reporting<F: Future>(
@@ -18,22 +17,21 @@ pub async fn reporting<F: Future>(
     let Some(token) = context.meta.get_progress_token() else {
         return context.ct.run_until_cancelled(work(None)).await.ok_or_else(cancelled);
     };
-    let (reports, mut reported) = mpsc::channel(MAX_WAITING_NOTIFICATIONS);
+    let reported = Arc::new(Notifications::default());
+    let reports = reported.clone();
     let mut answer = std::pin::pin!(work(Some(Arc::new(move |mut params: Value| {
         params["progressToken"] = json!(token);
-        if let Some(report) = notification("notifications/progress", params) {
-            let _ = reports.try_send(report);
-        }
+        reports.push("notifications/progress", &params);
     }))));
     let answer = loop {
         tokio::select! {
             biased;
             () = context.ct.cancelled() => return Err(cancelled()),
-            Some(report) = reported.recv() => drop(context.peer.send_notification(report).await),
+            report = reported.next() => drop(context.peer.send_notification(report).await),
             answer = &mut answer => break answer,
         }
     };
-    while let Ok(report) = reported.try_recv() {
+    while let Some(report) = reported.try_next() {
         let _ = context.peer.send_notification(report).await;
     }
     Ok(answer)

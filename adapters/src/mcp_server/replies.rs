@@ -6,12 +6,17 @@ use std::{
     time::Duration,
 };
 
-use clawmcp_domain::{Problem, bridge::MAX_ANSWER_BYTES};
-use rmcp::model::{JsonRpcVersion2_0, RequestId};
+use clawmcp_domain::{Problem, bridge::MAX_ANSWER_BYTES, tool::RawResult};
+use rmcp::{
+    RoleServer,
+    model::{JsonRpcVersion2_0, RequestId},
+    service::RequestContext,
+};
 use serde::Serialize;
-use serde_json::value::RawValue;
+use serde_json::{Map, Value};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
+use super::backlog::Unread;
 use crate::locked;
 
 /// A result holds its answer twice, as text and as structure.
@@ -44,51 +49,56 @@ impl ReplyBudget {
     }
 }
 
-/// The part of a tool's result that is kept as text.
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct ResultText {
-    pub content: Box<RawValue>,
-    pub structured_content: Box<RawValue>,
+/// What rmcp is given in place of a result's text. A client sees it only if it resumes a broken
+/// stream after the text has been let go.
+pub const STAND_IN: &str =
+    "The call was carried out, but its connection broke and its answer is no longer kept.";
+/// What rmcp adds to a result for a client on MCP 2026-07-28.
+const PROTOCOL_FIELDS: [&str; 3] = ["resultType", "ttlMs", "cacheScope"];
+
+/// Appends the reply that has `text` in place of `stand_in`.
+pub fn append_reply(
+    bytes: &mut Vec<u8>,
+    id: &RequestId,
+    text: &RawResult,
+    mut stand_in: Map<String, Value>,
+) {
+    #[derive(Serialize)]
+    struct Joined<'a> {
+        #[serde(flatten)]
+        text: &'a RawResult,
+        #[serde(flatten)]
+        added: Map<String, Value>,
+    }
+    #[derive(Serialize)]
+    struct Response<'a> {
+        jsonrpc: JsonRpcVersion2_0,
+        id: &'a RequestId,
+        result: Joined<'a>,
+    }
+    stand_in
+        .retain(|key, _| PROTOCOL_FIELDS.contains(&key.as_str()) && text.text_of(key).is_none());
+    bytes.reserve(text.size() + 256);
+    super::append_line(
+        bytes,
+        &Response { jsonrpc: JsonRpcVersion2_0, id, result: Joined { text, added: stand_in } },
+    );
 }
 
-impl ResultText {
-    pub fn size(&self) -> usize {
-        self.content.get().len() + self.structured_content.get().len()
-    }
-
-    /// Appends the reply. `rest` is the result that rmcp was given, less these two fields.
-    pub fn append_reply(&self, bytes: &mut Vec<u8>, id: &RequestId, mut rest: serde_json::Value) {
-        #[derive(Serialize)]
-        struct Joined<'a> {
-            #[serde(flatten)]
-            text: &'a ResultText,
-            #[serde(flatten)]
-            rest: serde_json::Value,
-        }
-        #[derive(Serialize)]
-        struct Response<'a> {
-            jsonrpc: JsonRpcVersion2_0,
-            id: &'a RequestId,
-            result: Joined<'a>,
-        }
-        if let Some(fields) = rest.as_object_mut() {
-            fields.shift_remove("content");
-            fields.insert("isError".into(), false.into());
-        }
-        bytes.reserve(self.size() + 256);
-        super::append_line(
-            bytes,
-            &Response { jsonrpc: JsonRpcVersion2_0, id, result: Joined { text: self, rest } },
-        );
-    }
+pub fn pending_reply(context: &RequestContext<RoleServer>) -> Result<&PendingReply, Problem> {
+    let over_http = || context.extensions.get::<http::request::Parts>()?.extensions.get();
+    let reply: Option<&Arc<PendingReply>> = context.extensions.get().or_else(over_http);
+    reply
+        .map(Arc::as_ref)
+        .ok_or_else(|| Problem::new("this request has no way back", "Send it again."))
 }
 
 /// What a request holds from its arrival until its reply is written. Its transport makes it.
 #[derive(Default)]
 pub struct PendingReply {
     room: Mutex<Vec<OwnedSemaphorePermit>>,
-    text: Mutex<Option<Arc<ResultText>>>,
+    unread: Mutex<Option<Unread>>,
+    text: Mutex<Option<Arc<RawResult>>>,
 }
 
 impl PendingReply {
@@ -119,11 +129,15 @@ impl PendingReply {
         Ok(())
     }
 
-    pub fn set_text(&self, text: Arc<ResultText>) {
+    pub fn hold(&self, unread: Unread) {
+        *locked(&self.unread) = Some(unread);
+    }
+
+    pub fn set_text(&self, text: Arc<RawResult>) {
         *locked(&self.text) = Some(text);
     }
 
-    pub fn take_text(&self) -> Option<Arc<ResultText>> {
+    pub fn take_text(&self) -> Option<Arc<RawResult>> {
         locked(&self.text).take()
     }
 }

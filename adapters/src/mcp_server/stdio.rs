@@ -10,7 +10,7 @@ use super::{stdout::StdoutWriter, transport::CappedTransport};
 use crate::platform;
 
 /// How long calls in flight get after the end of stdin, as when requests are piped in.
-const LAST_REPLIES: Duration = Duration::from_millis(500);
+pub const LAST_REPLIES: Duration = Duration::from_millis(500);
 
 /// Serves until stdin ends, stdout closes, the parent dies or a signal comes. `alongside` starts
 /// once the client has opened its session.
@@ -21,6 +21,22 @@ pub async fn serve<F: Future<Output = ()>>(
     let (asked_to_stop, abandoned) = (platform::asked_to_stop(), platform::abandoned());
     let (input, output) = platform::stdio();
     let (stdout, writer) = StdoutWriter::new(output);
+    tokio::select! {
+        biased;
+        outcome = serve_lines(service, input, stdout, alongside) => outcome,
+        () = writer => Ok(()),
+        () = asked_to_stop => Ok(()),
+        () = abandoned => Ok(()),
+    }
+}
+
+/// Serves until the input ends.
+pub async fn serve_lines<F: Future<Output = ()>>(
+    service: impl Service<RoleServer>,
+    input: platform::Input,
+    stdout: StdoutWriter,
+    alongside: impl FnOnce(StdoutWriter) -> F,
+) -> Result<(), Problem> {
     let input_ended = CancellationToken::new();
     let session = async {
         let outcome = match service
@@ -49,9 +65,6 @@ pub async fn serve<F: Future<Output = ()>>(
     tokio::select! {
         biased;
         outcome = session => outcome,
-        () = writer => Ok(()),
         () = grace_is_over => Ok(()),
-        () = asked_to_stop => Ok(()),
-        () = abandoned => Ok(()),
     }
 }

@@ -83,7 +83,15 @@ impl AsyncWrite for StdoutWriter {
 pub fn append_line(lines: &mut Vec<u8>, message: &impl serde::Serialize) {
     let start = lines.len();
     match serde_json::to_writer(&mut *lines, message) {
-        Ok(()) => lines.push(b'\n'),
+        Ok(()) => {
+            // A result that is passed on as text may be indented. In JSON, a line break is only space.
+            let mut from = start;
+            while let Some(at) = memchr::memchr2(b'\n', b'\r', &lines[from..]) {
+                from += at;
+                lines[from] = b' ';
+            }
+            lines.push(b'\n');
+        }
         Err(_) => lines.truncate(start),
     }
 }

@@ -14,7 +14,7 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio_util::sync::CancellationToken;
 
 use super::{
-    replies::PendingReply,
+    replies::{PendingReply, append_reply},
     stdout::{StdoutWriter, append_line},
 };
 use crate::platform::Input;
@@ -85,7 +85,8 @@ fn reply_line(message: &ServerJsonRpcMessage, reply: Option<&PendingReply>) -> V
         return line(message);
     };
     let mut line = Vec::new();
-    text.append_reply(&mut line, &response.id, serde_json::json!(response.result));
+    let stand_in = serde_json::json!(response.result).as_object_mut().map(std::mem::take);
+    append_reply(&mut line, &response.id, &text, stand_in.unwrap_or_default());
     line
 }
 

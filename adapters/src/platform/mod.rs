@@ -8,10 +8,14 @@ mod unix;
 mod unix_files;
 #[cfg(unix)]
 mod unix_processes;
+#[cfg(unix)]
+mod unix_sockets;
 #[cfg(windows)]
 mod windows;
 #[cfg(windows)]
 mod windows_files;
+#[cfg(windows)]
+mod windows_pipes;
 #[cfg(windows)]
 mod windows_processes;
 
@@ -22,9 +26,9 @@ use tokio::{
     process::{ChildStderr, ChildStdin, ChildStdout},
 };
 #[cfg(unix)]
-pub use {unix::*, unix_files::*, unix_processes::*};
+pub use {unix::*, unix_files::*, unix_processes::*, unix_sockets::*};
 #[cfg(windows)]
-pub use {windows::*, windows_files::*, windows_processes::*};
+pub use {windows::*, windows_files::*, windows_pipes::*, windows_processes::*};
 
 pub const OS: Os = match (cfg!(windows), cfg!(target_os = "macos")) {
     (true, _) => Os::Windows,

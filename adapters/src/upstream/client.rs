@@ -6,13 +6,18 @@ use std::{
 };
 
 use async_trait::async_trait;
-use clawmcp_domain::{Problem, server::Server, text::command_for, tool::ServerInfo};
-use clawmcp_ports::upstream::{Progress, RpcError, Upstream, UpstreamError};
+use clawmcp_domain::{
+    Problem,
+    server::Server,
+    text::command_for,
+    tool::{RawResult, ServerInfo},
+};
+use clawmcp_ports::upstream::{Progress, RequestOptions, RpcError, Upstream, UpstreamError};
 use rmcp::{
     ErrorData, Peer, RoleClient, Service, ServiceError,
     model::{
         ClientConfig, ClientResult, CustomNotification, CustomRequest, CustomResult, ErrorCode,
-        ServerNotification, ServerRequest,
+        RequestMetaObject, ServerNotification, ServerRequest,
     },
     service::{
         NotificationContext, PeerRequestOptions, RequestContext, RequestHandle, RunningService,
@@ -23,7 +28,8 @@ use serde_json::{Value, json};
 use tokio::{sync::Notify, time::timeout};
 
 use super::{
-    inbound::{Inbound, closed, unseal},
+    inbound::{Awaited, Inbound, closed, id_key},
+    listening::Listening,
     stdio::Process,
     streamable,
 };
@@ -81,12 +87,16 @@ pub struct McpClient {
     server: Server,
     peer: Peer<RoleClient>,
     inbound: Arc<Inbound>,
+    /// It is on MCP 2026-07-28.
+    is_stateless: bool,
+    listening: Option<Listening>,
     resources: Mutex<Option<(Running, Option<Process>)>>,
 }
 
 /// A request in flight. If it is dropped unanswered, the server is told to stop.
 struct Flight<'a> {
     handle: Option<RequestHandle<RoleClient>>,
+    id: String,
     token: String,
     inbound: &'a Inbound,
 }
@@ -94,6 +104,7 @@ struct Flight<'a> {
 impl Drop for Flight<'_> {
     fn drop(&mut self) {
         locked(&self.inbound.progress).remove(&self.token);
+        locked(&self.inbound.awaited).remove(&self.id);
         cancel_in_background(self.handle.take());
     }
 }
@@ -105,9 +116,18 @@ pub fn cancel_in_background<R: rmcp::service::ServiceRole>(handle: Option<Reques
 }
 
 impl McpClient {
-    pub fn new(server: &Server, running: Running, process: Option<Process>) -> Self {
+    pub async fn new(
+        server: &Server,
+        running: Running,
+        process: Option<Process>,
+        is_stateless: bool,
+    ) -> Self {
         let (peer, inbound) = (running.peer().clone(), running.service().inbound.clone());
+        let listening = (is_stateless && inbound.listener.is_some())
+            .then(|| Listening::start(peer.clone(), inbound.clone()));
         Self {
+            listening: futures_util::future::OptionFuture::from(listening).await,
+            is_stateless,
             server: server.clone(),
             peer,
             inbound,
@@ -119,13 +139,27 @@ impl McpClient {
         &self,
         method: &str,
         params: Value,
-        progress: Option<Progress>,
-    ) -> Result<Value, UpstreamError> {
+        options: RequestOptions,
+    ) -> Result<RawResult, UpstreamError> {
+        let RequestOptions { progress, capabilities } = options;
+        if let (Some(listening), "resources/subscribe" | "resources/unsubscribe") =
+            (&self.listening, method)
+        {
+            let uri = params["uri"].as_str().unwrap_or_default();
+            listening
+                .follow(uri, method == "resources/subscribe")
+                .await
+                .map_err(UpstreamError::Rpc)?;
+            return Ok(RawResult::default());
+        }
         let request = CustomRequest::new(method, Some(params).filter(|params| !params.is_null()));
-        let sent = self
-            .peer
-            .send_cancellable_request(request.into(), PeerRequestOptions::no_options())
-            .await;
+        let mut options = PeerRequestOptions::no_options();
+        if let Some(declared) =
+            self.is_stateless.then(|| serde_json::from_value(capabilities).ok()).flatten()
+        {
+            options.meta.insert(RequestMetaObject::default()).set_client_capabilities(declared);
+        }
+        let sent = self.peer.send_cancellable_request(request.into(), options).await;
         let handle = sent.map_err(|error| self.explain(error))?;
         let (token, alive) = (json!(handle.progress_token).to_string(), Arc::new(Notify::new()));
         let renew = alive.clone();
@@ -134,13 +168,18 @@ impl McpClient {
             progress.iter().for_each(|progress| progress(Value::clone(&params)));
         };
         locked(&self.inbound.progress).insert(token.clone(), Arc::new(report));
-        let mut flight = Flight { handle: Some(handle), token, inbound: &self.inbound };
+        let (id, shows_schemas) =
+            (id_key(&json!(handle.id)), self.is_stateless && method == "tools/list");
+        locked(&self.inbound.awaited).insert(id.clone(), Awaited { shows_schemas, result: None });
+        let mut flight = Flight { handle: Some(handle), id, token, inbound: &self.inbound };
         while let Some(handle) = &mut flight.handle {
             tokio::select! {
                 biased;
                 answer = &mut handle.rx => {
                     flight.handle = None;
-                    return answer.unwrap_or(Err(ServiceError::TransportClosed)).map(unseal).map_err(|error| self.explain(error));
+                    let typed = answer.unwrap_or(Err(ServiceError::TransportClosed)).map_err(|error| self.explain(error))?;
+                    let kept = locked(&self.inbound.awaited).remove(&flight.id).and_then(|awaited| awaited.result);
+                    return Ok(kept.unwrap_or_else(|| RawResult::of(&typed)));
                 }
                 renewed = timeout(self.server.request_timeout, alive.notified()) => if renewed.is_err() { break },
             }
@@ -215,7 +254,21 @@ impl Upstream for McpClient {
         params: Value,
         progress: Option<Progress>,
     ) -> Result<Value, UpstreamError> {
-        self.exchange(method, params, progress).await.map_err(|error| scrub(&self.server, error))
+        let result = self
+            .exchange(method, params, RequestOptions { progress, ..RequestOptions::default() })
+            .await;
+        Ok(result.map_err(|error| scrub(&self.server, error))?.to_value())
+    }
+
+    async fn request_raw(
+        &self,
+        method: &str,
+        params: &Value,
+        options: RequestOptions,
+    ) -> Result<RawResult, UpstreamError> {
+        self.exchange(method, params.clone(), options)
+            .await
+            .map_err(|error| scrub(&self.server, error))
     }
 
     async fn notify(&self, method: &str, params: Value) {

@@ -74,6 +74,7 @@ impl McpConnector {
         mode: ClientLifecycleMode,
         deadline: Instant,
     ) -> Result<McpClient, UpstreamError> {
+        let is_stateless = !matches!(mode, ClientLifecycleMode::Initialize);
         let inbound = Inbound::new(access.listener.clone());
         let capabilities = serde_json::from_value(access.capabilities.clone()).unwrap_or_default();
         let mut config = ClientConfig::new(
@@ -117,7 +118,9 @@ impl McpConnector {
             }
         };
         match (handshake, process) {
-            (Ok(Ok(running)), process) => Ok(McpClient::new(server, running, process)),
+            (Ok(Ok(running)), process) => {
+                Ok(McpClient::new(server, running, process, is_stateless).await)
+            }
             (Ok(Err(error)), _) => Err(explain(error, &inbound)),
             (Err(_), Some(process)) => Err(process.with_stderr(late("answer initialize")).into()),
             (Err(_), None) => Err(late("answer initialize").into()),

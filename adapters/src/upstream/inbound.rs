@@ -1,30 +1,83 @@
 //! What a server sends, on its way to rmcp.
 //!
-//! rmcp would drop the fields of a result that it does not know, and would deliver notifications
-//! out of order. So results are passed through it sealed, and notifications go round it.
+//! rmcp would parse a result and drop the fields that it does not know, and would deliver notifications
+//! out of order. So a result is kept here as text while rmcp gets a stand-in, and notifications go round it.
 
 use std::{
     collections::HashMap,
     sync::{Arc, Mutex},
 };
 
-use clawmcp_domain::Problem;
-use clawmcp_ports::upstream::{Listener, Progress};
+use clawmcp_domain::{
+    Problem,
+    text::{mend_surrogates, without_bom},
+    tool::RawResult,
+};
+use clawmcp_ports::upstream::{Listener, Progress, RpcError};
 use rmcp::model::{CustomResult, ServerJsonRpcMessage, ServerResult};
-use serde::Deserialize;
-use serde_json::{Map, Value};
-use tokio::sync::watch;
+use serde::{Deserialize, de::IgnoredAny};
+use serde_json::{Value, json, value::RawValue};
+use tokio::sync::{Notify, watch};
 
 use crate::locked;
 
-const SEAL: &str = "clawmcp/sealed";
+/// Only a result is passed on as text. Anything else is parsed, and so has a tighter bound.
+const MAX_NOTIFICATION_BYTES: usize = 256 << 10;
+const MAX_PARSED_BYTES: usize = 1 << 20;
+/// A request for sampling may hold an image.
+const MAX_QUESTION_BYTES: usize = 8 << 20;
+
+/// A request that has been sent, and its result once that has come.
+#[derive(Default)]
+pub struct Awaited {
+    /// rmcp must see the tools' schemas, to mirror arguments with `x-mcp-header` into headers.
+    pub shows_schemas: bool,
+    pub result: Option<RawResult>,
+}
 
 #[derive(Default)]
 pub struct Inbound {
     pub listener: Option<Arc<dyn Listener>>,
     /// By the JSON of the progress token.
     pub progress: Mutex<HashMap<String, Progress>>,
+    /// By `id_key`.
+    pub awaited: Mutex<HashMap<String, Awaited>>,
+    /// The server has taken up a `subscriptions/listen`.
+    pub acknowledged: Notify,
     ended: watch::Sender<Option<Problem>>,
+}
+
+#[derive(Deserialize)]
+struct Envelope<'a> {
+    #[serde(rename = "jsonrpc")]
+    _version: IgnoredAny,
+    id: Option<Value>,
+    method: Option<String>,
+    #[serde(borrow)]
+    params: Option<&'a RawValue>,
+    #[serde(borrow)]
+    result: Option<&'a RawValue>,
+    error: Option<RawResult>,
+}
+
+/// Some servers give a number back as a string.
+pub fn id_key(id: &Value) -> String {
+    id.as_str().map_or_else(|| id.to_string(), str::to_owned)
+}
+
+fn parsed(text: Option<&RawValue>, max_bytes: usize) -> Option<Value> {
+    let text = text.map_or("null", RawValue::get);
+    (text.len() <= max_bytes).then(|| serde_json::from_str(&mend_surrogates(text)).ok())?
+}
+
+fn schemas_in(result: &RawResult) -> Value {
+    let tools = result.to_value()["tools"].take();
+    let usable = tools
+        .as_array()
+        .into_iter()
+        .flatten()
+        .filter(|tool| tool["name"].is_string() && tool["inputSchema"].is_object());
+    json!({"tools": usable.map(|tool| json!({"name": tool["name"], "inputSchema": tool["inputSchema"]})).collect::<Value>()})
 }
 
 impl Inbound {
@@ -35,51 +88,73 @@ impl Inbound {
     /// The frame for rmcp, unless it was a notification or no JSON-RPC at all, as a banner is.
     pub fn frame(&self, text: &[u8]) -> Option<Value> {
         let text = String::from_utf8_lossy(text);
-        let text = crate::gateway::mend_surrogates(clawmcp_domain::text::without_bom(&text));
-        let mut frame: Map<_, _> = serde_json::from_str(&text)
-            .ok()
-            .filter(|frame: &Map<_, _>| frame.contains_key("jsonrpc"))?;
-        let method = frame.get("method").and_then(Value::as_str).map(str::to_owned);
-        match method {
-            Some(method) if !frame.contains_key("id") && method != "notifications/cancelled" => {
-                self.notified(&method, frame.remove("params").unwrap_or_default());
+        let envelope: Envelope<'_> = serde_json::from_str(without_bom(&text)).ok()?;
+        let mut frame = json!({"jsonrpc": "2.0", "id": envelope.id});
+        match (envelope.method, envelope.error, &envelope.id) {
+            (Some(method), _, None) if method != "notifications/cancelled" => {
+                self.notified(&method, envelope.params);
                 return None;
             }
-            Some(_) => {}
-            None => {
-                let is_handshake = |result: &Value| {
-                    result.get("protocolVersion").or(result.get("supportedVersions")).is_some()
-                };
-                if let Some(result) = frame.get_mut("result").filter(|result| !is_handshake(result))
-                {
-                    *result = Value::from_iter([(SEAL, result.take())]);
-                }
+            (Some(method), ..) => {
+                frame["method"] = method.into();
+                frame["params"] = parsed(envelope.params, MAX_QUESTION_BYTES)?;
             }
+            (None, Some(mut error), _) => {
+                error.retain(|key, text| key != "data" || text.len() <= MAX_PARSED_BYTES);
+                frame["error"] = error.to_value();
+            }
+            (None, None, id) => match self.keep(id.as_ref()?, envelope.result) {
+                Some(stand_in) => frame["result"] = stand_in,
+                None => {
+                    frame["error"] = json!({"code": RpcError::INTERNAL, "message": "its result is not an object of at most 1,024 fields"})
+                }
+            },
         }
-        Some(frame.into())
+        clawmcp_domain::drop_nulls(&mut frame);
+        Some(frame)
+    }
+
+    /// Gives what rmcp is to see. A result that is not awaited is the handshake's, or has come too late.
+    fn keep(&self, id: &Value, result: Option<&RawValue>) -> Option<Value> {
+        let mut awaited = locked(&self.awaited);
+        let Some(awaited) = awaited.get_mut(&id_key(id)) else {
+            return Some(
+                parsed(result, MAX_PARSED_BYTES).filter(Value::is_object).unwrap_or(json!({})),
+            );
+        };
+        let result =
+            awaited.result.insert(serde_json::from_str(result.map_or("{}", RawValue::get)).ok()?);
+        Some(if awaited.shows_schemas { schemas_in(result) } else { json!({}) })
     }
 
     pub fn message(&self, text: &[u8]) -> Option<ServerJsonRpcMessage> {
-        let mut frame = self.frame(text)?;
-        if frame["result"].get(SEAL).is_none() {
+        let frame = self.frame(text)?;
+        if frame["result"] != json!({}) {
             return serde_json::from_value(frame).ok();
         }
-        let id = Deserialize::deserialize(&frame["id"]).ok()?;
-        Some(ServerJsonRpcMessage::response(
-            ServerResult::CustomResult(CustomResult(frame["result"].take())),
-            id,
-        ))
+        // This spares rmcp from trying each kind of result in turn.
+        let stand_in = ServerResult::CustomResult(CustomResult(json!({})));
+        Some(ServerJsonRpcMessage::response(stand_in, Deserialize::deserialize(&frame["id"]).ok()?))
     }
 
-    fn notified(&self, method: &str, mut params: Value) {
-        if method == "notifications/progress" {
-            let token =
-                params.as_object_mut().and_then(|params| params.shift_remove("progressToken"));
-            let report =
-                token.and_then(|token| locked(&self.progress).get(&token.to_string()).cloned());
-            report.inspect(|report| report(params));
-        } else if let Some(listener) = &self.listener {
-            listener.notified(method, params);
+    fn notified(&self, method: &str, text: Option<&RawValue>) {
+        let mut params = parsed(text, MAX_NOTIFICATION_BYTES).unwrap_or_else(|| {
+            let data = format!(
+                "A message of {} bytes was too large to pass on.",
+                text.map_or(0, |text| text.get().len())
+            );
+            json!({"level": "warning", "data": data})
+        });
+        match method {
+            "notifications/progress" => {
+                let token =
+                    params.as_object_mut().and_then(|params| params.shift_remove("progressToken"));
+                let report =
+                    token.and_then(|token| locked(&self.progress).get(&token.to_string()).cloned());
+                report.inspect(|report| report(params));
+            }
+            "notifications/subscriptions/acknowledged" => self.acknowledged.notify_waiters(),
+            _ => self.listener.iter().for_each(|listener| listener.notified(method, params.take())),
         }
     }
 
@@ -100,13 +175,4 @@ impl Inbound {
 
 pub fn closed() -> Problem {
     Problem::new("it closed the connection", "See the server's own log.")
-}
-
-pub fn unseal(result: ServerResult) -> Value {
-    match result {
-        ServerResult::CustomResult(CustomResult(mut value)) => {
-            value.get_mut(SEAL).map(Value::take).unwrap_or(value)
-        }
-        typed => serde_json::to_value(typed).unwrap_or_default(),
-    }
 }

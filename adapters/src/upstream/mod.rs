@@ -4,6 +4,7 @@ mod client;
 mod connector;
 mod endpoint;
 mod inbound;
+mod listening;
 mod sse;
 mod stdio;
 mod streamable;

@@ -9,7 +9,6 @@ use std::{
 
 use clawmcp_domain::{Problem, server::StdioLaunch, text::for_terminal};
 use clawmcp_ports::upstream::UpstreamError;
-use futures_util::StreamExt;
 use rmcp::{
     RoleClient,
     model::{ClientJsonRpcMessage, ServerJsonRpcMessage},
@@ -21,17 +20,13 @@ use tokio::{
     sync::{mpsc, oneshot},
     time::timeout,
 };
-use tokio_util::{
-    codec::{AnyDelimiterCodec, FramedRead},
-    sync::CancellationToken,
-    task::AbortOnDropHandle,
-};
+use tokio_util::{sync::CancellationToken, task::AbortOnDropHandle};
 
 use super::{
     MAX_MESSAGE_BYTES,
     inbound::{Inbound, closed},
 };
-use crate::{http::too_large, locked, platform::ProcessTree, system::Environment};
+use crate::{http::too_large, lines::Lines, locked, platform::ProcessTree, system::Environment};
 
 const STDERR_TAIL_BYTES: usize = 2_000;
 const MAX_WAITING_MESSAGES: usize = 16;
@@ -195,13 +190,12 @@ async fn read(
     inbound: Arc<Inbound>,
     received: mpsc::Sender<ServerJsonRpcMessage>,
 ) -> Option<Problem> {
-    let mut lines = FramedRead::new(
-        stdout,
-        AnyDelimiterCodec::new_with_max_length(vec![b'\n'], Vec::new(), MAX_MESSAGE_BYTES),
-    );
+    let mut lines = Lines::new(stdout, MAX_MESSAGE_BYTES);
     while let Some(line) = lines.next().await {
         let Ok(line) = line else { return Some(too_large(MAX_MESSAGE_BYTES)) };
-        if let Some(message) = inbound.message(&line) {
+        let message = inbound.message(&line);
+        drop(line);
+        if let Some(message) = message {
             received.send(message).await.ok()?;
         }
     }

@@ -125,13 +125,17 @@ impl Command {
             Self::Status(args) => args.json,
             Self::Probe(args) | Self::Doctor(check::DoctorArgs { target: args, .. }) => args.json,
             Self::Call(args) => args.json,
+            Self::Hub(args) => args.wants_json(),
             _ => false,
         }
     }
 
     /// A server takes a signal as its normal end. Any other command is interrupted by one.
     pub fn is_server(&self) -> bool {
-        matches!(self, Self::Serve(_) | Self::Watch(_) | Self::Hub(_) | Self::Ui(_))
+        match self {
+            Self::Hub(args) => args.runs_until_stopped(),
+            other => matches!(other, Self::Serve(_) | Self::Watch(_) | Self::Ui(_)),
+        }
     }
 }
 

@@ -1,6 +1,6 @@
 //! `call`: one tool of one saved server.
 
-use std::io::IsTerminal;
+use std::{io::IsTerminal, sync::Arc};
 
 use clap::Args;
 use clawmcp_domain::{
@@ -9,21 +9,22 @@ use clawmcp_domain::{
     text::{command_for, for_terminal, nearest, one_line, shorten},
     tool::{Listing, arguments_from_pairs, type_name},
 };
-use clawmcp_ports::upstream::{Access, Upstream};
+use clawmcp_ports::upstream::{Access, RequestOptions, Upstream};
 use serde_json::{Value, json};
 use tokio::io::AsyncReadExt;
 
 use super::{
     Failure,
+    answers::{self, Answers},
     check::warn_of_blocked_env,
     output::{self, DIM, GOOD, paint},
 };
 use crate::{
     usecase::{
-        probe::{call_offer, list_tools},
-        servers::Servers,
+        calling::{Answerer, call_tool},
+        probe::list_tools,
     },
-    wiring::{log, parse_json5},
+    wiring::{Wiring, log, parse_json5},
 };
 
 const MAX_STDIN_BYTES: u64 = 16 << 20;
@@ -36,6 +37,12 @@ pub struct CallArgs {
     tool: Option<String>,
     /// One JSON object, or KEY=VALUE pairs, or - for JSON on stdin
     arguments: Vec<String>,
+    /// The answer to a field of a question that the server asks; repeat it for more
+    #[arg(long, value_name = "KEY=VALUE")]
+    answer: Vec<String>,
+    /// Start the server afresh, even if a shared hub is running
+    #[arg(long)]
+    no_hub: bool,
     /// Print the whole result as JSON
     #[arg(long)]
     pub json: bool,
@@ -44,7 +51,8 @@ pub struct CallArgs {
     verbose: bool,
 }
 
-pub async fn call(args: CallArgs, servers: &Servers) -> Result<(), Failure> {
+pub async fn call(args: CallArgs, wiring: &Wiring) -> Result<(), Failure> {
+    let servers = wiring.servers();
     log::start(args.verbose);
     let registry = servers.load().await?;
     registry.check_enabled(&args.server)?;
@@ -52,8 +60,7 @@ pub async fn call(args: CallArgs, servers: &Servers) -> Result<(), Failure> {
     let server = registry.resolve(&args.server).map_err(in_context)?;
     warn_of_blocked_env(&server);
     tracing::debug!("connecting to {}", server.summary);
-    let upstream =
-        servers.open(&server, Access::default()).await.map_err(|error| in_context(error.into()))?;
+    let upstream = open(&server, args.no_hub, wiring).await.map_err(in_context)?;
     let outcome = use_server(&args, &server, &*upstream).await;
     upstream.close().await;
     match outcome.map_err(in_context)? {
@@ -65,34 +72,57 @@ pub async fn call(args: CallArgs, servers: &Servers) -> Result<(), Failure> {
     }
 }
 
+/// In a running hub, the server's state lasts from one call to the next.
+async fn open(
+    server: &Server,
+    avoids_hub: bool,
+    wiring: &Wiring,
+) -> Result<Arc<dyn Upstream>, Problem> {
+    if !avoids_hub && !wiring.is_inside_hub() {
+        let in_hub = wiring
+            .shared_hub()
+            .open_server(&server.name, wiring.environment.origin(), answers::capabilities())
+            .await?;
+        if let Some(upstream) = in_hub {
+            tracing::debug!("using the shared hub");
+            return Ok(upstream);
+        }
+    }
+    Ok(wiring.servers().open(server, Access::default()).await?)
+}
+
 async fn use_server(
     args: &CallArgs,
     server: &Server,
     upstream: &dyn Upstream,
 ) -> Result<Value, Problem> {
     let listing = list_tools(server, upstream).await?;
-    let offers = || listing.offers.iter().filter(|offer| offer.is_for_models());
+    let tools = || listing.tools.iter().filter(|tool| tool.is_for_models());
     let Some(name) = &args.tool else {
         let definitions =
-            json!({"tools": offers().map(|offer| &offer.definition).collect::<Vec<_>>()});
+            json!({"tools": tools().map(|tool| &tool.definition).collect::<Vec<_>>()});
         if args.json {
             output::print_json(&definitions)
         } else {
             output::print(
-                &offers()
-                    .map(|offer| describe(&offer.name, &offer.definition, 200))
+                &tools()
+                    .map(|tool| describe(&tool.name, &tool.definition, 200))
                     .collect::<Vec<_>>()
                     .join("\n\n"),
             )
         }?;
         return Ok(definitions);
     };
-    let offer = offers()
-        .find(|offer| offer.name == *name)
+    let tool = tools()
+        .find(|tool| tool.name == *name)
         .ok_or_else(|| no_such_tool(server, &listing, name))?;
     let params =
-        json!({"arguments": arguments(&args.arguments, &offer.definition["inputSchema"]).await?});
-    let result = call_offer(upstream, offer, params, None).await?;
+        json!({"arguments": arguments(&args.arguments, &tool.definition["inputSchema"]).await?});
+    let options = RequestOptions { capabilities: answers::capabilities(), progress: None };
+    let result =
+        call_tool(upstream, tool, params, (options, Answerer::Ask(&Answers(&args.answer))))
+            .await?
+            .to_value();
     if args.json {
         output::print_json(&result)
     } else {
@@ -110,11 +140,7 @@ fn no_such_tool(server: &Server, listing: &Listing, name: &str) -> Problem {
     }
     let remedy = match nearest(
         name,
-        listing
-            .offers
-            .iter()
-            .filter(|offer| offer.is_for_models())
-            .map(|offer| offer.name.as_str()),
+        listing.tools.iter().filter(|tool| tool.is_for_models()).map(|tool| tool.name.as_str()),
     ) {
         Some(near) => format!("Did you mean {near}?"),
         None => format!("`{}` lists them.", command_for("call", &server.name, "")),

@@ -42,6 +42,9 @@ pub struct DoctorArgs {
     /// First rewrite keys that are in an older spelling
     #[arg(long)]
     fix: bool,
+    /// First accept the changes to this server's tools that doctor has reported
+    #[arg(long, requires = "name")]
+    accept: bool,
 }
 
 pub async fn doctor(args: DoctorArgs, servers: &Servers) -> Result<(), Failure> {
@@ -54,6 +57,13 @@ pub async fn doctor(args: DoctorArgs, servers: &Servers) -> Result<(), Failure> 
             .for_each(|note| output::note(note));
     }
     let registry = servers.load().await?;
+    if let Some(name) = name.filter(|_| args.accept) {
+        let count = servers.accept_tools(registry.find(name)?.0).await?;
+        output::note(&format!(
+            "Accepted {count} changed tool{}.",
+            if count == 1 { "" } else { "s" }
+        ));
+    }
     let progress = Progress::new(if args.probe { registry.select(name)?.len() } else { 0 });
     let reports = servers.doctor(&registry, name, args.probe, || progress.step()).await?;
     drop(progress);

@@ -166,7 +166,7 @@ pub async fn export(args: ExportArgs, wiring: &Wiring) -> Result<(), Problem> {
     }
     if args.hub {
         let needed = wiring.servers().load().await?.variables_in_use();
-        entries.insert("clawmcp".into(), exporter.own_entry(&["hub"], &needed));
+        entries.insert("clawmcp".into(), exporter.own_entry(&["hub", "--shared"], &needed));
     }
     if entries.is_empty() {
         let (servers, notes) = exporter.servers(&wiring.servers().load().await?);

@@ -1,5 +1,6 @@
 //! The command line: arguments in, text and an exit code out.
 
+mod answers;
 mod args;
 mod bridge;
 mod bridge_args;
@@ -17,6 +18,7 @@ mod login;
 mod manual;
 mod output;
 mod owner;
+mod prompt;
 mod setup;
 mod ui;
 mod watch;
@@ -30,7 +32,7 @@ use self::args::{Cli, Command};
 use crate::{
     Backends,
     usecase::uninterrupted,
-    wiring::{Wiring, asked_to_stop, log},
+    wiring::{Wiring, asked_to_stop, log, raise_open_file_limit},
 };
 
 enum Failure {
@@ -71,6 +73,7 @@ pub fn run(args: Vec<OsString>, backends: Backends) -> ExitCode {
         let _ = args::program().print_help();
         return ExitCode::SUCCESS;
     };
+    raise_open_file_limit();
     let wants_json = command.wants_json();
     let outcome = in_runtime(async {
         let wiring = Wiring::new(profile.as_ref(), backends)?;
@@ -125,7 +128,7 @@ async fn dispatch(command: Command, wiring: &Wiring) -> Result<(), Failure> {
         Command::Reload => hub::reload(wiring).await?,
         Command::Import(args) => exchange::import(args, wiring).await?,
         Command::Export(args) => exchange::export(args, wiring).await?,
-        Command::Call(args) => call::call(args, servers).await?,
+        Command::Call(args) => call::call(args, wiring).await?,
         Command::Completions { shell } => manual::completions(shell)?,
         Command::Man { folder } => manual::man(&folder)?,
     }

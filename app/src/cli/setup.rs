@@ -1,29 +1,26 @@
 //! `setup`: shows its changes, asks, makes them, and prints the checklist.
 
-use std::{path::PathBuf, time::Duration};
+use std::path::PathBuf;
 
 use clap::{Args, Parser, builder::PossibleValuesParser};
 use clawmcp_domain::{
     Problem,
-    config::{LOCATION_VARIABLES, Variables},
+    config::Variables,
     exchange::Client,
     setup::{self, CLIENTS, Check, Holds, Verdict, Wanted},
     text::for_terminal,
 };
-use tokio::io::{AsyncBufReadExt, AsyncReadExt, BufReader};
 
 use super::{
     Failure,
     output::{self, BAD, DIM, GOOD, paint},
     owner::ReachArgs,
+    prompt,
 };
 use crate::{
     usecase::setup::{Preview, Setup, check_gateway},
     wiring::{OS, Wiring, client_files::Program},
 };
-
-const ANSWER_WAIT: Duration = Duration::from_secs(600);
-const MAX_ANSWER_BYTES: u64 = 1_024;
 
 #[derive(Args)]
 pub struct SetupArgs {
@@ -100,40 +97,29 @@ impl SetupArgs {
         if self.dry_run || self.yes {
             return Ok(!self.dry_run);
         }
-        output::prompt("Make these changes? [y/N] ");
-        let (mut stdin, mut line) =
-            (BufReader::new(tokio::io::stdin().take(MAX_ANSWER_BYTES)), String::new());
-        match tokio::time::timeout(ANSWER_WAIT, stdin.read_line(&mut line)).await {
-            Ok(Ok(1..)) if ["y", "yes"].contains(&&*line.trim().to_lowercase()) => Ok(true),
-            Ok(Ok(1..)) => {
+        match prompt::yes_or_no("Make these changes?").await {
+            Some(true) => Ok(true),
+            Some(false) => {
                 output::print("Nothing was changed.")?;
                 Err(Failure::Declined)
             }
-            _ => {
-                output::note("");
-                Err(Problem::new(
-                    "no answer came, so nothing was changed",
-                    "Run it again with --yes.",
-                )
-                .into())
-            }
+            None => Err(Problem::new(
+                "no answer came, so nothing was changed",
+                "Run it again with --yes.",
+            )
+            .into()),
         }
     }
 }
 
 async fn wanted(args: &SetupArgs, program: &Program, wiring: &Wiring) -> Result<Wanted, Problem> {
     let (process, servers) = (&wiring.environment.process, wiring.servers());
-    let locations = LOCATION_VARIABLES.into_iter().filter_map(|name| {
-        let value = process.get(name)?;
-        let is_one_path = name != "OPENCLAW_INCLUDE_ROOTS" && !value.starts_with('~');
-        Some((name.to_owned(), if is_one_path { absolute(value) } else { value.to_owned() }))
-    });
     // The checklist reports a config that cannot be read.
     let config = servers.config.load(&["gateway"]).await.unwrap_or_default();
     Ok(Wanted {
         profile: wiring.environment.locations.profile.clone(),
         connection: args.connection_flags(),
-        locations: locations.collect(),
+        locations: wiring.environment.location_variables(),
         gateway_variables: setup::gateway_variables(&config["gateway"], process),
         hub_variables: if args.hub { Some(servers.load().await?.variables_in_use()) } else { None },
         has_hooks: args.hooks,

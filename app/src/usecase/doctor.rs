@@ -2,6 +2,7 @@
 
 use clawmcp_domain::{
     Problem,
+    hub::agent,
     server::{
         Registry, Server,
         doctor::{self, Finding, Level},
@@ -23,11 +24,20 @@ impl Servers {
         done: impl Fn(),
     ) -> Result<Vec<(String, Vec<Finding>)>, Problem> {
         // A fault outside `mcp` blocks nothing.
-        let policy = self.config.load(&["tools", "agents"]).await.unwrap_or_default();
+        let whole_policy = &self.config.load(&["tools", "agents"]).await.unwrap_or_default();
+        // A server that the agent gets through the hub is denied to it directly, and is not hidden.
+        let attachment = self.documents.attachment().load().unwrap_or_default();
+        let front = attachment.entry.as_deref().and_then(|name| registry.check_enabled(name).ok());
+        let mut users_policy = whole_policy.clone();
+        if front.is_some() {
+            users_policy["tools"] = attachment.tools_before(&whole_policy["tools"]);
+        }
         let prefixes = server_prefixes(registry.enabled_names());
         let mut jobs = Vec::new();
         for (name, saved) in registry.select(name)? {
-            let (prefix, policy, done) = (prefixes.get(name), &policy, &done);
+            let (prefix, policy, done) = (prefixes.get(name), &users_policy, &done);
+            let for_agent =
+                prefix.and_then(|_| agent::faults_of_entry(registry, saved, whole_policy));
             jobs.push(async move {
                 let in_entry = doctor::examine_entry(registry, name, saved);
                 let launch = prefix.map(|prefix| (prefix, registry.resolve(name)));
@@ -44,11 +54,24 @@ impl Servers {
                 {
                     findings.extend(Box::pin(self.examine_live(&server, saved)).await);
                 }
+                let changes = self
+                    .documents
+                    .seen_tools(name)
+                    .load()
+                    .map_or_else(|problem| vec![problem], |seen| seen.changes(name));
+                findings.extend(
+                    for_agent.into_iter().chain(changes).map(|problem| Level::Warning.of(problem)),
+                );
                 done();
                 (name.to_owned(), findings)
             });
         }
         Ok(side_by_side(jobs).await)
+    }
+
+    /// Takes a server's tools as they were last seen for the right ones. Gives how many had changed.
+    pub async fn accept_tools(&self, name: &str) -> Result<usize, Problem> {
+        self.documents.seen_tools(name).change(|seen| Ok(seen.accept())).await
     }
 
     async fn examine(

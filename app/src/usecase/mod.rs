@@ -1,8 +1,11 @@
 //! What clawmcp does, in terms of `domain` and `ports` alone.
 
 pub mod adding;
+pub mod agent_hub;
 pub mod bridge;
+pub mod calling;
 pub mod doctor;
+pub mod documents;
 pub mod hub;
 pub mod logins;
 pub mod probe;

@@ -4,10 +4,11 @@ use std::sync::Arc;
 
 use clawmcp_domain::{
     Problem,
+    hub::SeenTools,
     server::{HttpKind, Server},
-    tool::{Listing, Offer, Pages},
+    tool::{Listing, Pages},
 };
-use clawmcp_ports::upstream::{Access, Progress, RpcError, Upstream, UpstreamError};
+use clawmcp_ports::upstream::{Access, RpcError, Upstream, UpstreamError};
 use futures_util::{StreamExt, stream::FuturesUnordered};
 use serde_json::{Value, json};
 
@@ -43,41 +44,23 @@ pub async fn list_all(
     Ok(pages.items)
 }
 
+pub async fn raw_tools(upstream: &dyn Upstream) -> Result<Vec<Value>, UpstreamError> {
+    match list_all(upstream, "tools/list", "tools").await {
+        // Some servers have tools without declaring them, so the question is always asked.
+        Err(UpstreamError::Rpc(error))
+            if error.code == RpcError::METHOD_NOT_FOUND || !upstream.info().has("tools") =>
+        {
+            Ok(Vec::new())
+        }
+        tools => tools,
+    }
+}
+
 pub async fn list_tools(
     server: &Server,
     upstream: &dyn Upstream,
 ) -> Result<Listing, UpstreamError> {
-    let info = upstream.info();
-    let tools = match list_all(upstream, "tools/list", "tools").await {
-        // Some servers have tools without declaring them, so the question is always asked.
-        Err(UpstreamError::Rpc(error))
-            if error.code == RpcError::METHOD_NOT_FOUND || !info.has("tools") =>
-        {
-            Vec::new()
-        }
-        tools => tools?,
-    };
-    Ok(Listing::new(info, tools, &server.filter))
-}
-
-/// Calls a tool. `params` are those of `tools/call`, whose name is replaced by the server's own.
-pub async fn call_offer(
-    upstream: &dyn Upstream,
-    offer: &Offer,
-    mut params: Value,
-    progress: Option<Progress>,
-) -> Result<Value, UpstreamError> {
-    let Some(utility) = offer.utility else {
-        params["name"] = offer.definition["name"].clone();
-        return upstream.request("tools/call", params, progress).await;
-    };
-    let answer = match utility.method.strip_suffix("/list") {
-        Some(kind) => json!({kind: list_all(upstream, utility.method, kind).await?}),
-        None => upstream.request(utility.method, params["arguments"].take(), progress).await?,
-    };
-    Ok(
-        json!({"content": [{"type": "text", "text": answer.to_string()}], "structuredContent": answer}),
-    )
+    Ok(Listing::new(upstream.info(), raw_tools(upstream).await?, &server.filter))
 }
 
 impl Servers {
@@ -100,7 +83,24 @@ impl Servers {
         let upstream = self.open(server, Access::default()).await?;
         let listing = list_tools(server, &*upstream).await;
         upstream.close().await;
-        listing
+        let listing = listing?;
+        if let Err(problem) = self.observe_tools(server, &listing).await {
+            tracing::warn!("{problem}");
+        }
+        Ok(listing)
+    }
+
+    /// Compares a server's tools with how they were first seen, and gives those that differ.
+    pub async fn observe_tools(
+        &self,
+        server: &Server,
+        listing: &Listing,
+    ) -> Result<Vec<Problem>, Problem> {
+        let observe = |seen: &mut SeenTools| {
+            seen.observe(listing, server);
+            Ok(seen.changes(&server.name))
+        };
+        self.documents.seen_tools(&server.name).change(observe).await
     }
 
     /// Probes, and after a failure that points to the other HTTP transport, tries that. A success

@@ -13,7 +13,7 @@ use clawmcp_ports::{
 };
 use serde_json::Value;
 
-use super::logins::Logins;
+use super::{documents::Documents, logins::Logins};
 
 /// Each conflict means that another writer saved, so this is how many may go first.
 const MAX_ATTEMPTS: usize = 200;
@@ -24,6 +24,7 @@ pub struct Servers {
     pub host: Arc<dyn Host>,
     pub connector: Arc<dyn Connector>,
     pub logins: Arc<Logins>,
+    pub documents: Documents,
 }
 
 impl Servers {
@@ -134,6 +135,7 @@ mod tests {
             host: Arc::new(host),
             connector: Arc::new(MockConnector::new()),
             logins,
+            documents: crate::usecase::documents::tests::in_memory(),
         };
         assert_eq!(servers.edit("mine", &Edit::Add(json!({}))).await, Ok(vec![]));
     }

@@ -94,6 +94,11 @@ impl Locations {
         self.state_dir.join("clawmcp")
     }
 
+    pub fn hub_dir(&self) -> PathBuf {
+        self.own_dir().join("hub")
+    }
+
+    /// Where running hubs and `reload` meet.
     pub fn hubs_dir(&self) -> PathBuf {
         self.own_dir().join("hubs")
     }

@@ -41,6 +41,10 @@ impl Variables {
             .filter(|value| !value.trim().is_empty())
     }
 
+    pub fn entries(&self) -> Vec<(String, String)> {
+        self.values.clone().into_iter().collect()
+    }
+
     pub fn add_trusted_dotenv(&mut self, text: &str) {
         self.fill(dotenv::parse(text));
     }

@@ -78,6 +78,10 @@ impl Exporter {
                     .collect()
             }
         }
+        // Otherwise Codex asks its model before the hub has listed anything.
+        if self.client == Client::Codex && args.contains(&"hub") && !args.contains(&"--server") {
+            entry["required"] = true.into();
+        }
         if self.client == Client::VsCode {
             entry["type"] = "stdio".into();
         }

@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, HashMap};
 
 use serde_json::{Value, json};
 
-use super::views;
-use crate::tool::{Listing, Offer, ToolNamer};
+use super::{ListKind, ServerLists, views};
+use crate::tool::{ListedTool, ToolNamer};
 
 pub const STATUS_TOOL: &str = "hub_status";
 /// Marks a URI that an earlier server has too: `clawmcp://PREFIX/URI`.
@@ -13,32 +13,12 @@ const OWN_SCHEME: &str = "clawmcp://";
 /// The same for a view, which a host renders only under `ui://`.
 const OWN_VIEWS: &str = "ui://clawmcp/";
 
-/// All that one server lists.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct Offering {
-    pub listing: Listing,
-    pub resources: Vec<Value>,
-    pub templates: Vec<Value>,
-    pub prompts: Vec<Value>,
-    pub may_show_views: bool,
-}
-
-impl Offering {
-    /// The notifications that a change from `old` calls for.
-    pub fn changes_since(&self, old: &Self) -> Vec<&'static str> {
-        let changes = [
-            (self.listing.offers != old.listing.offers, "notifications/tools/list_changed"),
-            (
-                self.resources != old.resources || self.templates != old.templates,
-                "notifications/resources/list_changed",
-            ),
-            (self.prompts != old.prompts, "notifications/prompts/list_changed"),
-        ];
-        changes
-            .into_iter()
-            .filter_map(|(has_changed, method)| has_changed.then_some(method))
-            .collect()
-    }
+#[derive(Debug, Clone, PartialEq)]
+pub struct ToolRoute {
+    pub server: usize,
+    /// The hub's name for it, `server__tool`.
+    pub name: String,
+    pub tool: ListedTool,
 }
 
 /// Servers are known by their place in the list that it was made from.
@@ -48,9 +28,9 @@ pub struct Catalog {
     pub resources: Vec<Value>,
     pub templates: Vec<Value>,
     pub prompts: Vec<Value>,
-    tool_routes: HashMap<String, (usize, Offer)>,
+    tool_routes: HashMap<String, ToolRoute>,
     /// The tools that views call, by their own names. A name that two servers have leads nowhere.
-    view_routes: BTreeMap<String, Option<(usize, Offer)>>,
+    view_routes: BTreeMap<String, Option<ToolRoute>>,
     prompt_routes: HashMap<String, (usize, String)>,
     uri_owners: HashMap<String, usize>,
     /// The fixed start of each template.
@@ -65,36 +45,38 @@ fn with(item: &Value, key: &str, text: &str) -> Value {
 }
 
 impl Catalog {
-    /// Takes each server's prefix and offering.
-    pub fn new<'a>(servers: impl IntoIterator<Item = (&'a str, &'a Offering)>) -> Self {
+    /// Takes each server's prefix and lists.
+    pub fn new<'a>(servers: impl IntoIterator<Item = (&'a str, &'a ServerLists)>) -> Self {
         let (mut catalog, mut tool_namer, mut prompt_namer) =
             (Self::default(), ToolNamer::default(), ToolNamer::default());
-        for (index, (prefix, offering)) in servers.into_iter().enumerate() {
-            for (name, offer) in offering.listing.named(prefix, &mut tool_namer) {
-                let mut tool = with(&offer.definition, "name", &name);
-                if let Some(uri) = offer.view_uri() {
-                    views::point_at(&mut tool, &catalog.claim_uri(uri, prefix, index));
+        for (index, (prefix, lists)) in servers.into_iter().enumerate() {
+            for (name, tool) in lists.listing.named(prefix, &mut tool_namer) {
+                let mut definition = with(&tool.definition, "name", &name);
+                if let Some(uri) = tool.view_uri() {
+                    views::point_at(&mut definition, &catalog.claim_uri(uri, prefix, index));
                 }
-                catalog.tools.push(tool);
-                catalog.tool_routes.insert(name, (index, offer.clone()));
+                catalog.tools.push(definition);
+                catalog
+                    .tool_routes
+                    .insert(name.clone(), ToolRoute { server: index, name, tool: tool.clone() });
             }
-            for offer in views::callable_from_views(offering) {
-                let route = catalog.view_routes.entry(offer.name.clone());
-                route.and_modify(|route| *route = None).or_insert(Some((index, offer.clone())));
+            for tool in views::callable_from_views(lists) {
+                let name = ToolNamer::default().name(prefix, &tool.name);
+                let own = ToolRoute { server: index, name, tool: tool.clone() };
+                let route = catalog.view_routes.entry(tool.name.clone());
+                route.and_modify(|route| *route = None).or_insert(Some(own));
             }
-            for (prompt, own_name) in offering
-                .prompts
-                .iter()
-                .filter_map(|prompt| Some((prompt, prompt["name"].as_str()?)))
+            for (prompt, own_name) in
+                lists.prompts.iter().filter_map(|prompt| Some((prompt, prompt["name"].as_str()?)))
             {
                 let name = prompt_namer.name(prefix, own_name);
                 catalog.prompts.push(with(prompt, "name", &name));
                 catalog.prompt_routes.insert(name, (index, own_name.to_owned()));
             }
-            let resources = catalog.claim(&offering.resources, "uri", prefix, index);
+            let resources = catalog.claim(&lists.resources, "uri", prefix, index);
             catalog.resources.extend(resources);
-            let templates = catalog.claim(&offering.templates, "uriTemplate", prefix, index);
-            let starts = offering
+            let templates = catalog.claim(&lists.templates, "uriTemplate", prefix, index);
+            let starts = lists
                 .templates
                 .iter()
                 .filter_map(|template| template["uriTemplate"].as_str()?.split('{').next());
@@ -102,7 +84,7 @@ impl Catalog {
             catalog.templates.extend(templates);
             catalog
                 .resource_servers
-                .extend(offering.listing.info.has("resources").then(|| (prefix.to_owned(), index)));
+                .extend(lists.listing.info.has("resources").then(|| (prefix.to_owned(), index)));
         }
         catalog.tools.push(json!({
             "name": STATUS_TOOL,
@@ -138,15 +120,28 @@ impl Catalog {
         let for_views = unshadowed.filter_map(|(_, route)| route.as_ref());
         let for_models = self.tools.iter().map(|tool| views::only_for("model", tool));
         for_models
-            .chain(for_views.map(|(_, offer)| views::only_for("app", &offer.definition)))
+            .chain(for_views.map(|route| views::only_for("app", &route.tool.definition)))
             .collect()
     }
 
-    pub fn view_tool(&self, name: &str) -> Option<&(usize, Offer)> {
+    pub fn list(&self, kind: ListKind) -> &[Value] {
+        match kind {
+            ListKind::Tools => &self.tools,
+            ListKind::Prompts => &self.prompts,
+            ListKind::Resources => &self.resources,
+            ListKind::Templates => &self.templates,
+        }
+    }
+
+    pub fn routes(&self) -> impl Iterator<Item = &ToolRoute> {
+        self.tool_routes.values()
+    }
+
+    pub fn view_tool(&self, name: &str) -> Option<&ToolRoute> {
         self.view_routes.get(name)?.as_ref()
     }
 
-    pub fn tool(&self, name: &str) -> Option<&(usize, Offer)> {
+    pub fn tool(&self, name: &str) -> Option<&ToolRoute> {
         self.tool_routes.get(name)
     }
 
@@ -191,7 +186,7 @@ mod tests {
     use proptest::{collection::vec, prelude::*};
 
     use super::*;
-    use crate::tool::{ServerInfo, ToolFilter, server_prefixes};
+    use crate::tool::{Listing, ServerInfo, ToolFilter, server_prefixes};
 
     proptest! {
         #![proptest_config(crate::seeded())]
@@ -199,15 +194,15 @@ mod tests {
         fn every_listed_name_leads_back_to_its_own_server(servers in vec(("a(_|__b)?", vec("(b__)?[cC.]", 0..4)), 1..4)) {
             let names: Vec<_> = servers.iter().enumerate().map(|(index, (name, _))| format!("{name}{}", " ".repeat(index))).collect();
             let prefixes = server_prefixes(names.iter().map(String::as_str));
-            let offerings: Vec<_> = servers.iter().enumerate().map(|(index, (_, tools))| {
+            let all_lists: Vec<_> = servers.iter().enumerate().map(|(index, (_, tools))| {
                 let tools = tools.iter().map(|name| json!({"name": name, "inputSchema": {}, "owner": index})).collect();
                 let info = ServerInfo { capabilities: json!({"resources": {}}), instructions: None };
                 let listing = Listing::new(info, tools, &ToolFilter::from_json(&json!({"exclude": ["resources_*"]})));
-                Offering { listing, resources: vec![json!({"uri": "same://uri", "owner": index})], ..Offering::default() }
+                ServerLists { listing, resources: vec![json!({"uri": "same://uri", "owner": index})], ..ServerLists::default() }
             }).collect();
-            let catalog = Catalog::new(names.iter().map(|name| prefixes[name.as_str()].as_str()).zip(&offerings));
+            let catalog = Catalog::new(names.iter().map(|name| prefixes[name.as_str()].as_str()).zip(&all_lists));
             for tool in catalog.tools.iter().filter(|tool| tool["name"] != STATUS_TOOL) {
-                prop_assert_eq!(&tool["owner"], &json!(catalog.tool(tool["name"].as_str().unwrap()).unwrap().0));
+                prop_assert_eq!(&tool["owner"], &json!(catalog.tool(tool["name"].as_str().unwrap()).unwrap().server));
             }
             for (index, resource) in catalog.resources.iter().enumerate() {
                 prop_assert_eq!(catalog.resource(resource["uri"].as_str().unwrap()), (vec![index], "same://uri"));

@@ -2,6 +2,7 @@
 
 use url::{Host, Url};
 
+use super::Token;
 use crate::{Secret, oauth::is_loopback};
 
 #[derive(Debug, Clone)]
@@ -12,6 +13,14 @@ pub struct ListenGuard {
     pub is_on_loopback: bool,
 }
 
+/// Who a request is from.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Principal {
+    /// It has the listener's own token, which allows everything.
+    Owner,
+    Client(Token),
+}
+
 impl ListenGuard {
     /// Takes a request's headers. A refusal has its HTTP status and its words.
     pub fn check(
@@ -19,7 +28,8 @@ impl ListenGuard {
         host: Option<&str>,
         origin: Option<&str>,
         authorization: Option<&str>,
-    ) -> Result<(), (u16, &'static str)> {
+        find_token: impl FnOnce(&str) -> Option<Token>,
+    ) -> Result<Principal, (u16, &'static str)> {
         let host = host.filter(|host| !host.contains(['@', '/'])).unwrap_or_default();
         // A page can point a name of its own at this machine, but it cannot forge an address.
         let is_known = Url::parse(&format!("http://{host}")).is_ok_and(|url| match url.host() {
@@ -42,12 +52,12 @@ impl ListenGuard {
         let given = authorization
             .and_then(|value| value.split_once(' '))
             .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
-        match given.is_some_and(|(_, token)| self.token.is(token.trim())) {
-            true => Ok(()),
-            false => {
-                Err((401, "Send the token of --listen-token-file as Authorization: Bearer TOKEN."))
-            }
-        }
+        let principal =
+            given.map(|(_, token)| token.trim()).and_then(|token| match self.token.is(token) {
+                true => Some(Principal::Owner),
+                false => find_token(token).map(Principal::Client),
+            });
+        principal.ok_or((401, "Send a valid token as Authorization: Bearer TOKEN. The listener's own is in --listen-token-file."))
     }
 }
 
@@ -67,7 +77,7 @@ mod tests {
         ) {
             let guard = ListenGuard { token: Secret::new("t"), hosts: vec!["hub.example".into()], is_on_loopback: true };
             let own = format!("https://{host}");
-            let outcome = guard.check(Some(host), origin.map(|origin| if origin == "own" { &own } else { origin }), token);
+            let outcome = guard.check(Some(host), origin.map(|origin| if origin == "own" { &own } else { origin }), token, |_| None);
             prop_assert_eq!(outcome.is_ok(), is_ours && matches!(origin, None | Some("own")) && token == Some("Bearer t"));
         }
     }

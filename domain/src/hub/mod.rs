@@ -1,18 +1,50 @@
 //! Many servers as one.
 
+pub mod agent;
+mod call_record;
 mod catalog;
+mod client;
 mod guard;
+mod lists;
+mod outbox;
+mod policy;
+mod prefixes;
+mod relay;
+mod request;
+mod seen_tools;
+mod tokens;
 mod views;
 
 use std::time::Duration;
 
-pub use catalog::{Catalog, Offering, STATUS_TOOL};
-pub use guard::ListenGuard;
+pub use call_record::{CallRecord, Outcome};
+pub use catalog::{Catalog, STATUS_TOOL, ToolRoute};
+pub use client::{Build, ClientProfile, Origin, SessionOptions, Sharing};
+pub use guard::{ListenGuard, Principal};
+pub use lists::{ListKind, RawLists, ServerLists};
+pub use outbox::Outbox;
+pub use policy::{ConfirmRule, Grant};
+pub use prefixes::Prefixes;
+pub use relay::{Farewell, Relay};
+pub use request::{LogLevel, Reference, Request};
+pub use seen_tools::SeenTools;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
+pub use tokens::{Token, Tokens};
 
-use crate::server::{Server, Transport};
-
+/// The experimental capability by which a hub knows another. It holds that hub's `id`.
+pub const HUB_MARKER: &str = "clawmcp/hub";
+/// The id that a hub gives when another hub has started it.
+pub const NESTED_HUB_ID: &str = "nested";
 const DEFAULT_IDLE_LIMIT: Duration = Duration::from_secs(600);
+
+/// What OpenClaw's file has no place for.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct HubSettings {
+    /// Servers of which each client gets its own copy.
+    pub per_client: std::collections::BTreeSet<String>,
+}
 
 /// How long a server may be idle, from the `mcp` section. Zero means for ever.
 pub fn idle_limit(section: &Value) -> Option<Duration> {
@@ -22,12 +54,4 @@ pub fn idle_limit(section: &Value) -> Option<Duration> {
             .map_or(DEFAULT_IDLE_LIMIT, |ms| Duration::from_millis(ms.ceil().min(1e12) as u64)),
     )
     .filter(|limit| !limit.is_zero())
-}
-
-/// Whether a saved server is `clawmcp hub`, as it is when OpenClaw's agent is given the hub.
-pub fn is_a_hub(server: &Server) -> bool {
-    let Transport::Stdio(launch) = &server.transport else { return false };
-    let program = launch.command.rsplit(['/', '\\']).next().unwrap_or_default();
-    program.trim_end_matches(".exe") == "clawmcp"
-        && launch.args.iter().any(|arg| arg.expose() == "hub")
 }

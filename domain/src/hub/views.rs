@@ -5,14 +5,13 @@
 
 use serde_json::{Value, json};
 
-use super::Offering;
-use crate::{config::merge, tool::Offer};
+use super::ServerLists;
+use crate::{config::merge, tool::ListedTool};
 
-pub fn callable_from_views(offering: &Offering) -> impl Iterator<Item = &Offer> {
-    let offers = &offering.listing.offers;
-    let has_views =
-        offering.may_show_views && offers.iter().any(|offer| offer.view_uri().is_some());
-    offers.iter().filter(move |offer| has_views && offer.is_for_apps())
+pub fn callable_from_views(lists: &ServerLists) -> impl Iterator<Item = &ListedTool> {
+    let tools = &lists.listing.tools;
+    let has_views = lists.may_show_views && tools.iter().any(|tool| tool.view_uri().is_some());
+    tools.iter().filter(move |tool| has_views && tool.is_for_apps())
 }
 
 pub fn point_at(tool: &mut Value, uri: &str) {
@@ -37,7 +36,7 @@ mod tests {
         tool::{Listing, ServerInfo},
     };
 
-    fn offering(own_tool: &str) -> Offering {
+    fn lists(own_tool: &str) -> ServerLists {
         let tool = |name, ui| json!({"name": name, "inputSchema": {}, "_meta": {"ui": ui}});
         let tools = vec![
             tool("show", json!({"resourceUri": "ui://view"})),
@@ -45,12 +44,12 @@ mod tests {
         ];
         let info = ServerInfo { capabilities: json!({"resources": {}}), instructions: None };
         let listing = Listing::new(info, tools, &Default::default());
-        Offering { listing, may_show_views: true, ..Offering::default() }
+        ServerLists { listing, may_show_views: true, ..ServerLists::default() }
     }
 
     #[test]
     fn two_servers_with_one_view_uri_each_keep_their_view_and_share_no_name() {
-        let catalog = Catalog::new([("a", &offering("left")), ("b", &offering("right"))]);
+        let catalog = Catalog::new([("a", &lists("left")), ("b", &lists("right"))]);
         let tools = catalog.tools_for_a_host();
         let meta = |name| &tools.iter().find(|tool| tool["name"] == name).unwrap()["_meta"]["ui"];
         let owner = |name| catalog.resource(meta(name)["resourceUri"].as_str().unwrap());
@@ -61,7 +60,7 @@ mod tests {
         assert_eq!(meta("b__show")["visibility"], json!(["model"]));
         assert_eq!(meta("right")["visibility"], json!(["app"]));
         let routes =
-            ["left", "right", "show"].map(|name| catalog.view_tool(name).map(|route| route.0));
+            ["left", "right", "show"].map(|name| catalog.view_tool(name).map(|route| route.server));
         assert_eq!(routes, [Some(0), Some(1), None]);
         assert!(!json!(catalog.tools).to_string().contains("left"));
     }

@@ -222,18 +222,21 @@ impl Login {
 pub struct LoginLocation {
     pub store: Option<String>,
     pub pending_in: Option<String>,
+    /// Changes with each login, and not with a refresh. It is no secret.
+    pub login_id: Option<String>,
 }
 
 impl LoginLocation {
     pub fn parse(text: &str) -> Result<Self, Problem> {
         let record = Login::parse(text)?.0;
-        let [store, pending_in] =
-            ["store", "pendingIn"].map(|key| non_blank(&record[key]).map(str::to_owned));
-        Ok(Self { store, pending_in })
+        let [store, pending_in, login_id] =
+            ["store", "pendingIn", "loginId"].map(|key| non_blank(&record[key]).map(str::to_owned));
+        Ok(Self { store, pending_in, login_id })
     }
 
     pub fn to_text(&self) -> String {
-        Login(json!({"store": self.store, "pendingIn": self.pending_in})).to_text()
+        Login(json!({"store": self.store, "pendingIn": self.pending_in, "loginId": self.login_id}))
+            .to_text()
     }
 }
 

@@ -169,7 +169,11 @@ pub fn examine_listing(server: &Server, saved: &Value, listing: &Listing) -> Vec
         };
         Level::Warning.says(format!("the filter entry {pattern} matches no tool"), remedy)
     });
-    let malformed = listing.malformed.iter().map(|problem| Level::Warning.of(problem.clone()));
+    let malformed = listing
+        .malformed
+        .iter()
+        .chain(&listing.repaired)
+        .map(|problem| Level::Warning.of(problem.clone()));
     let hint = listing.needs_approval_hint(saved).then(|| {
         Level::Info.says(
             NO_ANNOTATIONS_HINT,

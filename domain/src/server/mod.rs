@@ -9,7 +9,7 @@ mod registry;
 pub mod schema;
 mod spelling;
 mod status;
-mod tool_policy;
+pub mod tool_policy;
 
 pub use changes::Changes;
 pub use child_env::is_blocked as is_blocked_variable;

@@ -69,6 +69,11 @@ impl Registry {
         })
     }
 
+    /// Each name as it is saved.
+    pub fn saved_names(&self, names: &[String]) -> Result<Vec<String>, Problem> {
+        names.iter().map(|name| Ok(self.find(name)?.0.to_owned())).collect()
+    }
+
     pub fn variables_in_use(&self) -> Vec<String> {
         let entries = self.entries().map(|(_, entry)| entry.clone());
         Variables::referenced_in(&entries.filter(Self::is_enabled).collect())

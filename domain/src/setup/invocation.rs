@@ -44,7 +44,7 @@ fn program_name(word: &str) -> String {
 }
 
 /// Each flag in `names` with its value, whether it is written `--url X` or `--url=X`, and the other words.
-pub(super) fn split_flags(words: &[String], names: &[&str]) -> (Vec<String>, Vec<String>) {
+pub(crate) fn split_flags(words: &[String], names: &[&str]) -> (Vec<String>, Vec<String>) {
     let (mut named, mut others, mut words) = (Vec::new(), Vec::new(), words.iter().cloned());
     while let Some(word) = words.next() {
         match word.split_once('=') {
@@ -61,6 +61,17 @@ pub(super) fn split_flags(words: &[String], names: &[&str]) -> (Vec<String>, Vec
 }
 
 impl Invocation {
+    /// Reads an entry's `command` and `args`. `program` is this binary, which need not be named `clawmcp`.
+    pub fn of_entry(entry: &serde_json::Value, program: &str) -> Option<Self> {
+        let command = entry["command"]
+            .as_str()
+            .map(|command| if command == program { "clawmcp" } else { command });
+        let args = entry["args"].as_array().into_iter().flatten().map(serde_json::Value::as_str);
+        let words: Option<Vec<_>> =
+            [command].into_iter().chain(args).map(|word| word.map(str::to_owned)).collect();
+        Self::parse(&words?)
+    }
+
     pub fn parse(words: &[String]) -> Option<Self> {
         let has_runner = RUNNERS.contains(&&*program_name(words.first()?));
         let candidates = words.iter().enumerate().take(if has_runner { words.len() } else { 1 });

@@ -12,6 +12,7 @@ mod wanted;
 
 pub use change::Change;
 pub use checklist::{Check, Reach, Verdict, with_profile};
+pub(crate) use invocation::split_flags;
 pub use invocation::{Invocation, Verb};
 pub use record::{FileRecord, Record, Undoing};
 use serde_json::Value;

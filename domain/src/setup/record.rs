@@ -2,14 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use sha2::{Digest, Sha256};
 
 use super::{Change, Document};
-use crate::Problem;
+use crate::stored::digest;
 
-const VERSION: u64 = 1;
-
-#[derive(Debug, Clone, Default, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Record {
     pub files: Vec<FileRecord>,
 }
@@ -36,27 +33,7 @@ pub enum Undoing {
     Edit(Value),
 }
 
-fn digest(text: &str) -> String {
-    format!("{:x}", Sha256::digest(text))
-}
-
 impl Record {
-    pub fn parse(text: &str) -> Result<Self, Problem> {
-        let damaged = |_| {
-            Problem::new("it is damaged", "Delete it. `--undo` then forgets the earlier changes.")
-        };
-        let mut record: Value = serde_json::from_str(text).map_err(damaged)?;
-        if record["version"].as_u64().is_some_and(|version| version > VERSION) {
-            return Err(Problem::new("a later version of clawmcp wrote it", "Update clawmcp."));
-        }
-        let files = record.get_mut("files").map(Value::take).unwrap_or_default();
-        Ok(Self { files: serde_json::from_value(files).map_err(damaged)? })
-    }
-
-    pub fn to_text(&self) -> String {
-        format!("{:#}\n", json!({"version": VERSION, "files": self.files}))
-    }
-
     /// Notes that `changes` are about to turn `found` into `written`.
     pub fn add(
         &mut self,

@@ -20,7 +20,6 @@ pub struct OwnEntry {
     entry: Value,
 }
 
-/// `program` is this binary, which need not be named `clawmcp`.
 pub fn own_entries(client: Client, document: &Value, program: &str) -> Vec<OwnEntry> {
     let projects = document["projects"].as_object().filter(|_| client == Client::Claude);
     let scopes = projects.into_iter().flatten().map(|(folder, scope)| (Some(folder), scope));
@@ -28,15 +27,8 @@ pub fn own_entries(client: Client, document: &Value, program: &str) -> Vec<OwnEn
     let each = lists.flat_map(|(project, scope)| {
         scope[client.list_key()].as_object().into_iter().flatten().filter_map(
             move |(name, entry)| {
-                let args = entry["args"].as_array().into_iter().flatten();
-                let usual_name = json!("clawmcp");
-                let command =
-                    if entry["command"] == program { &usual_name } else { &entry["command"] };
-                let words = [command].into_iter().chain(args);
-                let words: Option<Vec<_>> =
-                    words.map(|word| word.as_str().map(str::to_owned)).collect();
-                let invocation =
-                    Invocation::parse(&words?).filter(|found| found.verb != Verb::Hook)?;
+                let invocation = Invocation::of_entry(entry, program)
+                    .filter(|found| found.verb != Verb::Hook)?;
                 Some(OwnEntry {
                     name: name.clone(),
                     project: project.cloned(),

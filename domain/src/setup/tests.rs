@@ -105,7 +105,7 @@ fn a_name_that_is_taken_is_not_and_each_profile_has_its_own() {
     let work = Wanted { profile: Some("w".into()), hub_variables: Some(Vec::new()), ..wanted() };
     let after = servers_after(Client::Gemini, after, &work);
     assert_eq!(after["openclaw-w"]["args"], json!(["--profile", "w", "serve"]));
-    assert_eq!(after["clawmcp-w"]["args"], json!(["--profile", "w", "hub"]));
+    assert_eq!(after["clawmcp-w"]["args"], json!(["--profile", "w", "hub", "--shared"]));
 }
 
 #[test]
@@ -240,14 +240,6 @@ fn an_edit_between_two_runs_survives_undo() {
 }
 
 #[test]
-fn a_record_from_a_later_version_or_a_damaged_one_is_refused() {
-    assert!(Record::parse(r#"{"version":2,"files":[]}"#).unwrap_err().cause().contains("later"));
-    for text in ["", "[]", r#"{"version":1,"files":[{}]}"#] {
-        assert_eq!(Record::parse(text).unwrap_err().cause(), "it is damaged");
-    }
-}
-
-#[test]
 fn a_gateway_that_wants_pairing_was_reached() {
     let failed = |kind| {
         let problem = Problem::new("no", "Mend it.").of_kind(kind);
@@ -300,7 +292,7 @@ proptest! {
         let mut after = recorded(&mut record, &file, &before, &wanted);
         prop_assert_eq!(changes(&file, &after, &wanted).unwrap(), []);
         prop_assume!(after != before);
-        let record = Record::parse(&record.to_text()).unwrap();
+        let record = crate::stored::parse::<Record>(&crate::stored::to_text(&record)).unwrap();
         let undo = |value: &Value| record.files[0].undo(&document(value)).0;
         prop_assert_eq!(undo(&after), Some(Undoing::Restore(before.to_string())));
         let mut expected = before.clone();

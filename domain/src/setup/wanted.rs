@@ -85,7 +85,7 @@ impl Wanted {
     pub(super) fn new_invocation(&self, verb: Verb) -> Invocation {
         let globals = self.profile.iter().flat_map(|name| ["--profile".to_owned(), name.clone()]);
         let flags = match verb {
-            Verb::Hub => Vec::new(),
+            Verb::Hub => vec!["--shared".to_owned()],
             Verb::Serve | Verb::Hook => self.inherited.clone().unwrap_or(self.connection.clone()),
         };
         Invocation { is_openclaw: false, globals: globals.collect(), verb, flags }

@@ -4,15 +4,17 @@ use std::collections::HashMap;
 
 use serde_json::{Value, json};
 
-use super::{ToolFilter, ToolNamer};
+use super::{ToolFilter, ToolNamer, repair::repair_tool};
 use crate::{
     Problem,
     server::modernize,
-    text::{non_blank, one_line, sort_by_locale},
+    text::{non_blank, one_line, shorten, sort_by_locale},
 };
 
 pub const NO_ANNOTATIONS_HINT: &str =
     "no tool has safety annotations, so Codex asks before each call";
+
+const LEFT_OUT: &str = "It is left out. Report that to the server's makers.";
 
 /// What a server says of itself in the handshake.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -87,18 +89,27 @@ impl Utility {
 
 /// One tool that passed the filter.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Offer {
+pub struct ListedTool {
     pub name: String,
-    /// As the server gave it.
+    /// As the server gave it, but for repairs.
     pub definition: Value,
     pub utility: Option<Utility>,
 }
 
-impl Offer {
+impl ListedTool {
     fn is_visible_to(&self, audience: &str) -> bool {
         self.definition["_meta"]["ui"]["visibility"]
             .as_array()
             .is_none_or(|list| list.iter().any(|item| item == audience))
+    }
+
+    pub fn is_read_only(&self) -> bool {
+        self.definition["annotations"]["readOnlyHint"] == true
+    }
+
+    /// In MCP, a tool that does not say otherwise may be destructive.
+    pub fn may_destroy(&self) -> bool {
+        !self.is_read_only() && self.definition["annotations"]["destructiveHint"] != false
     }
 
     pub fn is_for_models(&self) -> bool {
@@ -120,11 +131,13 @@ impl Offer {
 pub struct Listing {
     pub info: ServerInfo,
     /// The server's own tools in locale order, and then the utilities.
-    pub offers: Vec<Offer>,
+    pub tools: Vec<ListedTool>,
     /// Hidden by the filter, or for a repeated name, or for needing tasks.
     pub filtered: usize,
     pub all_names: Vec<String>,
+    /// Items that are left out, and tools that are offered in a repaired form.
     pub malformed: Vec<Problem>,
+    pub repaired: Vec<Problem>,
 }
 
 /// A server's `codex.defaultToolsApprovalMode`.
@@ -136,60 +149,70 @@ impl Listing {
     pub fn new(info: ServerInfo, tools: Vec<Value>, filter: &ToolFilter) -> Self {
         let mut listing = Self { info, ..Self::default() };
         let mut counts = HashMap::<String, usize>::new();
-        for definition in tools {
-            match (
-                non_blank(&definition["name"]).map(str::to_owned),
-                definition["inputSchema"].is_object(),
-            ) {
-                (Some(name), true) => {
+        for mut definition in tools {
+            let Some(name) = non_blank(&definition["name"]).map(str::to_owned) else {
+                listing.malformed.push(Problem::new("a tool has no name", LEFT_OUT));
+                continue;
+            };
+            let shown = shorten(&one_line(&name), 100);
+            match repair_tool(&mut definition) {
+                Err(fault) => listing
+                    .malformed
+                    .push(Problem::new(format!("the tool {shown} {fault}"), LEFT_OUT)),
+                Ok(mut repairs) => {
+                    repairs.dedup();
+                    if !repairs.is_empty() {
+                        let cause = format!(
+                            "strict clients refuse the tool {shown}: {}",
+                            repairs.join("; ")
+                        );
+                        listing.repaired.push(Problem::new(
+                            cause,
+                            "The hub repairs it. Report that to the server's makers.",
+                        ));
+                    }
                     *counts.entry(name.clone()).or_default() += 1;
                     listing.all_names.push(name.clone());
-                    listing.offers.push(Offer { name, definition, utility: None });
+                    listing.tools.push(ListedTool { name, definition, utility: None });
                 }
-                (name, _) => listing.malformed.push(Problem::new(
-                    name.map_or("a tool has no name".into(), |name| {
-                        format!("the tool {} has no inputSchema", one_line(&name))
-                    }),
-                    "It is left out. Report that to the server's makers.",
-                )),
             }
         }
-        listing.offers.retain(|offer| {
-            let needs_tasks = offer.definition["execution"]["taskSupport"] == "required";
-            filter.allows(&offer.name) && !needs_tasks && counts.get(&offer.name) == Some(&1)
+        listing.tools.retain(|tool| {
+            let needs_tasks = tool.definition["execution"]["taskSupport"] == "required";
+            filter.allows(&tool.name) && !needs_tasks && counts.get(&tool.name) == Some(&1)
         });
-        listing.filtered = listing.all_names.len() - listing.offers.len();
-        sort_by_locale(&mut listing.offers, |offer| &offer.name);
+        listing.filtered = listing.all_names.len() - listing.tools.len();
+        sort_by_locale(&mut listing.tools, |tool| &tool.name);
         for utility in UTILITIES.into_iter().filter(|utility| listing.info.has(utility.capability))
         {
             listing.all_names.push(utility.name.into());
-            let offer = Offer {
+            let tool = ListedTool {
                 name: utility.name.into(),
                 definition: utility.definition(),
                 utility: Some(utility),
             };
-            listing.offers.extend(filter.allows(utility.name).then_some(offer));
+            listing.tools.extend(filter.allows(utility.name).then_some(tool));
         }
         listing
     }
 
-    pub fn own_tools(&self) -> impl Iterator<Item = &Offer> {
-        self.offers.iter().filter(|offer| offer.utility.is_none())
+    pub fn own_tools(&self) -> impl Iterator<Item = &ListedTool> {
+        self.tools.iter().filter(|tool| tool.utility.is_none())
     }
 
     /// The tools for a model, each with its `server__tool` name.
-    pub fn named(&self, prefix: &str, namer: &mut ToolNamer) -> Vec<(String, &Offer)> {
-        self.offers
+    pub fn named(&self, prefix: &str, namer: &mut ToolNamer) -> Vec<(String, &ListedTool)> {
+        self.tools
             .iter()
-            .filter(|offer| offer.is_for_models())
-            .map(|offer| (namer.name(prefix, &offer.name), offer))
+            .filter(|tool| tool.is_for_models())
+            .map(|tool| (namer.name(prefix, &tool.name), tool))
             .collect()
     }
 
     pub fn needs_approval_hint(&self, saved: &Value) -> bool {
         let hints = ["readOnlyHint", "destructiveHint", "idempotentHint", "openWorldHint"];
-        let is_annotated = |offer: &Offer| {
-            hints.iter().any(|hint| offer.definition["annotations"][hint].is_boolean())
+        let is_annotated = |tool: &ListedTool| {
+            hints.iter().any(|hint| tool.definition["annotations"][hint].is_boolean())
         };
         approval_mode(saved) == "auto"
             && self.own_tools().next().is_some()

@@ -2,12 +2,19 @@
 
 mod arguments;
 mod filter;
+mod input;
 mod listing;
 mod names;
+mod output_schema;
 mod paging;
+mod raw_result;
+mod repair;
 
 pub use arguments::{arguments_from_pairs, type_name, typed_argument};
 pub use filter::{ToolFilter, glob_matches};
-pub use listing::{Listing, NO_ANNOTATIONS_HINT, Offer, ServerInfo, Utility, approval_mode};
+pub use input::{Elicitation, InputRequired, MAX_INPUT_ROUNDS};
+pub use listing::{ListedTool, Listing, NO_ANNOTATIONS_HINT, ServerInfo, Utility, approval_mode};
 pub use names::{ToolNamer, server_prefixes};
 pub use paging::Pages;
+pub use raw_result::RawResult;
+pub use repair::{repair_prompt, repair_resource};

@@ -20,7 +20,10 @@ pub struct Client {
 
 impl Client {
     pub fn spawn(home: &Home, args: &[&str]) -> Self {
-        let mut child = home.command(args).spawn().unwrap();
+        Self::of(home.command(args).spawn().unwrap())
+    }
+
+    pub fn of(mut child: Child) -> Self {
         let stdout = child.stdout.take().map(|stdout| BufReader::new(stdout).lines());
         Self { child, stdout, received: Vec::new(), hello: Value::Null, last_id: 0 }
     }

@@ -74,6 +74,20 @@ impl Home {
         );
     }
 
+    /// Ends a process that a command of this home started, with no chance to tidy up.
+    pub async fn kill(&self, pid: u32) {
+        #[cfg(unix)]
+        self.signal("KILL", pid).await;
+        #[cfg(windows)]
+        assert!(
+            self.program("taskkill", &["/F", "/PID", &pid.to_string()])
+                .status()
+                .await
+                .unwrap()
+                .success()
+        );
+    }
+
     pub fn is_private(&self, name: &str) -> bool {
         clawmcp_adapters::platform::is_private(&self.path(name)).unwrap()
     }

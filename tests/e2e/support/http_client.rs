@@ -23,8 +23,14 @@ pub struct EventStream {
 impl HttpClient {
     /// Starts `serve --listen` and opens a session with it.
     pub async fn start(home: &Home) -> (Child, Self) {
+        let (server, address) = Self::listener(home, &["serve"]).await;
+        (server, Self::connect(&address, home.read("token").trim()).await)
+    }
+
+    /// Starts a command that listens with the token in the file `token`, and gives its address.
+    pub async fn listener(home: &Home, command: &[&str]) -> (Child, String) {
         let mut server = home
-            .command(&["serve", "--listen", "0", "--listen-token-file", "token"])
+            .command(&[command, &["--listen", "0", "--listen-token-file", "token"]].concat())
             .spawn()
             .unwrap();
         let line = BufReader::new(server.stderr.as_mut().unwrap())
@@ -33,13 +39,15 @@ impl HttpClient {
             .await
             .unwrap()
             .unwrap();
-        let address = line.split('/').nth(2).unwrap().to_owned();
+        (server, line.split('/').nth(2).unwrap().to_owned())
+    }
+
+    pub async fn connect(address: &str, token: &str) -> Self {
         let headers = format!(
-            "Host: {address}\r\nAuthorization: Bearer {}\r\nContent-Type: application/json\r\n\
-             Accept: application/json, text/event-stream\r\n",
-            home.read("token").trim()
+            "Host: {address}\r\nAuthorization: Bearer {token}\r\nContent-Type: application/json\r\n\
+             Accept: application/json, text/event-stream\r\n"
         );
-        let mut client = Self { address, headers };
+        let mut client = Self { address: address.to_owned(), headers };
         let params = json!({"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": {"name": "t", "version": "1"}});
         let (head, _) = client
             .open(
@@ -54,7 +62,22 @@ impl HttpClient {
             head.iter().find(|line| line.starts_with("mcp-session-id")).unwrap()
         );
         client.notify("notifications/initialized", json!({})).await;
-        (server, client)
+        client
+    }
+
+    /// The same session, under another token.
+    pub fn with_token(&self, own: &str, other: &str) -> Self {
+        Self { address: self.address.clone(), headers: self.headers.replace(own, other) }
+    }
+
+    /// The reply, or the HTTP status of a refusal.
+    pub async fn request(&self, method: &str, params: Value) -> Value {
+        let body = json!({"jsonrpc": "2.0", "id": 1, "method": method, "params": params});
+        let (head, mut stream) = self.open("POST", "", &body.to_string()).await;
+        match super::status_in(&head[0]) {
+            "200" => stream.next().await,
+            status => status.into(),
+        }
     }
 
     /// HTTP/1.0 has no chunks, so the body is the stream's own lines.
@@ -120,6 +143,17 @@ impl EventStream {
                 _ => {}
             }
         }
+    }
+
+    /// Everything up to the end of the stream.
+    pub async fn rest(mut self) -> String {
+        let mut text = String::new();
+        while let Some(line) =
+            timeout(PATIENCE, self.lines.next_line()).await.expect("it never ended").unwrap()
+        {
+            text += &line;
+        }
+        text
     }
 
     pub async fn next(&mut self) -> Value {

@@ -106,6 +106,15 @@ impl Site {
                 )],
             )
                 .into_response(),
+            (_, "/stateless") => {
+                let region = json!({"type": "string", "x-mcp-header": "Region"});
+                let mut reply = answers::stateless(&request).unwrap_or(reply);
+                if request["method"] == "tools/list" {
+                    reply["result"] = json!({"tools": [{"name": "query", "inputSchema": {"type": "object", "properties": {"region": region}}}]});
+                }
+                ([("content-type", "text/event-stream")], format!("data: {reply}\n\n"))
+                    .into_response()
+            }
             (_, "/away") => Redirect::temporary(&self.elsewhere).into_response(),
             (_, "/endless") => {
                 let chunk = Ok::<_, std::convert::Infallible>(vec![b'x'; 1 << 20]);

@@ -9,19 +9,26 @@ export const TOKEN = "live-suite-token-0123456789";
 export const ANSWER = "noted";
 export const directChat = (user) => `agent:main:telegram:direct:${user}`;
 
-/** Answers "noted". `please-run:WORD` makes the agent want `echo WORD`, and `please-stall` gets no answer. */
-function startModel() {
+/**
+ * Answers "noted". `please-run:WORD` makes the agent want `echo WORD`, `please-call:TOOL` makes it call that
+ * tool, and `please-stall` gets no answer. It notes each request in `requests`.
+ */
+function startModel(requests) {
   const handled = new Set();
   return httpServer((_request, body, response) => {
+    requests.push(String(body));
     const order = String(body)
-      .match(/please-(run:\w+|stall)/g)
+      .match(/please-(run:\w+|call:[\w.]+|stall)/g)
       ?.find((text) => !handled.has(text));
     handled.add(order);
     if (order === "please-stall") return;
-    const word = order?.split(":")[1];
-    const exec = { name: "exec", arguments: JSON.stringify({ command: `echo ${word}` }) };
+    const [verb, word] = order?.split(/[:.]/) ?? [];
+    const call =
+      verb === "please-call"
+        ? { name: word, arguments: "{}" }
+        : { name: "exec", arguments: JSON.stringify({ command: `echo ${word}` }) };
     const delta = word
-      ? { tool_calls: [{ index: 0, id: word, type: "function", function: exec }] }
+      ? { tool_calls: [{ index: 0, id: word, type: "function", function: call }] }
       : { content: ANSWER };
     response.writeHead(200, { "content-type": "text/event-stream" });
     for (const choice of [{ delta }, { delta: {}, finish_reason: word ? "tool_calls" : "stop" }]) {
@@ -70,13 +77,18 @@ export class Gateway {
 
   /** `configure(config, home)` may change the config first. */
   static async start({ configure, program = OPENCLAW, home = scratchHome() } = {}) {
-    const [telegram, modelUrl, port] = await Promise.all([Telegram.start(), startModel(), unusedPort()]);
+    const modelRequests = [];
+    const [telegram, modelUrl, port] = await Promise.all([
+      Telegram.start(),
+      startModel(modelRequests),
+      unusedPort(),
+    ]);
     const config = baseConfig(port, telegram, modelUrl);
     if (program !== OPENCLAW) delete config.models.catalogRefresh;
     await configure?.(config, home);
     home.writeConfig(config);
     const url = `ws://127.0.0.1:${port}`;
-    const gateway = Object.assign(new Gateway(), { telegram, port, url, home, program });
+    const gateway = Object.assign(new Gateway(), { telegram, port, url, home, program, modelRequests });
     await gateway.boot();
     return gateway;
   }

@@ -2,6 +2,8 @@
 import { randomUUID } from "node:crypto";
 import { httpServer } from "./net.js";
 
+export const BEHIND_THE_LOGIN = "words from behind the login";
+
 export async function oauthServer() {
   const state = { refreshes: 0, access: undefined, refresh: undefined };
   const issue = () => {
@@ -54,12 +56,12 @@ export async function oauthServer() {
           capabilities: { tools: {} },
           serverInfo: { name: "s", version: "1" },
         };
-        json({
-          jsonrpc: "2.0",
-          id,
-          result:
-            method === "initialize" ? hello : { tools: [{ name: "t", inputSchema: { type: "object" } }] },
-        });
+        const results = {
+          initialize: hello,
+          "tools/list": { tools: [{ name: "t", inputSchema: { type: "object" } }] },
+          "tools/call": { content: [{ type: "text", text: BEHIND_THE_LOGIN }] },
+        };
+        json({ jsonrpc: "2.0", id, result: results[method] ?? {} });
       },
     };
     (routes[url.pathname] ?? (() => json({}, 404)))();

@@ -3,7 +3,7 @@
 use clawmcp_domain::{
     settings::{Field, FieldKind, tool_fields},
     text::shorten,
-    tool::Offer,
+    tool::ListedTool,
 };
 use clawmcp_ports::settings::Probed;
 use maud::{Markup, html};
@@ -18,14 +18,14 @@ pub fn list(server: &str, probed: &Probed) -> Markup {
     let saved = id("ticked", &[server]);
     html! {
         (success(&format!("It works, and has {}.", counted(listing.own_tools().count(), "tool"))))
-        @for problem in &listing.malformed { (failure(problem)) }
-        @if !listing.offers.is_empty() {
+        @for problem in listing.malformed.iter().chain(&listing.repaired) { (failure(problem)) }
+        @if !listing.tools.is_empty() {
             div.tools {
-                @for offer in &listing.offers {
+                @for tool in &listing.tools {
                     div.tool {
-                        input type="hidden" form=(ticks) name="known" value=(offer.name);
-                        input type="checkbox" form=(ticks) name="tool" value=(offer.name) checked[probed.filter.allows(&offer.name)] aria-label={ "Include " (offer.name) };
-                        (tool(server, offer, probed.may_show_views))
+                        input type="hidden" form=(ticks) name="known" value=(tool.name);
+                        input type="checkbox" form=(ticks) name="tool" value=(tool.name) checked[probed.filter.allows(&tool.name)] aria-label={ "Include " (tool.name) };
+                        (details(server, tool, probed.may_show_views))
                     }
                 }
                 form.buttons id=(ticks) method="post" action=(links::server_action("tools", server)) data-answers=(saved) {
@@ -37,18 +37,18 @@ pub fn list(server: &str, probed: &Probed) -> Markup {
     }
 }
 
-fn tool(server: &str, offer: &Offer, may_show_views: bool) -> Markup {
-    let description = offer.definition["description"].as_str().unwrap_or_default();
+fn details(server: &str, tool: &ListedTool, may_show_views: bool) -> Markup {
+    let description = tool.definition["description"].as_str().unwrap_or_default();
     html! {
         details {
             summary {
-                code { (offer.name) }
-                @if offer.view_uri().is_some() { span.tag { @if may_show_views { "view" } @else { "view, off" } } }
-                @if !offer.is_for_models() { span.tag { "for its view only" } }
-                @if offer.definition["annotations"]["destructiveHint"] == true { span.tag { "destructive" } }
+                code { (tool.name) }
+                @if tool.view_uri().is_some() { span.tag { @if may_show_views { "view" } @else { "view, off" } } }
+                @if !tool.is_for_models() { span.tag { "for its view only" } }
+                @if tool.definition["annotations"]["destructiveHint"] == true { span.tag { "destructive" } }
                 span.quiet { (shorten(description, 2_000)) }
             }
-            @if offer.is_for_models() { (form(server, &offer.definition, &Value::Null)) }
+            @if tool.is_for_models() { (form(server, &tool.definition, &Value::Null)) }
         }
     }
 }

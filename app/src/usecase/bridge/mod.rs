@@ -1,5 +1,6 @@
 //! The bridge. Its decisions are `clawmcp_domain::bridge::Bridge`; this carries them out.
 
+pub mod confirming;
 mod driver;
 mod handle;
 pub mod hooks;

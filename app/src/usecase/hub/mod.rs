@@ -1,126 +1,250 @@
-//! The hub: keeps the saved servers running, and routes requests to them.
+//! The hub: keeps the saved servers for its clients, and routes requests to them.
+//!
+//! Each client has a `Session`, which resolves the saved servers in that client's environment. Sessions
+//! whose launches are equal share one `Supervisor` from the `Pool`. A request takes the path in `pipeline`.
 
-mod clients;
-mod requests;
-mod roster;
-mod slot;
-mod supervise;
+mod forwarding;
+mod lifecycle;
+mod pipeline;
+mod pool;
+mod questions;
+mod recording;
+mod resources;
+mod session;
+mod supervisor;
+#[cfg(test)]
+mod tests;
 
 use std::{
-    sync::{Arc, OnceLock},
+    sync::{Arc, Mutex, Weak},
     time::Duration,
 };
 
 use async_trait::async_trait;
-use clawmcp_domain::{Problem, server::Registry};
-use clawmcp_ports::{
-    hub::{ReloadRequests, ToolHub},
-    upstream::{Listener, Progress, RpcError},
+use clawmcp_domain::{
+    Problem,
+    hub::{ClientProfile, HubSettings, Origin, Prefixes, SessionOptions, Sharing, Token},
+    server::Registry,
 };
-use serde_json::Value;
-use tokio::time::{Instant, interval, sleep};
+use clawmcp_ports::{
+    hub::{Confirmer, HubSession, ReloadRequests, ToolHub},
+    system::System,
+    upstream::Listener,
+};
+use serde_json::{Value, json};
+use tokio::time::{interval, sleep};
 
-use self::{clients::Clients, roster::Roster};
-use super::servers::Servers;
+use self::{
+    pool::{Occasion, Pool},
+    session::{Session, Sessions},
+};
+use super::{locked, servers::Servers};
 
-/// How long after the start a list waits for servers that are still starting.
-const START_WAIT: Duration = Duration::from_secs(5);
 const CONFIG_CHECK: Duration = Duration::from_secs(1);
 /// An editor may empty a file before it fills it, so a change must hold this long.
 const CONFIG_SETTLE: Duration = Duration::from_millis(100);
 
+pub struct HubParts {
+    pub sharing: Sharing,
+    pub servers: Servers,
+    /// The same servers, in a front's folder and environment.
+    pub servers_at: Box<dyn Fn(&Origin) -> Servers + Send + Sync>,
+    pub confirmer: Arc<dyn Confirmer>,
+    pub system: Arc<dyn System>,
+}
+
+/// The last definitions that could be read.
+#[derive(Clone, PartialEq)]
+struct Definitions {
+    registry: Registry,
+    settings: HubSettings,
+}
+
 pub struct Hub {
-    servers: Servers,
-    clients: Arc<Clients>,
-    roster: Roster,
-    started_at: OnceLock<Instant>,
+    id: String,
+    this: Weak<Self>,
+    parts: HubParts,
+    sessions: Arc<Sessions>,
+    pool: Pool,
+    definitions: Mutex<Arc<Definitions>>,
+    prefixes: Mutex<Prefixes>,
+    config_problem: Mutex<Option<Problem>>,
+    refreshing: tokio::sync::Mutex<()>,
+}
+
+async fn load(servers: &Servers) -> Result<Definitions, Problem> {
+    Ok(Definitions {
+        registry: servers.load().await?,
+        settings: servers.documents.settings().load()?,
+    })
 }
 
 impl Hub {
-    /// `only` names the servers to offer, or is empty for all. Nothing runs before `start`.
-    pub async fn new(servers: Servers, only: Vec<String>) -> Result<Arc<Self>, Problem> {
-        let registry = servers.load().await?;
-        let only = only
-            .iter()
-            .map(|name| Ok(registry.find(name)?.0.to_owned()))
-            .collect::<Result<_, Problem>>()?;
-        let hub = Self {
-            servers,
-            clients: Arc::default(),
-            roster: Roster::new(only),
-            started_at: OnceLock::new(),
+    /// Nothing runs before a session is opened.
+    pub async fn new(parts: HubParts) -> Result<Arc<Self>, Problem> {
+        let (id, definitions) =
+            (parts.system.random_token()?, Arc::new(load(&parts.servers).await?));
+        let hub = Arc::new_cyclic(|this| Self {
+            id,
+            this: this.clone(),
+            parts,
+            sessions: Arc::default(),
+            pool: Pool::default(),
+            definitions: Mutex::new(definitions.clone()),
+            prefixes: Mutex::default(),
+            config_problem: Mutex::default(),
+            refreshing: tokio::sync::Mutex::default(),
+        });
+        hub.assign_prefixes(&definitions.registry).await;
+        Ok(hub)
+    }
+
+    /// Holds the shared servers of a listening hub, so that they are ready before its first client.
+    pub fn hold_servers(self: &Arc<Self>, options: SessionOptions) -> Arc<dyn HubSession> {
+        self.add_session(Session::new(self, ClientProfile::default(), options, None))
+    }
+
+    fn add_session(&self, session: Arc<Session>) -> Arc<Session> {
+        self.sessions.add(&session);
+        session.apply(&locked(&self.definitions).clone(), Occasion::Opening);
+        session
+    }
+
+    async fn assign_prefixes(&self, registry: &Registry) {
+        let assign = |prefixes: &mut Prefixes| {
+            prefixes.assign(registry);
+            Ok(prefixes.clone())
         };
-        hub.apply(&registry, false);
-        Ok(Arc::new(hub))
-    }
-
-    fn apply(&self, registry: &Registry, restart_all: bool) {
-        self.roster.apply(registry, restart_all, &self.servers, &self.clients);
-    }
-
-    /// Follows edits to the config, and `clawmcp reload`, for ever.
-    pub async fn follow_config(&self, reloads: &dyn ReloadRequests) {
-        let (mut checks, mut applied) = (interval(CONFIG_CHECK), None);
-        loop {
-            let is_reload = tokio::select! {
-                () = reloads.next() => true,
-                _ = checks.tick() => false,
-            };
-            let loaded = self.servers.load().await;
-            if !is_reload && applied.as_ref() == Some(&loaded) {
-                continue;
-            }
-            if !is_reload {
-                sleep(CONFIG_SETTLE).await;
-                if self.servers.load().await != loaded {
-                    continue;
+        let document = self.parts.servers.documents.prefixes();
+        match document.change(assign).await {
+            Ok(prefixes) => *locked(&self.prefixes) = prefixes,
+            Err(problem) => {
+                tracing::warn!(
+                    "the names of new servers are kept only while this hub runs: {problem}"
+                );
+                let mut prefixes = locked(&self.prefixes);
+                if *prefixes == Prefixes::default() {
+                    *prefixes = document.load().unwrap_or_default();
                 }
+                prefixes.assign(registry);
             }
-            match &loaded {
-                Ok(registry) => self.apply(registry, is_reload),
-                Err(problem) => tracing::warn!("the last good definitions stay in use: {problem}"),
-            }
-            self.roster.note_config_problem(loaded.as_ref().err());
-            if is_reload {
-                reloads.answer(loaded.as_ref().map(drop).map_err(Clone::clone));
-            }
-            applied = Some(loaded);
         }
     }
 
+    /// Follows edits to the config, and `clawmcp reload`, for ever.
+    pub async fn follow_config(&self, reloads: &dyn ReloadRequests) -> std::convert::Infallible {
+        let mut checks = interval(CONFIG_CHECK);
+        checks.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
+        loop {
+            tokio::select! {
+                () = reloads.next() => reloads.answer(self.refresh(Occasion::Reload).await),
+                _ = checks.tick() => drop(self.refresh(Occasion::Edit).await),
+            }
+        }
+    }
+
+    async fn refresh(&self, occasion: Occasion) -> Result<(), Problem> {
+        let _one_at_a_time = self.refreshing.lock().await;
+        let outcome = self.take_definitions(occasion).await;
+        let problem = outcome.as_ref().err();
+        if std::mem::replace(&mut *locked(&self.config_problem), problem.cloned()).as_ref()
+            != problem
+        {
+            problem.inspect(|problem| {
+                tracing::warn!("the last good definitions stay in use: {problem}")
+            });
+        }
+        let mut has_changed = outcome == Ok(true);
+        for session in self.sessions.all() {
+            has_changed |= session.read_variables().await;
+        }
+        // No server starts before the sweep has stopped the one that it replaces, as nothing here waits.
+        let (definitions, sessions) = (locked(&self.definitions).clone(), self.sessions.all());
+        if occasion == Occasion::Reload && outcome.is_ok() {
+            self.pool.stop_all();
+        }
+        if has_changed || occasion == Occasion::Reload {
+            sessions.iter().for_each(|session| session.apply(&definitions, occasion));
+        }
+        self.pool.sweep(&sessions, &definitions.registry);
+        outcome.map(drop)
+    }
+
+    /// Gives whether they have changed.
+    async fn take_definitions(&self, occasion: Occasion) -> Result<bool, Problem> {
+        let loaded = load(&self.parts.servers).await;
+        let is_known = match &loaded {
+            Ok(definitions) => *definitions == **locked(&self.definitions),
+            Err(problem) => locked(&self.config_problem).as_ref() == Some(problem),
+        };
+        if is_known {
+            return loaded.map(|_| false);
+        }
+        if occasion != Occasion::Reload {
+            sleep(CONFIG_SETTLE).await;
+            if load(&self.parts.servers).await != loaded {
+                return Ok(false);
+            }
+        }
+        let definitions = loaded?;
+        self.assign_prefixes(&definitions.registry).await;
+        *locked(&self.definitions) = Arc::new(definitions);
+        Ok(true)
+    }
+
     pub async fn shut_down(&self) {
-        futures_util::future::join_all(self.roster.slots().iter().map(|slot| slot.stop_and_wait()))
+        let stopping = self.pool.stop_all();
+        futures_util::future::join_all(stopping.iter().map(|supervisor| supervisor.stopped.wait()))
             .await;
     }
 }
 
 #[async_trait]
 impl ToolHub for Hub {
-    fn attach(&self, client: &Arc<dyn Listener>) {
-        self.clients.attach(client);
+    fn id(&self) -> &str {
+        &self.id
     }
 
-    fn start(&self, sole_client: Option<(&Arc<dyn Listener>, Value)>) {
-        self.started_at.get_or_init(|| {
-            self.clients.open(sole_client);
-            Instant::now()
-        });
-    }
-
-    async fn request(
+    async fn open(
         &self,
-        client: &Arc<dyn Listener>,
-        method: &str,
-        params: Value,
-        progress: Option<Progress>,
-    ) -> Result<Value, RpcError> {
-        self.start(None);
-        self.answer(client, method, params, progress).await
+        client: ClientProfile,
+        options: SessionOptions,
+        peer: Arc<dyn Listener>,
+    ) -> Arc<dyn HubSession> {
+        let Some(hub) = self.this.upgrade() else { return std::future::pending().await };
+        let session = Session::new(&hub, client, options, Some(peer));
+        // A front that starts just after an edit expects to see it, as a hub of its own would.
+        if session.options.origin.is_some() {
+            let _ = self.refresh(Occasion::Edit).await;
+            session.read_variables().await;
+        }
+        self.add_session(session)
     }
 
-    async fn roots_changed(&self) {
-        for upstream in self.roster.slots().iter().filter_map(|slot| slot.running()) {
-            upstream.notify("notifications/roots/list_changed", Value::Null).await;
-        }
+    fn find_token(&self, presented: &str) -> Option<Token> {
+        let tokens = self.parts.servers.documents.tokens().load();
+        tokens
+            .inspect_err(|problem| tracing::warn!("no client's token works: {problem}"))
+            .ok()?
+            .find(presented)
+    }
+
+    fn status(&self) -> Value {
+        let sessions = self.sessions.all();
+        let clients = sessions.iter().map(|session| {
+            let folder = session.options.origin.as_ref().map(|origin| &origin.folder);
+            json!({"name": session.client.name, "folder": folder})
+        });
+        let servers =
+            self.pool.all().into_iter().filter(|supervisor| !supervisor.is_stopping()).map(
+                |supervisor| {
+                    let mut status = supervisor.status(|_| true);
+                    status["clients"] =
+                        sessions.iter().filter(|session| session.uses(&supervisor)).count().into();
+                    status
+                },
+            );
+        let problem = locked(&self.config_problem).as_ref().map(Problem::to_string);
+        json!({"clients": clients.collect::<Value>(), "servers": servers.collect::<Value>(), "config_error": problem})
     }
 }

@@ -68,6 +68,14 @@ impl Logins {
         })
     }
 
+    /// Text that changes when a server's login is replaced or removed.
+    pub async fn identity(&self, server: &Server) -> Result<String, Problem> {
+        match server.oauth() {
+            Some(_) => self.vault.identity(&http_and_key(server)?.1).await,
+            None => Ok(String::new()),
+        }
+    }
+
     async fn read_status(&self, server: &Server) -> Result<AuthStatus, Problem> {
         let (http, key) = http_and_key(server)?;
         let settings = http.oauth.clone().unwrap_or_default();

@@ -63,6 +63,19 @@ impl Vault {
         Ok(read(store, key).await?.map(|login| (store, login)))
     }
 
+    /// Tells one login from the next without opening the keyring, which is slow and may show a dialog.
+    pub async fn identity(&self, key: &str) -> Result<String, Problem> {
+        let location = self.location(key).await?;
+        let mut identity = format!("{:?} {:?}", location.store, location.login_id);
+        // OpenClaw logs in and out in its own store without telling us.
+        if location.store.as_deref().is_none_or(|name| self.is_openclaws(name))
+            && let Some((_, login)) = self.find(key).await?
+        {
+            identity += &format!(" {} {}", login.client().id(), login.was_granted());
+        }
+        Ok(identity)
+    }
+
     /// The login as it stands once no one else can change it.
     pub async fn find_locked(
         &self,
@@ -123,6 +136,7 @@ impl Vault {
                 &LoginLocation {
                     store: Some(finished.store.clone()),
                     pending_in: pending_in.clone(),
+                    login_id: Some(clawmcp_domain::stored::digest(&finished.state)),
                 }
                 .to_text(),
             )

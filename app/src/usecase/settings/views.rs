@@ -12,7 +12,7 @@ use clawmcp_domain::{
     apps::{self, SandboxSettings, ViewAddress, ViewDocument},
     server::Server,
     settings::{Form, tool_arguments},
-    tool::Offer,
+    tool::ListedTool,
 };
 use clawmcp_ports::{
     settings::{OpenView, Ran, ToolRunner},
@@ -21,8 +21,9 @@ use clawmcp_ports::{
 use serde_json::{Value, json};
 
 use crate::usecase::{
+    calling::{self, Answerer},
     locked,
-    probe::{call_offer, list_all, list_tools},
+    probe::{list_all, list_tools},
     servers::Servers,
 };
 
@@ -46,7 +47,7 @@ struct Kept {
 struct Reached {
     server: Server,
     upstream: Arc<dyn Upstream>,
-    offer: Offer,
+    tool: ListedTool,
 }
 
 fn expired() -> Problem {
@@ -71,9 +72,9 @@ impl Views {
 
     async fn reach(&self, server: Server, tool: &str) -> Result<Reached, Problem> {
         let upstream = self.servers.open(&server, Access::default()).await?;
-        let mut offers = list_tools(&server, &*upstream).await?.offers.into_iter();
-        match offers.find(|offer| offer.name == tool && offer.is_for_models()) {
-            Some(offer) => Ok(Reached { server, upstream, offer }),
+        let mut tools = list_tools(&server, &*upstream).await?.tools.into_iter();
+        match tools.find(|listed| listed.name == tool && listed.is_for_models()) {
+            Some(tool) => Ok(Reached { server, upstream, tool }),
             None => {
                 upstream.close().await;
                 let cause = format!("{:?} offers no tool named {tool}", server.name);
@@ -87,8 +88,8 @@ impl Views {
         reached: &Reached,
         run: Option<(Value, Value)>,
     ) -> Result<Arc<Kept>, Problem> {
-        let Reached { server, upstream, offer } = reached;
-        let uri = offer.view_uri().unwrap_or_default();
+        let Reached { server, upstream, tool } = reached;
+        let uri = tool.view_uri().unwrap_or_default();
         let answer = upstream.request("resources/read", json!({"uri": uri}), None).await?;
         let listed = match answer["contents"][0]["_meta"].get("ui") {
             Some(_) => Vec::new(),
@@ -100,10 +101,10 @@ impl Views {
         let kept = Arc::new(Kept {
             address: ViewAddress {
                 server: server.name.clone(),
-                tool: offer.name.clone(),
+                tool: tool.name.clone(),
                 resource: uri.into(),
             },
-            view: OpenView { id: id.clone(), tool: offer.definition.clone(), document, run },
+            view: OpenView { id: id.clone(), tool: tool.definition.clone(), document, run },
             server: server.clone(),
             upstream: upstream.clone(),
         });
@@ -135,15 +136,15 @@ impl Views {
         let upstream = &*kept.upstream;
         let refuse = |code, words: &str| Err(UpstreamError::Rpc(RpcError::new(code, words)));
         let callable = async || {
-            let offers = list_tools(&server, upstream).await?.offers.into_iter();
-            Ok::<Vec<_>, UpstreamError>(offers.filter(Offer::is_for_apps).collect())
+            let tools = list_tools(&server, upstream).await?.tools.into_iter();
+            Ok::<Vec<_>, UpstreamError>(tools.filter(ListedTool::is_for_apps).collect())
         };
         match method {
             "resources/read" | "resources/list" | "resources/templates/list" => {
                 upstream.request(method, params, None).await
             }
             "tools/list" => {
-                let tools = callable().await?.into_iter().map(|offer| offer.definition);
+                let tools = callable().await?.into_iter().map(|tool| tool.definition);
                 Ok(json!({"tools": tools.collect::<Value>()}))
             }
             "tools/call" if kept.view.run.is_none() => refuse(
@@ -151,8 +152,8 @@ impl Views {
                 "This view is read-only until its tool is run again.",
             ),
             "tools/call" => {
-                match callable().await?.iter().find(|offer| params["name"] == offer.name) {
-                    Some(offer) => call_offer(upstream, offer, params, None).await,
+                match callable().await?.iter().find(|tool| params["name"] == tool.name) {
+                    Some(tool) => call_tool(upstream, tool, params).await,
                     None => refuse(RpcError::INVALID_PARAMS, "This view may not call that tool."),
                 }
             }
@@ -165,11 +166,11 @@ impl Views {
 impl ToolRunner for Views {
     async fn run(&self, server: &str, tool: &str, form: &Form) -> Result<Ran, Problem> {
         let reached = self.reach(self.enabled_server(server).await?, tool).await?;
-        let Reached { server, upstream, offer } = &reached;
-        let arguments = tool_arguments(&offer.definition["inputSchema"], form)?;
-        let result = call_offer(&**upstream, offer, json!({"arguments": arguments}), None).await?;
+        let Reached { server, upstream, tool } = &reached;
+        let arguments = tool_arguments(&tool.definition["inputSchema"], form)?;
+        let result = call_tool(&**upstream, tool, json!({"arguments": arguments})).await?;
         let mut view = None;
-        if server.may_show_views && offer.view_uri().is_some() {
+        if server.may_show_views && tool.view_uri().is_some() {
             let kept = self.keep(&reached, Some((arguments, result.clone()))).await;
             view = Some(kept.map(|kept| (kept.address.clone(), kept.view.id.clone())));
         }
@@ -195,7 +196,7 @@ impl ToolRunner for Views {
             return Err(apps::switched_off());
         }
         let reached = self.reach(server, &address.tool).await?;
-        if reached.offer.view_uri() != Some(&address.resource) {
+        if reached.tool.view_uri() != Some(&address.resource) {
             let cause = format!("that is not the view of {}", address.tool);
             return Err(Problem::new(cause, "Run the tool again from the list of servers."));
         }
@@ -209,6 +210,16 @@ impl ToolRunner for Views {
             other => RpcError::new(RpcError::INTERNAL, Problem::from(other)),
         })
     }
+}
+
+async fn call_tool(
+    upstream: &dyn Upstream,
+    tool: &ListedTool,
+    params: Value,
+) -> Result<Value, UpstreamError> {
+    Ok(calling::call_tool(upstream, tool, params, (Default::default(), Answerer::Nobody))
+        .await?
+        .to_value())
 }
 
 #[cfg(test)]
@@ -235,6 +246,7 @@ mod tests {
                 json!({"name": "t", "inputSchema": {}, "_meta": {"ui": {"resourceUri": "ui://v"}}});
             let answer =
                 json!({"tools": [tool], "contents": [{"mimeType": apps::MIME_TYPE, "text": "v"}]});
+            upstream.expect_request_raw().return_const(Ok(Default::default()));
             upstream.expect_request().return_const(Ok(answer));
             Ok(Arc::new(upstream))
         });
@@ -244,6 +256,7 @@ mod tests {
             host: Arc::new(host),
             connector: Arc::new(connector),
             logins,
+            documents: crate::usecase::documents::tests::in_memory(),
         })
     }
 

@@ -52,6 +52,22 @@ impl Masker {
         scrub(text, self.hidden.iter().chain(&self.variables))
     }
 
+    /// Hides the secrets in every string of a value.
+    pub fn scrub_all(&self, value: &Value) -> Value {
+        match value {
+            Value::String(text) => self.scrub(text).into(),
+            Value::Array(items) => items.iter().map(|item| self.scrub_all(item)).collect(),
+            Value::Object(fields) => {
+                fields.iter().map(|(key, item)| (self.scrub(key), self.scrub_all(item))).collect()
+            }
+            other => other.clone(),
+        }
+    }
+
+    pub fn occur_in(&self, value: &Value) -> bool {
+        !(self.hidden.is_empty() && self.variables.is_empty()) && self.scrub_all(value) != *value
+    }
+
     pub fn entry(&mut self, entry: &Value) -> Value {
         let Some(fields) = entry.as_object() else { return self.field("", entry, false) };
         let each = fields.iter().map(|(key, value)| {

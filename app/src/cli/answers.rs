@@ -1,0 +1,63 @@
+//! Answers the questions that a server asks during `call`: from `--answer`, or at the terminal.
+
+use std::io::IsTerminal;
+
+use async_trait::async_trait;
+use clawmcp_domain::{Problem, text::one_line, tool::Elicitation};
+use clawmcp_ports::{hub::Caller, upstream::RpcError};
+use serde_json::{Value, json};
+
+use super::{output, prompt};
+
+pub struct Answers<'a>(pub &'a [String]);
+
+pub fn capabilities() -> Value {
+    json!({"elicitation": {"form": {}, "url": {}}, "roots": {}})
+}
+
+impl Answers<'_> {
+    async fn elicit(&self, params: &Value) -> Result<Value, Problem> {
+        let (form, url) = (Elicitation(params), params["url"].as_str().map(one_line));
+        let given = form.accept(self.0);
+        if given.is_ok() || !std::io::stdin().is_terminal() {
+            return given
+                .map_err(|problem| url.map_or(problem.clone(), |url| problem.context(url)));
+        }
+        output::note(&format!("The server asks: {} {}", form.message(), url.unwrap_or_default()));
+        let mut pairs = Vec::new();
+        for (name, schema, is_required) in form.fields() {
+            let hint = schema.get("enum").or(schema.get("description")).unwrap_or(&schema["type"]);
+            let typed = prompt::line(&one_line(&format!(
+                "{name} ({hint}{}): ",
+                if is_required { "" } else { ", optional" }
+            )))
+            .await;
+            pairs
+                .extend(typed.filter(|text| !text.is_empty()).map(|text| format!("{name}={text}")));
+        }
+        if !pairs.is_empty() {
+            return form.accept(&pairs);
+        }
+        let is_agreed = prompt::yes_or_no("Go on?").await == Some(true);
+        Ok(if is_agreed { json!({"action": "accept"}) } else { json!({"action": "decline"}) })
+    }
+}
+
+#[async_trait]
+impl Caller for Answers<'_> {
+    fn progress(&self, _: Value) {}
+
+    async fn ask(&self, method: &str, params: Value) -> Result<Value, RpcError> {
+        let answer = match method {
+            "elicitation/create" => self.elicit(&params).await,
+            "roots/list" => Ok(
+                json!({"roots": Vec::from_iter(crate::wiring::folder_uri().map(|uri| json!({"uri": uri})))}),
+            ),
+            other => Err(Problem::new(
+                format!("It asks for {}, which needs a model", one_line(other)),
+                "Use it from an MCP client that offers that.",
+            )),
+        };
+        answer.map_err(|problem| RpcError::new(RpcError::INTERNAL, problem))
+    }
+}

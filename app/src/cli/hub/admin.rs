@@ -1,0 +1,134 @@
+//! `hub status`, `hub stop`, `hub per-client` and `hub openclaw`.
+
+use clawmcp_domain::{
+    Problem, hub::agent::Launch, oauth::KEYRING_VARIABLES, setup::with_profile, text::one_line,
+};
+use serde_json::{Value, json};
+
+use crate::{
+    cli::output,
+    wiring::{Wiring, client_files::Program},
+};
+
+const NOT_RUNNING: &str = "No shared hub is running.";
+
+pub async fn status(as_json: bool, wiring: &Wiring) -> Result<(), Problem> {
+    let status = wiring.shared_hub().status().await?;
+    match status {
+        _ if as_json => output::print_json(&status.unwrap_or(json!({"running": false}))),
+        None => output::print(&format!(
+            "{NOT_RUNNING} A client starts one with `clawmcp hub --shared`."
+        )),
+        Some(status) => output::print(&status_text(&status)),
+    }
+}
+
+fn status_text(status: &Value) -> String {
+    let word =
+        |value: &Value| one_line(&value.as_str().map_or_else(|| value.to_string(), str::to_owned));
+    let rows = |list: &str, row: &dyn Fn(&Value) -> Vec<String>| {
+        let rows: Vec<_> = status[list].as_array().into_iter().flatten().map(row).collect();
+        if rows.is_empty() { "  none".to_owned() } else { output::table(&rows) }
+    };
+    let clients = rows("clients", &|client| {
+        vec![format!("  {}", word(&client["name"])), word(&client["folder"])]
+    });
+    let servers = rows("servers", &|server| {
+        let fault = server["cause"]
+            .as_str()
+            .map(|cause| one_line(&format!("{cause}. {}", word(&server["remedy"]))));
+        let use_of_it = format!("tools: {}, clients: {}", server["tools"], server["clients"]);
+        vec![
+            format!("  {}", word(&server["name"])),
+            word(&server["state"]),
+            fault.unwrap_or(use_of_it),
+        ]
+    });
+    let fault = status["config_error"]
+        .as_str()
+        .map(|fault| format!("\nIt keeps its last good config: {}", one_line(fault)));
+    let heading = format!(
+        "The shared hub, version {}, is process {}.",
+        word(&status["version"]),
+        status["pid"]
+    );
+    format!("{heading}{}\n\nClients:\n{clients}\n\nServers:\n{servers}", fault.unwrap_or_default())
+}
+
+pub async fn stop(wiring: &Wiring) -> Result<(), Problem> {
+    let was_running = wiring.shared_hub().stop().await?;
+    output::print(if was_running {
+        "Stopped the shared hub. A client's next request starts another."
+    } else {
+        NOT_RUNNING
+    })
+}
+
+pub async fn per_client(name: Option<&str>, is_off: bool, wiring: &Wiring) -> Result<(), Problem> {
+    let servers = wiring.servers();
+    let settings = servers.documents.settings();
+    let Some(name) = name else {
+        let marked = Vec::from_iter(settings.load()?.per_client);
+        return output::print_data(&if marked.is_empty() {
+            "Clients share every server.".into()
+        } else {
+            marked.join("\n")
+        });
+    };
+    // The mark of a server that has been removed can still be taken off.
+    let is_marked = settings.load()?.per_client.contains(name);
+    let name = if is_off && is_marked {
+        name.to_owned()
+    } else {
+        servers.load().await?.find(name)?.0.to_owned()
+    };
+    settings
+        .change(|known| {
+            Ok(if is_off {
+                known.per_client.remove(&name)
+            } else {
+                known.per_client.insert(name.clone())
+            })
+        })
+        .await?;
+    output::print_data(&match is_off {
+        true => format!("Clients share {name}."),
+        false => format!("Each client gets its own {name}, in its own folder and environment."),
+    })
+}
+
+pub async fn openclaw(is_undo: bool, wiring: &Wiring) -> Result<(), Problem> {
+    let (servers, environment) = (wiring.servers(), &wiring.environment);
+    if is_undo {
+        let was_attached = servers.detach_agent().await?;
+        return output::print(if was_attached {
+            "OpenClaw's agent starts its servers itself again."
+        } else {
+            "There is nothing to take back."
+        });
+    }
+    let program = Program::find(environment)?;
+    if program.needs_copying() {
+        program.copy()?;
+    }
+    let keyring = KEYRING_VARIABLES
+        .into_iter()
+        .filter_map(|name| Some((name.to_owned(), environment.process.get(name)?.to_owned())));
+    let launch = Launch {
+        program: program.lasting.display().to_string(),
+        profile: environment.locations.profile.clone(),
+        env: environment.location_variables().into_iter().chain(keyring).collect(),
+    };
+    let plan = servers.attach_agent(&launch).await?;
+    let command = with_profile("clawmcp", launch.profile.as_deref()) + " hub openclaw";
+    let mut text =
+        format!("OpenClaw's agent now gets these through the hub: {}.", plan.moved.join(", "));
+    text.extend(
+        plan.left
+            .iter()
+            .map(|(name, reason)| format!("\nIt still starts {name} itself: {reason}.")),
+    );
+    output::print_data(&format!(
+        "{text}\nRun `{command}` again after you add a server. `{command} --undo` takes this back."
+    ))
+}

@@ -1,0 +1,125 @@
+//! The hub's own files, as the types that they hold.
+
+use std::sync::Arc;
+
+use clawmcp_domain::{
+    Problem,
+    hub::{HubSettings, Prefixes, RawLists, SeenTools, Tokens, agent::Attachment},
+    stored::{self, Stored, digest},
+};
+use clawmcp_ports::hub::DocumentStore;
+
+#[derive(Clone)]
+pub struct Documents(pub Arc<dyn DocumentStore>);
+
+/// A document that need not exist yet, and then has its default.
+pub struct Document<'a, T> {
+    store: &'a dyn DocumentStore,
+    name: String,
+    holds: std::marker::PhantomData<fn() -> T>,
+}
+
+impl Documents {
+    fn named<T>(&self, name: impl Into<String>) -> Document<'_, T> {
+        Document { store: &*self.0, name: name.into(), holds: std::marker::PhantomData }
+    }
+
+    pub fn settings(&self) -> Document<'_, HubSettings> {
+        self.named("settings.json")
+    }
+
+    pub fn tokens(&self) -> Document<'_, Tokens> {
+        self.named("tokens.json")
+    }
+
+    pub fn prefixes(&self) -> Document<'_, Prefixes> {
+        self.named("prefixes.json")
+    }
+
+    pub fn attachment(&self) -> Document<'_, Attachment> {
+        self.named("openclaw-agent.json")
+    }
+
+    pub fn seen_tools(&self, server: &str) -> Document<'_, SeenTools> {
+        self.named(format!("seen/{}.json", digest(server)))
+    }
+
+    /// Lists that are damaged, or from a later version, count as none.
+    pub fn remembered_lists(&self, key: &str) -> Option<RawLists> {
+        stored::parse(&self.0.read(&format!("lists/{key}.json")).ok()??).ok()
+    }
+
+    pub fn remember_lists(&self, key: &str, lists: &RawLists) -> Result<(), Problem> {
+        self.0.cache(&format!("lists/{key}.json"), &stored::to_text(lists))
+    }
+}
+
+impl<T: Stored + Default + Clone + PartialEq> Document<'_, T> {
+    pub fn load(&self) -> Result<T, Problem> {
+        let parse = |text: String| {
+            stored::parse(&text).map_err(|problem| problem.context(self.store.location(&self.name)))
+        };
+        self.store.read(&self.name)?.map_or(Ok(T::default()), parse)
+    }
+
+    /// Tries `change` first without the lock, since most calls change nothing.
+    pub async fn change<R>(
+        &self,
+        change: impl Fn(&mut T) -> Result<R, Problem>,
+    ) -> Result<R, Problem> {
+        let before = self.load()?;
+        let mut after = before.clone();
+        let outcome = change(&mut after)?;
+        if after == before {
+            return Ok(outcome);
+        }
+        let _lock = self.store.lock().await?;
+        let mut current = self.load()?;
+        let outcome = change(&mut current)?;
+        self.store.write(&self.name, &stored::to_text(&current))?;
+        Ok(outcome)
+    }
+}
+
+#[cfg(test)]
+pub mod tests {
+    use std::{collections::HashMap, sync::Mutex};
+
+    use super::*;
+
+    #[derive(Default)]
+    pub struct MemoryDocuments(pub Mutex<HashMap<String, String>>);
+
+    pub fn in_memory() -> Documents {
+        Documents(Arc::new(MemoryDocuments::default()))
+    }
+
+    #[async_trait::async_trait]
+    impl DocumentStore for MemoryDocuments {
+        fn location(&self, name: &str) -> String {
+            name.into()
+        }
+
+        fn read(&self, name: &str) -> Result<Option<String>, Problem> {
+            Ok(self.0.lock().unwrap().get(name).cloned())
+        }
+
+        fn write(&self, name: &str, text: &str) -> Result<(), Problem> {
+            self.0.lock().unwrap().insert(name.into(), text.into());
+            Ok(())
+        }
+
+        fn cache(&self, name: &str, text: &str) -> Result<(), Problem> {
+            self.write(name, text)
+        }
+
+        async fn lock(&self) -> Result<Box<dyn Send + Sync>, Problem> {
+            Ok(Box::new(()))
+        }
+
+        fn append_call(&self, line: &str) -> Result<(), Problem> {
+            self.0.lock().unwrap().entry("calls".into()).or_default().push_str(line);
+            Ok(())
+        }
+    }
+}

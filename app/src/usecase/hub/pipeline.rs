@@ -1,0 +1,331 @@
+//! The one path of every request: who is asking, the record, the policy, the built-in tools, the route.
+//!
+//! The session is who is asking. It has only the servers of its grant, so no route leads to another.
+
+use std::{sync::Arc, time::Duration};
+
+use async_trait::async_trait;
+use clawmcp_domain::{
+    Problem, ProblemKind,
+    bridge::asker,
+    hub::{ListKind, LogLevel, Reference, Request, STATUS_TOOL, ToolRoute},
+    tool::{ListedTool, RawResult},
+};
+use clawmcp_ports::{
+    hub::{Caller, HeldCall, HubSession},
+    upstream::{RpcError, UpstreamError},
+};
+use serde_json::{Value, json};
+
+use super::{
+    forwarding::Outgoing,
+    recording::Recording,
+    session::{Member, Session, View},
+};
+use crate::usecase::locked;
+
+/// Progress keeps a client from giving up on a call that waits for the owner.
+const HELD_PROGRESS_EVERY: Duration = Duration::from_secs(5);
+
+pub type Answer = Result<RawResult, UpstreamError>;
+
+/// What is outside a grant is answered like what does not exist.
+fn unknown(kind: &str, name: &str) -> UpstreamError {
+    let words = format!(
+        "The hub offers no {kind} {}. {STATUS_TOOL} shows whether its server is running.",
+        json!(name)
+    );
+    UpstreamError::Rpc(RpcError::new(RpcError::INVALID_PARAMS, words))
+}
+
+pub fn from_server(member: &Member, error: UpstreamError) -> UpstreamError {
+    match error {
+        UpstreamError::Rpc(_) => error,
+        other => Problem::from(other).context(&member.supervisor.launch.name).into(),
+    }
+}
+
+#[async_trait]
+impl HubSession for Session {
+    async fn request(&self, request: Request, caller: Arc<dyn Caller>) -> Answer {
+        let (mut recording, is_call) =
+            (Recording::begin(self, &request), matches!(request, Request::CallTool { .. }));
+        let answer = self.answer(request, &caller, &mut recording).await;
+        let was_admitted = recording.is_admitted;
+        recording.finish(&answer);
+        match answer {
+            // A model reads a tool's error, and often never sees the protocol's.
+            Err(UpstreamError::Failed(problem)) if is_call => {
+                let may_have_run = was_admitted && problem.kind() != ProblemKind::NotSent;
+                let aftermath = if may_have_run {
+                    "The hub does not repeat a call, as it may have run."
+                } else {
+                    "The call was not made."
+                };
+                let content = json!([{"type": "text", "text": format!("{problem} {aftermath}")}]);
+                Ok(RawResult::of(&json!({"content": content, "isError": true})))
+            }
+            answer => answer,
+        }
+    }
+
+    async fn roots_changed(&self) {
+        let members = self.members();
+        let own = members.iter().filter(|member| member.supervisor.launch.owner.is_some());
+        for upstream in own.filter_map(|member| member.supervisor.running()).collect::<Vec<_>>() {
+            upstream.notify("notifications/roots/list_changed", Value::Null).await;
+        }
+    }
+}
+
+impl Session {
+    async fn answer(
+        &self,
+        request: Request,
+        caller: &Arc<dyn Caller>,
+        recording: &mut Recording<'_>,
+    ) -> Answer {
+        match request {
+            Request::List(kind) => Ok(self.list(kind).await),
+            Request::CallTool { name, params } => {
+                self.call_tool(&name, params, caller, recording).await
+            }
+            Request::GetPrompt { name, mut params } => {
+                let (member, own_name) = self.route_prompt(&name).await?;
+                recording.routed_to(&member.supervisor, &own_name);
+                (recording.is_admitted, params["name"]) = (true, own_name.into());
+                self.forward(&member, Outgoing::Other("prompts/get", params), caller)
+                    .await
+                    .map_err(|error| from_server(&member, error))
+            }
+            Request::ReadResource { uri, params } => {
+                self.read_resource(&uri, params, caller, recording).await
+            }
+            Request::Subscribe { uri } => self.subscribe(&uri, caller).await,
+            Request::Unsubscribe { uri } => self.unsubscribe(&uri, caller).await,
+            Request::Complete { about, params } => self.complete(about, params, caller).await,
+            Request::SetLogLevel(level) => Ok(self.set_log_level(level)),
+            Request::Start { server } => {
+                let upstream = self.member(&server)?.supervisor.upstream().await?;
+                Ok(RawResult::of(&upstream.info().capabilities))
+            }
+            Request::Direct { server, method, params } => {
+                self.direct(&self.member(&server)?, &method, params, caller, recording).await
+            }
+        }
+    }
+
+    /// The catalog for prompts or resources, unless the grant is for tools alone.
+    pub async fn granted_view(&self, kind: ListKind) -> Option<View> {
+        futures_util::future::OptionFuture::from(
+            self.client.grant.allows_more_than_tools().then(|| self.settled_view(kind)),
+        )
+        .await
+    }
+
+    async fn list(&self, kind: ListKind) -> RawResult {
+        let mut result = RawResult::default();
+        if kind == ListKind::Tools {
+            let view = self.settled_view(kind).await;
+            let is_host = self.client.hosts_views()
+                && view.members.iter().any(|member| member.supervisor.lists().may_show_views);
+            let for_a_host = is_host.then(|| view.catalog.tools_for_a_host());
+            let tools = for_a_host.as_ref().unwrap_or(&view.catalog.tools).iter();
+            let is_allowed =
+                |name: &str| name == STATUS_TOOL || self.granted_route(&view, name).is_some();
+            result.set(
+                kind.key(),
+                &Vec::from_iter(tools.filter(|tool| tool["name"].as_str().is_some_and(is_allowed))),
+            );
+        } else {
+            let view = self.granted_view(kind).await;
+            result.set(kind.key(), &view.as_ref().map_or(&[][..], |view| view.catalog.list(kind)));
+        }
+        result
+    }
+
+    fn granted_route<'a>(&self, view: &'a View, name: &str) -> Option<&'a ToolRoute> {
+        let for_a_view = || view.catalog.view_tool(name).filter(|_| self.client.hosts_views());
+        view.catalog
+            .tool(name)
+            .or_else(for_a_view)
+            .filter(|route| self.client.grant.allows_tool(route))
+    }
+
+    async fn call_tool(
+        &self,
+        name: &str,
+        params: Value,
+        caller: &Arc<dyn Caller>,
+        recording: &mut Recording<'_>,
+    ) -> Answer {
+        let mut view = self.view();
+        if view.catalog.tool(name).is_none() {
+            view = self.settled_view(ListKind::Tools).await;
+        }
+        locked(&self.seen_lists).insert(ListKind::Tools);
+        if name == STATUS_TOOL {
+            return Ok(RawResult::of(&self.status(&view)).into_tool_result());
+        }
+        let route = self.granted_route(&view, name).ok_or_else(|| unknown("tool", name))?;
+        let member = view.members[route.server].clone();
+        recording.routed_to(&member.supervisor, &route.tool.name);
+        let _in_use = member.supervisor.in_use();
+        // Remembered lists may be out of date, so the policy is applied to those of the running server.
+        if member.supervisor.running().is_none() {
+            member
+                .supervisor
+                .upstream()
+                .await
+                .map_err(|problem| from_server(&member, problem.into()))?;
+            view = self.view();
+        }
+        let route = self.granted_route(&view, name).ok_or_else(|| unknown("tool", name))?;
+        if self.options.confirm.holds(route) {
+            self.ask_owner(route, &params, &**caller)
+                .await
+                .map_err(|problem| problem.context(&route.name))?;
+        }
+        recording.is_admitted = true;
+        let member = &view.members[route.server];
+        self.forward(member, Outgoing::Call(&route.tool, params), caller)
+            .await
+            .map_err(|error| from_server(member, error))
+    }
+
+    async fn ask_owner(
+        &self,
+        route: &ToolRoute,
+        params: &Value,
+        caller: &dyn Caller,
+    ) -> Result<(), Problem> {
+        let folder = self
+            .options
+            .origin
+            .as_ref()
+            .and_then(|origin| origin.folder.rsplit(['/', '\\']).next());
+        let call = HeldCall {
+            asker: asker(self.client.token.as_ref().unwrap_or(&self.client.name), folder),
+            tool: route.name.clone(),
+            arguments: clawmcp_domain::server::mask::masked(
+                &json!({"arguments": params["arguments"]}),
+            )["arguments"]
+                .to_string(),
+            timeout: self.options.confirm.timeout_ms,
+        };
+        let mut confirming = self.hub.parts.confirmer.confirm(call);
+        // The server's own progress must still rise from here, so this stays below 1.
+        let mut progress = 0.0;
+        loop {
+            caller.progress(json!({"progress": progress, "message": "Waiting for the owner to allow this call"}));
+            match tokio::time::timeout(HELD_PROGRESS_EVERY, &mut confirming).await {
+                Ok(outcome) => return outcome,
+                Err(_) => progress += 1e-6,
+            }
+        }
+    }
+
+    /// A grant that leaves tools out sees only the servers of those that it has, and nothing of their faults.
+    fn status(&self, view: &View) -> Value {
+        let grant = &self.client.grant;
+        let each = view.members.iter().enumerate().filter_map(|(index, member)| {
+            let is_allowed = |tool: &ListedTool| grant.allows_every_tool() || view.catalog.routes().any(|route| route.server == index && route.tool.name == tool.name && grant.allows_tool(route));
+            let status = member.supervisor.status(is_allowed);
+            match grant.allows_every_tool() {
+                true => Some(status),
+                false => (status["tools"] != 0).then(|| json!({"name": status["name"], "state": status["state"], "tools": status["tools"]})),
+            }
+        });
+        let problem = locked(&self.hub.config_problem)
+            .as_ref()
+            .filter(|_| self.client.token.is_none())
+            .map(Problem::to_string);
+        json!({"servers": each.collect::<Value>(), "config_error": problem})
+    }
+
+    async fn route_prompt(&self, name: &str) -> Result<(Member, String), UpstreamError> {
+        let view =
+            self.granted_view(ListKind::Prompts).await.ok_or_else(|| unknown("prompt", name))?;
+        let (index, own_name) = view.catalog.prompt(name).ok_or_else(|| unknown("prompt", name))?;
+        Ok((view.members[*index].clone(), own_name.clone()))
+    }
+
+    /// The hub declares completions for all of its servers, so one without them completes to nothing.
+    async fn complete(
+        &self,
+        about: Reference,
+        mut params: Value,
+        caller: &Arc<dyn Caller>,
+    ) -> Answer {
+        let answer = match about {
+            Reference::Prompt(name) => {
+                let (member, own_name) = self.route_prompt(&name).await?;
+                params["ref"]["name"] = own_name.into();
+                self.forward(&member, Outgoing::Other("completion/complete", params), caller)
+                    .await
+                    .map_err(|error| from_server(&member, error))
+            }
+            Reference::Resource(uri) => self.complete_resource(&uri, params, caller).await,
+        };
+        match answer {
+            Err(UpstreamError::Rpc(error)) if error.code == RpcError::METHOD_NOT_FOUND => {
+                Ok(RawResult::of(&json!({"completion": {"values": []}})))
+            }
+            answer => answer,
+        }
+    }
+
+    /// It answers at once, so that a slow server does not hold up a client's start.
+    fn set_log_level(&self, level: LogLevel) -> RawResult {
+        *locked(&self.log_level) = Some(level);
+        for member in self.members().iter().filter(|_| self.client.grant.allows_every_tool()) {
+            if let Some(upstream) =
+                member.supervisor.running().filter(|upstream| upstream.info().has("logging"))
+            {
+                let params = json!({"level": member.supervisor.log_level()});
+                tokio::spawn(
+                    async move { upstream.request("logging/setLevel", params, None).await },
+                );
+            }
+        }
+        RawResult::default()
+    }
+
+    fn member(&self, server: &str) -> Result<Member, Problem> {
+        let found =
+            self.members().iter().find(|member| member.supervisor.launch.name == server).cloned();
+        found.ok_or_else(|| {
+            Problem::new(
+                "the running hub does not have it",
+                "See `clawmcp hub status`, or add --no-hub.",
+            )
+        })
+    }
+
+    async fn direct(
+        &self,
+        member: &Member,
+        method: &str,
+        params: Value,
+        caller: &Arc<dyn Caller>,
+        recording: &mut Recording<'_>,
+    ) -> Answer {
+        let name = params["name"].as_str().or(params["uri"].as_str()).unwrap_or_default();
+        recording.routed_to(&member.supervisor, name);
+        recording.is_admitted = true;
+        let lists = member.supervisor.lists();
+        let listed = lists.listing.own_tools().find(|tool| tool.name == name).cloned();
+        // The server may have a tool that it has not announced.
+        let tool = listed.unwrap_or_else(|| ListedTool {
+            name: name.into(),
+            definition: json!({"name": name}),
+            utility: None,
+        });
+        let outgoing = if method == "tools/call" {
+            Outgoing::Call(&tool, params)
+        } else {
+            Outgoing::Other(method, params)
+        };
+        self.forward(member, outgoing, caller).await
+    }
+}

@@ -1,0 +1,249 @@
+//! One client of the hub: which servers it has, and what it is to be told.
+
+use std::{
+    collections::{BTreeSet, HashMap},
+    sync::{
+        Arc, Mutex, Weak,
+        atomic::{AtomicU64, Ordering},
+    },
+};
+
+use clawmcp_domain::{
+    config::Variables,
+    hub::{
+        Catalog, ClientProfile, ListKind, LogLevel, ServerLists, SessionOptions, Sharing,
+        idle_limit,
+    },
+    server::Registry,
+};
+use clawmcp_ports::upstream::Listener;
+use serde_json::Value;
+
+use super::{
+    Definitions, Hub,
+    pool::Occasion,
+    supervisor::{Launch, Supervisor},
+};
+use crate::usecase::{locked, servers::Servers};
+
+#[derive(Default)]
+pub struct Sessions {
+    all: Mutex<Vec<Weak<Session>>>,
+    last_id: AtomicU64,
+}
+
+impl Sessions {
+    pub fn add(&self, session: &Arc<Session>) {
+        let mut all = locked(&self.all);
+        all.retain(|known| known.strong_count() > 0);
+        all.push(Arc::downgrade(session));
+    }
+
+    pub fn all(&self) -> Vec<Arc<Session>> {
+        locked(&self.all).iter().filter_map(Weak::upgrade).collect()
+    }
+
+    pub fn using(&self, supervisor: &Supervisor) -> Vec<Arc<Session>> {
+        self.all().into_iter().filter(|session| session.uses(supervisor)).collect()
+    }
+}
+
+/// One of a session's servers.
+#[derive(Clone)]
+pub struct Member {
+    prefix: String,
+    /// A server that is added later must not hold up the lists of a client that is at work.
+    is_awaited: bool,
+    pub supervisor: Arc<Supervisor>,
+    /// One client's calls to a server take turns, unless the server allows parallel calls.
+    pub turn: Arc<tokio::sync::Mutex<()>>,
+}
+
+/// A catalog, with the servers that its routes count.
+pub struct View {
+    pub catalog: Arc<Catalog>,
+    pub members: Arc<[Member]>,
+}
+
+pub struct Session {
+    pub id: u64,
+    pub hub: Arc<Hub>,
+    pub client: ClientProfile,
+    pub options: SessionOptions,
+    /// The session that only holds a listening hub's servers has none.
+    pub peer: Option<Arc<dyn Listener>>,
+    servers: Servers,
+    /// A front's own. Any other client has the hub's.
+    variables: Mutex<Option<Variables>>,
+    /// In the order of the file.
+    members: Mutex<Arc<[Member]>>,
+    /// No one needs to hear of a change to a list that they have not seen.
+    pub seen_lists: Mutex<BTreeSet<ListKind>>,
+    /// By server and URI, the URI that the client knows.
+    pub subscriptions: Mutex<HashMap<(String, String), String>>,
+    pub log_level: Mutex<Option<LogLevel>>,
+}
+
+impl Session {
+    pub fn new(
+        hub: &Arc<Hub>,
+        client: ClientProfile,
+        options: SessionOptions,
+        peer: Option<Arc<dyn Listener>>,
+    ) -> Arc<Self> {
+        // A stateless client may have listed in another session.
+        let seen_lists = ListKind::ALL.into_iter().filter(|_| client.is_stateless).collect();
+        Arc::new(Self {
+            id: hub.sessions.last_id.fetch_add(1, Ordering::Relaxed),
+            hub: hub.clone(),
+            servers: options
+                .origin
+                .as_ref()
+                .map_or_else(|| hub.parts.servers.clone(), &hub.parts.servers_at),
+            client,
+            options,
+            peer,
+            variables: Mutex::default(),
+            members: Mutex::new(Arc::new([])),
+            seen_lists: Mutex::new(seen_lists),
+            subscriptions: Mutex::default(),
+            log_level: Mutex::default(),
+        })
+    }
+
+    pub fn members(&self) -> Arc<[Member]> {
+        locked(&self.members).clone()
+    }
+
+    pub fn uses(&self, supervisor: &Supervisor) -> bool {
+        self.members().iter().any(|member| std::ptr::eq(&*member.supervisor, supervisor))
+    }
+
+    pub fn view(&self) -> View {
+        let members = self.members();
+        let parts = members.iter().map(|member| (member.prefix.clone(), member.supervisor.lists()));
+        View { catalog: self.hub.pool.catalog(parts.collect()), members }
+    }
+
+    /// The catalog, once each server has given this list or has been waited for long enough.
+    pub async fn settled_view(&self, kind: ListKind) -> View {
+        let members = self.members();
+        futures_util::future::join_all(
+            members.iter().map(|member| member.supervisor.wait_for_list(kind, member.is_awaited)),
+        )
+        .await;
+        locked(&self.seen_lists).insert(kind);
+        self.view()
+    }
+
+    /// Gives whether a front's variables have changed, as they do when a `.env` file is edited.
+    pub async fn read_variables(&self) -> bool {
+        if self.options.origin.is_none() {
+            return false;
+        }
+        let now = match self.servers.load().await {
+            Ok(registry) => registry.variables,
+            Err(_) if locked(&self.variables).is_some() => return false,
+            Err(_) => self.servers.host.variables(&Value::Null),
+        };
+        locked(&self.variables).replace(now.clone()) != Some(now)
+    }
+
+    fn launch_of(&self, name: &str, registry: &Registry, is_marked: bool) -> Launch {
+        let (sharing, may_show_views) = (self.hub.parts.sharing, registry.hosts_apps());
+        let is_own = is_marked || sharing == Sharing::Sole;
+        let mut server = registry.resolve(name);
+        let surroundings =
+            server.as_mut().map(|server| self.servers.host.anchor(server, is_marked));
+        Launch {
+            name: name.to_owned(),
+            surroundings: surroundings.unwrap_or_default(),
+            server,
+            capabilities: match is_own {
+                true => self.client.usable_capabilities(may_show_views),
+                false => sharing.capabilities(may_show_views),
+            },
+            owner: is_own.then_some(self.id),
+        }
+    }
+
+    /// Keeps each server whose launch is the same, and tells the client what has changed.
+    pub(super) fn apply(&self, definitions: &Definitions, occasion: Occasion) {
+        let variables = locked(&self.variables).clone();
+        let own = variables.map(|variables| Registry { variables, ..definitions.registry.clone() });
+        let (registry, old) = (own.as_ref().unwrap_or(&definitions.registry), self.members());
+        let mut old: HashMap<_, _> =
+            old.iter().map(|member| (&*member.supervisor.launch.name, member)).collect();
+        let is_marked = |name: &str| definitions.settings.per_client.contains(name);
+        let names = registry.enabled_names().filter(|name| {
+            let is_named = self.options.servers.is_empty()
+                || self.options.servers.iter().any(|only| only == name);
+            is_named
+                && self.client.grant.allows_server(name)
+                && (self.peer.is_some() || !is_marked(name))
+        });
+        let (mut members, mut changes) = (Vec::new(), BTreeSet::new());
+        for name in names {
+            let before = old.remove(name);
+            let predecessor = before.map(|member| member.supervisor.clone());
+            let supervisor = self.hub.pool.get_or_spawn(
+                self.launch_of(name, registry, is_marked(name)),
+                |launch| {
+                    let saved = registry.section["servers"][name].clone();
+                    Supervisor::spawn(
+                        launch,
+                        saved,
+                        predecessor.clone(),
+                        &self.hub,
+                        self.servers.clone(),
+                    )
+                },
+            );
+            supervisor.set_idle_limit(idle_limit(&registry.section));
+            if self.options.is_eager || occasion == Occasion::Reload {
+                supervisor.want();
+            }
+            if predecessor.as_ref().is_none_or(|old| !Arc::ptr_eq(old, &supervisor)) {
+                let lists = predecessor.map(|old| old.mark_replaced().lists()).unwrap_or_default();
+                changes.extend(supervisor.lists().changes_since(&lists));
+            }
+            let (prefix, turn) = (
+                locked(&self.hub.prefixes).of(name).to_owned(),
+                before.map(|member| member.turn.clone()),
+            );
+            let is_awaited =
+                before.map_or(occasion == Occasion::Opening, |member| member.is_awaited);
+            members.push(Member { prefix, supervisor, turn: turn.unwrap_or_default(), is_awaited });
+        }
+        changes.extend(
+            old.values()
+                .flat_map(|gone| ServerLists::default().changes_since(&gone.supervisor.lists())),
+        );
+        *locked(&self.members) = members.into();
+        if occasion != Occasion::Opening {
+            self.lists_changed(changes);
+        }
+    }
+
+    pub fn tell(&self, method: &str, params: Value) {
+        self.peer.iter().for_each(|peer| peer.notified(method, params.clone()));
+    }
+
+    pub fn lists_changed(&self, kinds: impl IntoIterator<Item = ListKind>) {
+        let seen = locked(&self.seen_lists).clone();
+        kinds
+            .into_iter()
+            .filter(|kind| seen.contains(kind))
+            .for_each(|kind| self.tell(kind.changed_method(), Value::Null));
+    }
+}
+
+impl Drop for Session {
+    fn drop(&mut self) {
+        let members = self.members();
+        members
+            .iter()
+            .filter(|member| member.supervisor.launch.owner.is_some())
+            .for_each(|member| member.supervisor.stop());
+    }
+}

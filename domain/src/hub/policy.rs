@@ -1,0 +1,106 @@
+//! What a client may use, and which of its calls wait for the owner.
+
+use serde::{Deserialize, Serialize};
+
+use super::ToolRoute;
+use crate::{Millis, tool::glob_matches};
+
+/// The default allows everything.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Grant {
+    pub servers: Vec<String>,
+    pub tools: Vec<String>,
+    pub read_only: bool,
+}
+
+impl Grant {
+    pub fn allows_server(&self, name: &str) -> bool {
+        self.servers.is_empty() || self.servers.iter().any(|server| server == name)
+    }
+
+    /// A glob with `__` in it is for the hub's name of a tool, and any other for the server's own. A
+    /// server can thus not get into another's grant by how it names its tools.
+    pub fn allows_tool(&self, route: &ToolRoute) -> bool {
+        let matches = |glob: &String| {
+            glob_matches(glob, if glob.contains("__") { &route.name } else { &route.tool.name })
+        };
+        (self.tools.is_empty() || self.tools.iter().any(matches))
+            && (!self.read_only || route.tool.is_read_only())
+    }
+
+    /// Every tool of its servers, that is.
+    pub fn allows_every_tool(&self) -> bool {
+        self.tools.is_empty() && !self.read_only
+    }
+
+    /// Resources and prompts. A grant that names tools gives only those.
+    pub fn allows_more_than_tools(&self) -> bool {
+        self.tools.is_empty()
+    }
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ConfirmRule {
+    pub globs: Vec<String>,
+    pub is_for_destructive: bool,
+    pub timeout_ms: Millis,
+}
+
+impl ConfirmRule {
+    /// Either of a tool's names may match, since a question too many does no harm.
+    pub fn holds(&self, route: &ToolRoute) -> bool {
+        let matches =
+            |glob: &String| glob_matches(glob, &route.name) || glob_matches(glob, &route.tool.name);
+        self.globs.iter().any(matches) || (self.is_for_destructive && route.tool.may_destroy())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::{prelude::*, sample::select};
+    use serde_json::{Value, json};
+
+    use super::*;
+    use crate::tool::ListedTool;
+
+    fn route(prefix: &str, name: &str, hints: Value) -> ToolRoute {
+        let tool = ListedTool {
+            name: name.into(),
+            definition: json!({"annotations": hints}),
+            utility: None,
+        };
+        ToolRoute { server: 0, name: format!("{prefix}__{name}"), tool }
+    }
+
+    #[test]
+    fn a_tool_is_destructive_unless_it_says_otherwise() {
+        let rule = ConfirmRule { is_for_destructive: true, ..ConfirmRule::default() };
+        let hints = [
+            json!(null),
+            json!({"readOnlyHint": false}),
+            json!({"readOnlyHint": true}),
+            json!({"destructiveHint": false}),
+        ];
+        assert_eq!(
+            hints.map(|hints| rule.holds(&route("s", "t", hints))),
+            [true, true, false, false]
+        );
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn a_grant_for_one_servers_tools_admits_no_other_and_read_only_admits_no_write(
+            prefix in select(vec!["a", "b"]),
+            name in "(a__)?[a-c]{1,2}",
+            is_read_only: bool,
+            read_only: bool,
+        ) {
+            let grant = Grant { tools: vec!["a__*".into()], read_only, ..Grant::default() };
+            let allowed = grant.allows_tool(&route(prefix, &name, json!({"readOnlyHint": is_read_only})));
+            prop_assert_eq!(allowed, prefix == "a" && (is_read_only || !read_only));
+        }
+    }
+}

@@ -1,0 +1,72 @@
+// The real OpenClaw's agent as a client of the shared hub, and its owner as the judge of held calls.
+import assert from "node:assert/strict";
+import fs from "node:fs";
+import path from "node:path";
+import { after, test } from "node:test";
+import { logIn } from "./support/browser.js";
+import { McpClient } from "./support/client.js";
+import { Gateway } from "./support/gateway.js";
+import { startKeyring } from "./support/keyring.js";
+import { eventually } from "./support/net.js";
+import { BEHIND_THE_LOGIN, oauthServer } from "./support/oauth-server.js";
+import { CLAWMCP, OPENCLAW, homeIn } from "./support/programs.js";
+import { MEMORY } from "./support/servers.js";
+import { OWNER } from "./support/telegram.js";
+
+const servers = {
+  docs: { url: (await oauthServer()).url, transport: "streamable-http", auth: "oauth" },
+  // It takes longer to start than OpenClaw waits by default.
+  memory: { command: "sh", args: ["-c", `echo >> "$HOME/starts"; sleep 2; exec ${MEMORY}`] },
+};
+const gateway = await Gateway.start({ configure: (config) => void (config.mcp = { servers }) });
+// Only the user's shell knows the way to the keyring. The Gateway does not.
+const shell = homeIn(gateway.home.dir);
+Object.assign(shell.env, await startKeyring(shell));
+after(() => Promise.all([gateway.stop(), shell.run(CLAWMCP, "hub", "stop")]));
+
+async function clawmcp(...args) {
+  const { code, stdout, stderr } = await shell.run(CLAWMCP, ...args);
+  assert.equal(code, 0, stdout + stderr);
+  return stdout;
+}
+const offered = () => JSON.parse(gateway.modelRequests.at(-1)).tools.map((tool) => tool.function.name);
+const original = fs.readFileSync(shell.configFile, "utf8");
+
+test("the agent calls a tool whose login is in the keyring, from two chats, and sees each tool once", async () => {
+  await logIn(shell, CLAWMCP, "login", "docs", "--store", "keyring");
+  await clawmcp("hub", "openclaw");
+  await eventually(() => /reload.*mcp/.test(gateway.log), 60_000);
+  for (const user of [OWNER, OWNER + 1]) {
+    await gateway.chat(`please-call:hub__docs__t.${user}`, { from: user });
+    assert.match(
+      JSON.parse(gateway.modelRequests.at(-1)).messages.findLast(({ role }) => role === "tool").content,
+      new RegExp(BEHIND_THE_LOGIN),
+    );
+    assert.deepEqual(
+      offered()
+        .filter((name) => /__(t|read_graph)$/.test(name))
+        .sort(),
+      ["hub__docs__t", "hub__memory__read_graph"],
+    );
+  }
+  assert.equal(fs.readFileSync(path.join(shell.dir, "starts"), "utf8"), "\n");
+  assert.equal((await clawmcp("hub", "log")).match(/docs t {2}ok/g).length, 2);
+  assert.doesNotMatch(await clawmcp("doctor"), /warning/);
+});
+
+test("a held call runs when the owner says yes in their chat", async () => {
+  const client = await new McpClient().start(shell, "hub", "--shared", "--confirm", "create_*");
+  const calling = client.call("memory__create_entities", {
+    entities: [{ name: "held", entityType: "t", observations: [] }],
+  });
+  const { text } = await eventually(() => gateway.telegram.sent("memory__create_entities")[0], 60_000);
+  gateway.telegram.write(`yes ${/Reply \S*?(?:yes )?([a-z]{5})(?:"|&quot;)/.exec(text)[1]}`);
+  assert.equal((await calling).entities[0].name, "held");
+  await client.close();
+});
+
+test("OpenClaw accepts the changed config, and undo gives back the first", async () => {
+  assert.equal((await shell.run(OPENCLAW, "config", "validate")).code, 0);
+  await clawmcp("hub", "openclaw", "--undo");
+  assert.equal(fs.readFileSync(shell.configFile, "utf8"), original);
+});
