@@ -37,6 +37,20 @@ impl HubFolder {
         Ok(())
     }
 
+    /// The next hub then starts every server to learn its lists.
+    pub fn forget_lists(&self) -> Result<(), Problem> {
+        let lists = self.0.join("lists");
+        for path in lists.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()) {
+            match fs::remove_file(&path) {
+                Err(error) if error.kind() != io::ErrorKind::NotFound => {
+                    return Err(files::failed("delete", &path, &error));
+                }
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
     pub fn call_reader(&self) -> CallReader {
         let path = self.0.join(RECORD);
         CallReader {

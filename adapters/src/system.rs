@@ -166,9 +166,17 @@ impl Host for Environment {
         };
         let is_local = |word: &str| {
             let path = Path::new(word.rsplit('=').next().unwrap_or_default());
+            // A file that the server has yet to make is known by its shape, unlike `@scope/package`,
+            // `owner/image:tag` or a URL.
+            let is_new_file = path.components().count() > 1
+                && path.extension().is_some()
+                && !word.contains(['@', ':']);
             path.is_relative()
                 && !path.as_os_str().is_empty()
-                && (path.starts_with(".") || path.starts_with("..") || folder.join(path).exists())
+                && (path.starts_with(".")
+                    || path.starts_with("..")
+                    || is_new_file
+                    || folder.join(path).exists())
         };
         let has_local_program = launch.command.contains(['/', '\\']) && is_local(&launch.command);
         if launch.cwd.is_none()

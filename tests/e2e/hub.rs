@@ -42,7 +42,8 @@ pub async fn ends(pid: u32) {
 #[tokio::test]
 async fn lists_are_merged_filters_bind_calls_and_a_bad_server_costs_only_itself() {
     let mut config = config(&["a", "b"]);
-    let (servers, program) = (&mut config["mcp"]["servers"], env!("CARGO_BIN_EXE_clawmcp"));
+    let (servers, binary) = (&mut config["mcp"]["servers"], crate::support::binary());
+    let program = binary.to_str().unwrap();
     servers["a"]["toolFilter"] = json!({"include": ["echo", "button"]});
     servers["dead"] = json!({"command": "absent-program"});
     servers["login"] = json!({"url": "http://127.0.0.1:1", "auth": "oauth"});

@@ -122,3 +122,21 @@ async fn doctor_shows_how_a_tool_has_changed_until_that_is_accepted() {
     home.run(&["doctor", "a", "--accept"]).await.success();
     assert!(!home.run(&["doctor", "--probe"]).await.success().contains("has changed"));
 }
+
+#[tokio::test]
+async fn a_remembered_list_never_hides_a_tool_for_good() {
+    let home = Home::new();
+    home.write_config(json!({"mcp": {"servers": {"a": server_with(&home, "a", json!([]))}}}));
+    assert!(!listed(&home, &[]).await.contains(&json!("a__echo")));
+    server_with(&home, "a", json!([tool("echo")]));
+    assert!(listed(&home, &[]).await.contains(&json!("a__echo")));
+
+    server_with(&home, "a", json!([tool("echo"), tool("new")]));
+    let mut client = Client::start(&home, &["hub"]).await;
+    assert_eq!(client.call("a__new", json!({"n": 1})).await, json!({"n": 1}));
+    client.finish().await.success();
+
+    server_with(&home, "a", json!([tool("newest")]));
+    home.run(&["reload"]).await.success();
+    assert!(listed(&home, &[]).await.contains(&json!("a__newest")));
+}

@@ -217,3 +217,32 @@ async fn kills_of_fronts_and_hubs_orphan_no_server_and_the_next_call_works() {
     home.run(&["hub", "stop"]).await.success();
     join_all(started(&home).into_iter().map(ends)).await;
 }
+
+#[tokio::test]
+async fn an_idle_front_joins_the_next_hub_and_a_broken_config_is_named_when_none_can_start() {
+    let home = Home::with_config(config(&["a"]));
+    let mut client = front(&home).await;
+    tool_names(&mut client).await;
+    home.kill(hub_pid(&home).await.unwrap()).await;
+    client.notification("notifications/tools/list_changed").await;
+
+    home.run(&["hub", "stop"]).await.success();
+    home.write_config("{");
+    assert_has(client.failure("a__echo", json!({})).await, &["openclaw.json"]);
+}
+
+#[tokio::test]
+async fn a_call_starts_a_failed_server_at_once_and_a_file_that_is_yet_to_be_made_is_its_clients() {
+    let mut config = config(&["a", "b"]);
+    config["mcp"]["servers"]["a"]["cwd"] = "${HOME}/later".into();
+    config["mcp"]["servers"]["b"]["args"] = json!(["--db", "data/notes.db"]);
+    let home = Home::with_config(config);
+    let (mut one, mut two) = (front_in(&home, "one", &[]).await, front_in(&home, "two", &[]).await);
+    assert_ne!(pid_of(&mut one, "b").await, pid_of(&mut two, "b").await);
+    for _ in 0..8 {
+        assert_has(one.failure("a__echo", json!({})).await, &["does not exist"]);
+    }
+    home.write("later/here", "");
+    home.run(&["call", "a", "echo"]).await.success();
+    home.run(&["hub", "stop"]).await.success();
+}

@@ -91,7 +91,7 @@ async fn every_client_gets_the_bridge_once_and_undo_gives_back_every_byte() {
     assert_eq!(json_in(&home, &format!("{code}/mcp.json"))["servers"]["openclaw"]["type"], "stdio");
     assert_eq!(
         json_in(&home, ".codex/config.toml")["mcp_servers"],
-        json!({"chat": {"command": binary(), "args": ["serve", "--brief"]}})
+        json!({"chat": {"command": binary(), "args": ["serve", "--brief"], "tool_timeout_sec": 330}})
     );
     assert_has(home.read(".codex/config.toml"), &["# mine\r\n", "# old\r\n"]);
     assert_has(home.read(".cursor/mcp.json"), &["\u{feff}{\n\t// mine", "\"other\""]);
@@ -256,4 +256,21 @@ async fn a_binary_in_a_runners_cache_is_copied_to_where_it_lasts() {
     std::fs::remove_dir_all(home.path("_npx")).unwrap();
     home.binary = home.path(&format!(".openclaw/clawmcp/bin/{name}")).display().to_string();
     home.run(&["setup", "--check"]).await.success();
+}
+
+#[tokio::test]
+async fn a_file_is_judged_as_its_own_client_would_judge_it() {
+    let gateway = FakeGateway::start().await;
+    let (home, vscode) = (home_of(&gateway), format!("{}/Code/User/mcp.json", settings_folder()));
+    let cut_emoji = r#"{"history": "abc\ud83d"}"#;
+    home.write(".claude.json", cut_emoji);
+    home.write(&vscode, "// none yet");
+    home.run(&["setup", "-y", "--client", "claude", "--client", "vscode"]).await.success();
+    assert_has(home.read(".claude.json"), &[r"abc\ud83d", "serve"]);
+    assert_has(home.read(&vscode), &["// none yet", "serve"]);
+
+    home.write(".claude.json", r#"{"a": 1,}"#);
+    let output = home.run(&["setup", "-y", "--client", "claude"]).await;
+    assert!(output.code == Some(1) && output.stdout.contains("only plain JSON"), "{output:?}");
+    assert_eq!(home.read(".claude.json"), r#"{"a": 1,}"#);
 }

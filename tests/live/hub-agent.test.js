@@ -16,7 +16,10 @@ import { OWNER } from "./support/telegram.js";
 const servers = {
   docs: { url: (await oauthServer()).url, transport: "streamable-http", auth: "oauth" },
   // It takes longer to start than OpenClaw waits by default.
-  memory: { command: "sh", args: ["-c", `echo >> "$HOME/starts"; sleep 2; exec ${MEMORY}`] },
+  memory: {
+    command: "sh",
+    args: ["-c", `echo >> "$HOME/starts"; sleep 2; MEMORY_FILE_PATH="$HOME/memory" exec ${MEMORY}`],
+  },
 };
 const gateway = await Gateway.start({ configure: (config) => void (config.mcp = { servers }) });
 // Only the user's shell knows the way to the keyring. The Gateway does not.
@@ -29,25 +32,20 @@ async function clawmcp(...args) {
   assert.equal(code, 0, stdout + stderr);
   return stdout;
 }
-const offered = () => JSON.parse(gateway.modelRequests.at(-1)).tools.map((tool) => tool.function.name);
+async function resultOf(order, user) {
+  await gateway.chat(`${order}.${user}`, { from: user });
+  return JSON.parse(gateway.modelRequests.at(-1)).messages.findLast(({ role }) => role === "tool").content;
+}
 const original = fs.readFileSync(shell.configFile, "utf8");
 
 test("the agent calls a tool whose login is in the keyring, from two chats, and sees each tool once", async () => {
   await logIn(shell, CLAWMCP, "login", "docs", "--store", "keyring");
   await clawmcp("hub", "openclaw");
-  await eventually(() => /reload.*mcp/.test(gateway.log), 60_000);
+  await eventually(() => /reload applied.*mcp/.test(gateway.log), 60_000);
   for (const user of [OWNER, OWNER + 1]) {
-    await gateway.chat(`please-call:hub__docs__t.${user}`, { from: user });
-    assert.match(
-      JSON.parse(gateway.modelRequests.at(-1)).messages.findLast(({ role }) => role === "tool").content,
-      new RegExp(BEHIND_THE_LOGIN),
-    );
-    assert.deepEqual(
-      offered()
-        .filter((name) => /__(t|read_graph)$/.test(name))
-        .sort(),
-      ["hub__docs__t", "hub__memory__read_graph"],
-    );
+    assert.match(await resultOf("please-call:hub__docs__t", user), new RegExp(BEHIND_THE_LOGIN));
+    const found = await resultOf("please-search:read_graph", user);
+    assert.deepEqual([...new Set(found.match(/\w+__read_graph/g))], ["hub__memory__read_graph"], found);
   }
   assert.equal(fs.readFileSync(path.join(shell.dir, "starts"), "utf8"), "\n");
   assert.equal((await clawmcp("hub", "log")).match(/docs t {2}ok/g).length, 2);

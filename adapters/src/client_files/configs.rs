@@ -7,11 +7,12 @@ use clawmcp_domain::{
     exchange::Client,
     setup::{ClientFile, Document, Holds, Record},
     stored,
+    text::without_bom,
 };
 use clawmcp_ports::client_configs::ClientConfigs;
 use serde_json::{Value, json};
 
-use super::{MAX_FILE_BYTES, is_toml, parse, paths::Paths, toml_text};
+use super::{MAX_FILE_BYTES, is_toml, parse, paths::Paths, toml_text, with_a_value};
 use crate::{config::edit_json5, files, system::Environment};
 
 /// The record holds a copy of each file, written as a JSON string.
@@ -27,6 +28,22 @@ impl LocalClientConfigs {
 
 fn has_folder(path: &Path) -> bool {
     path.parent().is_some_and(Path::is_dir)
+}
+
+/// These clients read plain JSON, so an entry in anything looser would never start.
+fn check_strictly(path: &Path, text: &str) -> Result<(), Problem> {
+    let is_strict =
+        [".claude.json", ".claude/settings.json", "claude_desktop_config.json", "hooks.json"]
+            .iter()
+            .any(|name| path.ends_with(name));
+    let text = without_bom(text);
+    match serde_json::from_str::<serde::de::IgnoredAny>(text) {
+        Err(error) if is_strict && !text.trim().is_empty() => Err(Problem::new(
+            format!("{}: {error}", path.display()),
+            "Its client reads only plain JSON, with no comments or trailing commas. Mend it there.",
+        )),
+        _ => Ok(()),
+    }
 }
 
 impl ClientConfigs for LocalClientConfigs {
@@ -66,13 +83,18 @@ impl ClientConfigs for LocalClientConfigs {
             return Ok(Document { text: None, value: json!({}) });
         }
         let text = files::read_text(path, MAX_FILE_BYTES)?;
-        Ok(Document { value: parse(path, &text)?, text: Some(text) })
+        let value = parse(path, &text)?;
+        check_strictly(path, &text)?;
+        Ok(Document { value, text: Some(text) })
     }
 
     fn edited(&self, path: &str, document: &Document, new: &Value) -> Result<String, Problem> {
-        let edit = if is_toml(path.as_ref()) { toml_text::edit } else { edit_json5 };
         let text = document.text.as_deref().unwrap_or_default();
-        edit(text, &document.value, new).map_err(|problem| problem.context(path))
+        let edited = match is_toml(path.as_ref()) {
+            true => toml_text::edit(text, &document.value, new),
+            false => edit_json5(&with_a_value(text), &document.value, new),
+        };
+        edited.map_err(|problem| problem.context(path))
     }
 
     fn write(&self, path: &str, text: &str) -> Result<(), Problem> {

@@ -5,7 +5,7 @@ mod paths;
 mod program;
 mod toml_text;
 
-use std::path::Path;
+use std::{borrow::Cow, path::Path};
 
 use clawmcp_domain::{Problem, exchange::Client, text::without_bom};
 pub use configs::LocalClientConfigs;
@@ -26,10 +26,21 @@ pub fn read(path: &Path) -> Result<Value, Problem> {
     parse(path, &files::read_text(path, MAX_FILE_BYTES)?)
 }
 
+/// VS Code takes a file that holds only comments.
+fn with_a_value(text: &str) -> Cow<'_, str> {
+    let filled = || format!("{text}\n{{}}\n");
+    if parse_json5(text).is_err() && parse_json5(&filled()).is_ok() {
+        filled().into()
+    } else {
+        text.into()
+    }
+}
+
 /// The error gives a position and never quotes the text, which may hold secrets.
 fn parse(path: &Path, text: &str) -> Result<Value, Problem> {
     let text = without_bom(text);
-    let parsed = if is_toml(path) { toml_text::parse(text) } else { parse_json5(text) };
+    let parsed =
+        if is_toml(path) { toml_text::parse(text) } else { parse_json5(&with_a_value(text)) };
     parsed.map_err(|problem| problem.context(path.display()))
 }
 

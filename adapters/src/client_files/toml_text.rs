@@ -1,5 +1,7 @@
 //! Reads TOML as JSON, and changes a TOML text to mean a new value with its comments kept.
 
+use std::collections::VecDeque;
+
 use clawmcp_domain::{Problem, text::without_bom};
 use serde_json::Value;
 use toml_edit::{DocumentMut, Item, RawString, Table, TableLike};
@@ -58,6 +60,12 @@ impl Editor {
             };
             if let Some(inner) = item.as_table_like_mut().filter(|_| value.is_object()) {
                 self.change(inner, &old[key], value, depth + 1);
+            } else if let Some((list, (was, wanted))) =
+                item.as_array_mut().zip(old[key].as_array().zip(value.as_array()))
+            {
+                if was != wanted {
+                    change_list(list, was, wanted);
+                }
             } else if old[key] != *value {
                 let mut value = inline(value);
                 *value.decor_mut() =
@@ -101,6 +109,31 @@ impl Editor {
             self.trailing.insert_str(0, &format!("{}\n", above.trim_end()));
         }
     }
+}
+
+/// An item that stays keeps its form. The comments around one that goes move on to the next.
+fn change_list(list: &mut toml_edit::Array, was: &[Value], wanted: &[Value]) {
+    let mut old: VecDeque<_> = was.iter().zip(list.iter().cloned()).collect();
+    let comments_of = |(_, item): (&Value, toml_edit::Value)| {
+        let around = [item.decor().prefix(), item.decor().suffix()].map(text_of);
+        around.into_iter().filter(|text| text.contains('#')).collect::<String>()
+    };
+    list.clear();
+    for value in wanted {
+        let Some(place) = old.iter().position(|(known, _)| *known == value) else {
+            list.push(inline(value));
+            continue;
+        };
+        let comments: String = old.drain(..place).map(comments_of).collect();
+        if let Some((_, mut item)) = old.pop_front() {
+            let own = text_of(item.decor().prefix());
+            let gap = if list.is_empty() && !own.contains('\n') { "" } else { &own };
+            item.decor_mut().set_prefix(comments + gap);
+            list.push_formatted(item);
+        }
+    }
+    let comments: String = old.into_iter().map(comments_of).collect();
+    list.set_trailing(comments + &text_of(Some(list.trailing())));
 }
 
 fn inline(value: &Value) -> toml_edit::Value {
@@ -147,6 +180,18 @@ mod tests {
         for text in ["mcp_servers = { a = { command = 'a' } }\n", "mcp_servers.a.command = 'a'\n"] {
             let new = json!({"mcp_servers": {"a": {"command": "a"}, "b": {"command": "b"}}});
             assert_eq!(parse(&edit(text, &parse(text).unwrap(), &new).unwrap()).unwrap(), new);
+        }
+    }
+
+    #[test]
+    fn a_changed_list_keeps_every_comment_in_it() {
+        let text = "args = [ # a\n  'mcp', # b\n  'serve', # c\n  # d\n  'gone' # e\n]\n";
+        for new in [json!(["serve"]), json!(["new", "mcp", "x", "gone", "y"]), json!([])] {
+            let edited = edit(text, &parse(text).unwrap(), &json!({"args": new})).unwrap();
+            assert!(
+                ["# a", "# b", "# c", "# d", "# e"].iter().all(|comment| edited.contains(comment)),
+                "{edited}"
+            );
         }
     }
 

@@ -15,7 +15,9 @@ use super::source;
 pub fn edit(text: &str, old: &Value, new: &Value) -> Result<String, Problem> {
     let (mark, body) = text.split_at(text.len() - clawmcp_domain::text::without_bom(text).len());
     let body = if body.trim().is_empty() { "{}\n" } else { body };
-    let root = parse(body)?;
+    // Mending keeps every position, and the text that is edited is the original.
+    let mended = clawmcp_domain::text::mend_surrogates(body);
+    let root = parse(&mended)?;
     let mut editor = Editor::new(body, &root);
     editor.change(&root, old, new)?;
     let edited = format!("{mark}{}", editor.finish());

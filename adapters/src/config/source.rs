@@ -18,9 +18,9 @@ pub fn parse(text: &str) -> Result<Value, Problem> {
     if text.trim().is_empty() {
         return Ok(json!({}));
     }
-    match json5::from_str(text) {
+    match json5::from_str(&clawmcp_domain::text::mend_surrogates(text)) {
         Ok(Document(value)) => Ok(value),
-        Err(error) => Err(Problem::new(error.to_string(), "Mend the JSON5 there.")),
+        Err(error) => Err(Problem::new(error.to_string(), "Mend the JSON there.")),
     }
 }
 

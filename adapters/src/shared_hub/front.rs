@@ -75,10 +75,14 @@ impl Front {
     }
 
     /// Fronts start a hub one at a time, so that those who wait find the first one's.
-    async fn connect(&self) -> Result<Connection, Problem> {
+    async fn connect(
+        &self,
+        check: &impl AsyncFn() -> Result<(), Problem>,
+    ) -> Result<Connection, Problem> {
         if let Some(connection) = self.join(self.build.as_ref()).await? {
             return Ok(connection);
         }
+        check().await?;
         let _starting = files::lock(&self.hub.file("start"), 3 * START_WAIT).await?;
         if let Some(connection) = self.join(self.build.as_ref()).await? {
             return Ok(connection);
@@ -105,22 +109,27 @@ impl Front {
         Err(Problem::new(cause, "Run `clawmcp hub --background` in a terminal to see why."))
     }
 
-    /// Serves until stdin ends, stdout closes, the parent dies or a signal comes.
-    pub async fn serve(self) -> Result<(), Problem> {
+    /// Serves until stdin ends, stdout closes, the parent dies or a signal comes. `check` finds what would
+    /// end a new hub before it could say why.
+    pub async fn serve(self, check: impl AsyncFn() -> Result<(), Problem>) -> Result<(), Problem> {
         let (asked_to_stop, abandoned) = (platform::asked_to_stop(), platform::abandoned());
         let (input, output) = platform::stdio();
         let (stdout, writer) = StdoutWriter::new(output);
         let client = Client { lines: Lines::new(input, MAX_REQUEST_BYTES), stdout, unsent: None };
         tokio::select! {
-            outcome = self.relay_for(client) => outcome,
+            outcome = self.relay_for(client, &check) => outcome,
             () = writer => Ok(()),
             () = asked_to_stop => Ok(()),
             () = abandoned => Ok(()),
         }
     }
 
-    async fn relay_for(&self, mut client: Client) -> Result<(), Problem> {
-        let mut connected = Ok(self.connect().await?);
+    async fn relay_for(
+        &self,
+        mut client: Client,
+        check: &impl AsyncFn() -> Result<(), Problem>,
+    ) -> Result<(), Problem> {
+        let mut connected = Ok(self.connect(check).await?);
         loop {
             let started = Instant::now();
             let told = match connected {
@@ -143,7 +152,7 @@ impl Front {
                 }
             }
             tokio::time::sleep_until(started + LEAST_BETWEEN_HUBS).await;
-            connected = self.connect().await;
+            connected = self.connect(check).await;
         }
     }
 

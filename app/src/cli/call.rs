@@ -1,6 +1,6 @@
 //! `call`: one tool of one saved server.
 
-use std::{io::IsTerminal, sync::Arc};
+use std::{io::IsTerminal, path::Path, sync::Arc};
 
 use clap::Args;
 use clawmcp_domain::{
@@ -60,7 +60,7 @@ pub async fn call(args: CallArgs, wiring: &Wiring) -> Result<(), Failure> {
     let server = registry.resolve(&args.server).map_err(in_context)?;
     warn_of_blocked_env(&server);
     tracing::debug!("connecting to {}", server.summary);
-    let upstream = open(&server, args.no_hub, wiring).await.map_err(in_context)?;
+    let upstream = open(&server, &args, wiring).await.map_err(in_context)?;
     let outcome = use_server(&args, &server, &*upstream).await;
     upstream.close().await;
     match outcome.map_err(in_context)? {
@@ -75,16 +75,27 @@ pub async fn call(args: CallArgs, wiring: &Wiring) -> Result<(), Failure> {
 /// In a running hub, the server's state lasts from one call to the next.
 async fn open(
     server: &Server,
-    avoids_hub: bool,
+    args: &CallArgs,
     wiring: &Wiring,
 ) -> Result<Arc<dyn Upstream>, Problem> {
-    if !avoids_hub && !wiring.is_inside_hub() {
+    if !args.no_hub && !wiring.is_inside_hub() {
         let in_hub = wiring
             .shared_hub()
             .open_server(&server.name, wiring.environment.origin(), answers::capabilities())
             .await?;
         if let Some(upstream) = in_hub {
             tracing::debug!("using the shared hub");
+            let names_a_file = |word: &String| {
+                word.split_once('=').is_some_and(|(_, value)| {
+                    let path = Path::new(value);
+                    path.is_relative() && (path.starts_with(".") || path.exists())
+                })
+            };
+            if server.http().is_none() && args.arguments.iter().any(names_a_file) {
+                output::warn(
+                    "A shared server may not be running in this folder. Give a full path, or add --no-hub.",
+                );
+            }
             return Ok(upstream);
         }
     }

@@ -177,6 +177,12 @@ async fn add(
         )))?;
     }
     let mut previews = show(previews, |file| (file.client.title(), &file.path))?;
+    if !previews.files.is_empty() && !wanted.withheld.is_empty() {
+        output::print(&format!(
+            "New entries do not get the {} of the entry that you have, which is secret or would not work elsewhere.\nIf they need it, run `clawmcp setup --url URL --token-file FILE`.\n",
+            wanted.withheld.join(" or ")
+        ))?;
+    }
     if previews.files.is_empty() && !needs_copy {
         if previews.failures == 0 {
             output::print("Nothing needs to change.\n")?;

@@ -24,7 +24,7 @@ impl Servers {
         done: impl Fn(),
     ) -> Result<Vec<(String, Vec<Finding>)>, Problem> {
         // A fault outside `mcp` blocks nothing.
-        let whole_policy = &self.config.load(&["tools", "agents"]).await.unwrap_or_default();
+        let whole_policy = &self.config.load(&agent::POLICY_SECTIONS).await.unwrap_or_default();
         // A server that the agent gets through the hub is denied to it directly, and is not hidden.
         let attachment = self.documents.attachment().load().unwrap_or_default();
         let front = attachment.entry.as_deref().and_then(|name| registry.check_enabled(name).ok());
@@ -36,8 +36,8 @@ impl Servers {
         let mut jobs = Vec::new();
         for (name, saved) in registry.select(name)? {
             let (prefix, policy, done) = (prefixes.get(name), &users_policy, &done);
-            let for_agent =
-                prefix.and_then(|_| agent::faults_of_entry(registry, saved, whole_policy));
+            let for_agent = prefix
+                .and_then(|_| agent::faults_of_entry(registry, saved, [whole_policy, policy]));
             jobs.push(async move {
                 let in_entry = doctor::examine_entry(registry, name, saved);
                 let launch = prefix.map(|prefix| (prefix, registry.resolve(name)));

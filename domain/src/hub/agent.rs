@@ -222,18 +222,24 @@ fn front_entry(
 }
 
 /// What is wrong with a saved entry that starts the hub, for OpenClaw's agent.
-pub fn faults_of_entry(registry: &Registry, saved: &Value, policy: &Value) -> Option<Problem> {
+/// `users_policy` is `policy` without the entries that `attach` added.
+pub fn faults_of_entry(
+    registry: &Registry,
+    saved: &Value,
+    [policy, users_policy]: [&Value; 2],
+) -> Option<Problem> {
     let invocation = hub_invocation(saved)?;
     let (named, flags) = split_flags(&invocation.flags, &["--server"]);
     let prefixes = server_prefixes(registry.enabled_names());
-    let twice = registry.entries().filter(|(name, entry)| {
+    let (mut twice, mut unbound) = (Vec::new(), Vec::new());
+    for (name, _) in registry.entries().filter(|(_, entry)| hub_invocation(entry).is_none()) {
         let is_offered = named.is_empty() || named.iter().any(|word| word == name);
-        let is_direct = prefixes
-            .get(name)
-            .is_some_and(|prefix| tool_policy::hidden_by(policy, prefix).is_empty());
-        is_offered && is_direct && hub_invocation(entry).is_none()
-    });
-    let twice: Vec<_> = twice.map(|(name, _)| name).collect();
+        let Some(prefix) = prefixes.get(name).filter(|_| is_offered) else { continue };
+        twice.extend(tool_policy::hidden_by(policy, prefix).is_empty().then_some(name));
+        unbound.extend(
+            is_named_in(users_policy, &format!("{}__", prefix.to_lowercase())).then_some(name),
+        );
+    }
     let faults = [
         saved
             .get("requestTimeoutMs")
@@ -242,6 +248,8 @@ pub fn faults_of_entry(registry: &Registry, saved: &Value, policy: &Value) -> Op
         (!flags.iter().any(|flag| flag == "--shared"))
             .then(|| "starts a hub for each chat".to_owned()),
         (!twice.is_empty()).then(|| format!("sees the tools of {} twice", twice.join(", "))),
+        (!unbound.is_empty())
+            .then(|| format!("gets round the tool policy that names {}", unbound.join(", "))),
     ];
     let faults: Vec<_> = faults.into_iter().flatten().collect();
     (!faults.is_empty()).then(|| {
@@ -302,7 +310,7 @@ mod tests {
             let mcp = json!({"servers": Value::from_iter(others.into_iter().chain([("a b", json!({"command": "c"}))]))});
             let first = plan(&mcp, &json!({"tools": tools}), &Attachment::default());
             let (policy, name) = (json!({"tools": first.tools}), first.attachment.entry.as_deref().unwrap());
-            prop_assert_eq!(faults_of_entry(&registry(first.mcp.clone()), &first.mcp["servers"][name], &policy), None);
+            prop_assert_eq!(faults_of_entry(&registry(first.mcp.clone()), &first.mcp["servers"][name], [&policy, &json!({})]), None);
             prop_assert_eq!(first.mcp.to_string().contains("rm*"), mcp["servers"].get("mine").is_some());
             prop_assert_eq!(&plan(&first.mcp, &policy, &first.attachment), &first);
             prop_assert_eq!((first.attachment.mcp_before(&first.mcp), first.attachment.tools_before(&first.tools)), (mcp, tools));

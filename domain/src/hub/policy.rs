@@ -23,7 +23,12 @@ impl Grant {
     /// server can thus not get into another's grant by how it names its tools.
     pub fn allows_tool(&self, route: &ToolRoute) -> bool {
         let matches = |glob: &String| {
-            glob_matches(glob, if glob.contains("__") { &route.name } else { &route.tool.name })
+            // A tool that reads resources or prompts would lead round `allows_more_than_tools`.
+            (route.tool.utility.is_none() || !glob.contains('*'))
+                && glob_matches(
+                    glob,
+                    if glob.contains("__") { &route.name } else { &route.tool.name },
+                )
         };
         (self.tools.is_empty() || self.tools.iter().any(matches))
             && (!self.read_only || route.tool.is_read_only())
@@ -62,7 +67,7 @@ mod tests {
     use serde_json::{Value, json};
 
     use super::*;
-    use crate::tool::ListedTool;
+    use crate::tool::{ListedTool, Listing, ServerInfo};
 
     fn route(prefix: &str, name: &str, hints: Value) -> ToolRoute {
         let tool = ListedTool {
@@ -86,6 +91,17 @@ mod tests {
             hints.map(|hints| rule.holds(&route("s", "t", hints))),
             [true, true, false, false]
         );
+    }
+
+    #[test]
+    fn a_tool_that_reads_resources_must_be_named_in_full() {
+        let info = ServerInfo { capabilities: json!({"resources": {}}), instructions: None };
+        let tool = Listing::new(info, Vec::new(), &Default::default()).tools.pop().unwrap();
+        let reader = ToolRoute { server: 0, name: format!("a__{}", tool.name), tool };
+        let allows = |glob: &str| {
+            Grant { tools: vec![glob.into()], ..Grant::default() }.allows_tool(&reader)
+        };
+        assert_eq!(["a__*", "*", "a__resources_read"].map(allows), [false, false, true]);
     }
 
     proptest! {

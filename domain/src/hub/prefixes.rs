@@ -15,15 +15,16 @@ pub struct Prefixes {
     prefixes: BTreeMap<String, String>,
 }
 
-/// Whether a tool's name could be read as another server's, as `a__b__c` can with `a` and `a__b`.
+/// Whether a tool's name could be read as another server's, as `a__b__c` can with `a` and `a__b`, and
+/// `a___c` with `a` and `a_`. `taken` holds each start of a name, with its `__`.
 fn overlaps(prefix: &str, taken: &BTreeSet<String>) -> bool {
-    let (prefix, start) =
-        (prefix.to_ascii_lowercase(), format!("{}__", prefix.to_ascii_lowercase()));
-    taken.contains(&prefix)
-        || taken.range(start.clone()..).next().is_some_and(|longer| longer.starts_with(&start))
-        || (1..prefix.len())
-            .filter_map(|at| prefix.split_at_checked(at))
-            .any(|(head, tail)| tail.starts_with("__") && taken.contains(head))
+    let start = start_of(prefix);
+    taken.range(start.clone()..).next().is_some_and(|longer| longer.starts_with(&start))
+        || (1..start.len()).filter_map(|at| start.get(..at)).any(|head| taken.contains(head))
+}
+
+fn start_of(prefix: &str) -> String {
+    format!("{}__", prefix.to_ascii_lowercase())
 }
 
 impl Prefixes {
@@ -41,16 +42,16 @@ impl Prefixes {
             registry.enabled_names().chain(disabled.map(|(name, _)| name)).collect();
         let usual = server_prefixes(names.iter().copied());
         let mut taken: BTreeSet<_> =
-            self.prefixes.values().map(|prefix| prefix.to_ascii_lowercase()).collect();
+            self.prefixes.values().map(|prefix| start_of(prefix)).collect();
         for (name, usual) in names.into_iter().filter_map(|name| Some((name, usual.get(name)?))) {
             if self.prefixes.contains_key(name) {
                 continue;
             }
-            let plain = usual.replace("__", "--");
+            let plain = usual.replace('_', "-");
             let numbered = (2..).map(|number| format!("{plain}-{number}"));
             let mut choices = [usual.clone(), plain.clone()].into_iter().chain(numbered);
             let prefix = choices.find(|prefix| !overlaps(prefix, &taken)).unwrap_or_default();
-            taken.insert(prefix.to_ascii_lowercase());
+            taken.insert(start_of(&prefix));
             self.prefixes.insert(name.to_owned(), prefix);
         }
     }
@@ -95,6 +96,9 @@ mod tests {
             let (mut prefixes, mut owners) = (Prefixes::default(), HashMap::new());
             for servers in configs {
                 prefixes.assign(&registry(&servers));
+                for ((one, _), (other, _)) in servers.iter().zip(servers.iter().cycle().skip(1)) {
+                    prop_assert_eq!(start_of(prefixes.of(one)).starts_with(&start_of(prefixes.of(other))), one == other);
+                }
                 for (server, tool) in servers.iter().flat_map(|(server, _)| ["c", "b__c"].map(|tool| (server, tool))) {
                     let name = ToolNamer::default().name(prefixes.of(server), tool).to_lowercase();
                     prop_assert_eq!(&*owners.entry(name).or_insert(server.clone()), server);

@@ -23,6 +23,9 @@ const INTERNAL_ERROR: i32 = -32603;
 
 type Line = Vec<u8>;
 
+/// A hub that keeps dying is not started for ever on behalf of a client that asks nothing.
+const MAX_UNASKED_HUBS: u8 = 5;
+
 /// What a hub tells its fronts before it ends.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Farewell {
@@ -70,6 +73,8 @@ pub struct Relay {
     pub farewell: Option<Farewell>,
     initialize: Option<Value>,
     is_initialized: bool,
+    /// The hubs that have been joined since the client's last request.
+    unasked_hubs: u8,
     log_level: Option<Value>,
     subscriptions: BTreeSet<String>,
     outstanding: Vec<Outstanding>,
@@ -121,6 +126,9 @@ impl Relay {
         let Ok(envelope @ Envelope { method: Some(_), .. }) = serde_json::from_slice(sent) else {
             return;
         };
+        if envelope.id.is_some() {
+            self.unasked_hubs = 0;
+        }
         let method = envelope.method.clone().unwrap_or_default();
         let uri = || envelope.params()["uri"].as_str().unwrap_or_default().to_owned();
         let is_small = sent.len() <= MAX_REPEATED_BYTES;
@@ -196,7 +204,9 @@ impl Relay {
     /// Whether the client would miss something if no hub were started until its next request.
     pub fn needs_a_hub(&self) -> bool {
         let is_following = !self.outstanding.is_empty() || !self.subscriptions.is_empty();
-        self.is_waiting() || (is_following && self.farewell != Some(Farewell::Stopped))
+        let hears_of_changes = self.is_initialized && self.unasked_hubs < MAX_UNASKED_HUBS;
+        self.is_waiting()
+            || ((is_following || hears_of_changes) && self.farewell != Some(Farewell::Stopped))
     }
 
     /// What the client is told when the hub has gone. A call that may have run is never repeated.
@@ -218,6 +228,7 @@ impl Relay {
 
     /// What the client is told when no hub can be started.
     pub fn give_up(&mut self, problem: &Problem) -> Vec<Line> {
+        self.unasked_hubs = MAX_UNASKED_HUBS;
         self.outstanding
             .drain(..)
             .map(|request| failure(request.id, &request.method, problem.to_string()))
@@ -226,7 +237,7 @@ impl Relay {
 
     /// The lines that bring a new hub to where the last one was, and those that tell the client of it.
     pub fn resume(&mut self) -> (Vec<Line>, Vec<Line>) {
-        self.farewell = None;
+        (self.farewell, self.unasked_hubs) = (None, self.unasked_hubs.saturating_add(1));
         let mut ids = (0..).map(|number| format!("{REPLAY_ID}-{number}"));
         let mut request = |method: &str, params: &Value| {
             line(json!({"id": ids.next(), "method": method, "params": params}))

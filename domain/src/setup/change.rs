@@ -16,7 +16,7 @@ const HOOK_TIMEOUT_S: u64 = 600;
 pub enum Change {
     /// An object or a list that is made to hold a later change.
     Container { path: Vec<String>, empty: Value },
-    /// A new server, or with `before`, a new `command` and `args` for one.
+    /// A new server, or with `before`, new values for some keys of one.
     Entry { path: Vec<String>, before: Option<Value>, after: Value },
     /// A new hook, or with `before`, a new command for one.
     Hook { event: String, before: Option<String>, after: String },
@@ -35,10 +35,28 @@ fn put(document: &mut Value, path: &[String], value: Option<&Value>) {
     };
 }
 
-fn set_command(entry: &mut Value, from: &Value) {
-    for key in ["command", "args"] {
-        put(entry, &[key.into()], from.get(key));
+/// Gives each key that is in `keys` the value that it has in `from`, or none.
+fn set_keys(entry: &mut Value, keys: &Value, from: &Value) {
+    for key in keys.as_object().into_iter().flat_map(|fields| fields.keys()) {
+        put(entry, std::slice::from_ref(key), from.get(key));
     }
+}
+
+/// Whether nothing of the user's would go with an entry that `setup` added. Clients write some keys themselves.
+fn is_as_added(entry: &Value, added: &Value) -> bool {
+    entry.as_object().into_iter().flatten().all(|(key, value)| {
+        added[key] == *value
+            || ["type", "tools", "enabled", "disabled"].contains(&key.as_str())
+            || *value == json!({})
+    })
+}
+
+/// What taking back one change did.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Reverted {
+    pub words: String,
+    /// The user has edited it, so it stays.
+    pub is_left: bool,
 }
 
 fn groups<'a>(document: &'a mut Value, event: &str) -> Option<&'a mut Vec<Value>> {
@@ -80,7 +98,7 @@ impl Change {
                 put(document, path, Some(value));
             }
             Self::Entry { path, after, .. } => {
-                at(document, path).into_iter().for_each(|entry| set_command(entry, after));
+                at(document, path).into_iter().for_each(|entry| set_keys(entry, after, after));
             }
             Self::Hook { event, before, after } => match (groups(document, event), before) {
                 (Some(groups), Some(before)) => rewrite_hook(groups, before, Some(after)),
@@ -93,7 +111,9 @@ impl Change {
     }
 
     /// Takes the change back, and says what it did. What the user has changed since then stays.
-    pub(super) fn revert(&self, document: &mut Value) -> Option<String> {
+    pub(super) fn revert(&self, document: &mut Value) -> Option<Reverted> {
+        let [done, left] =
+            [false, true].map(|is_left| move |words| Some(Reverted { words, is_left }));
         match self {
             Self::Container { path, empty } => {
                 if at(document, path)? == empty {
@@ -105,20 +125,24 @@ impl Change {
                 let (entry, name) = (at(document, path)?, entry_name(path));
                 let has = |key: &str, of: &Value| entry[key] == of[key];
                 match before {
-                    None if has("command", after) => {
+                    None if is_as_added(entry, after) => {
                         put(document, path, None);
-                        Some(format!("remove {name}"))
+                        done(format!("remove {name}"))
                     }
                     Some(before) if has("command", after) && has("args", after) => {
-                        set_command(entry, before);
-                        Some(format!("put back {name}: {}", command_line(before)))
+                        let mut unedited = after.clone();
+                        unedited.as_object_mut()?.retain(|key, value| entry[key] == *value);
+                        set_keys(entry, &unedited, before);
+                        done(format!("put back {name}: {}", command_line(before)))
                     }
                     Some(before) if has("command", before) && has("args", before) => None,
-                    Some(before) => Some(format!(
+                    Some(before) => left(format!(
                         "leave {name}, which has been edited since. Before setup it was: {}",
                         command_line(before)
                     )),
-                    None => Some(format!("leave {name}, which now starts another program")),
+                    None => left(format!(
+                        "leave {name}, which has been edited since. Remove it yourself if you no longer want it"
+                    )),
                 }
             }
             Self::Hook { event, before, after } => {
@@ -126,7 +150,7 @@ impl Change {
                 let found = groups.clone();
                 rewrite_hook(groups, after, before.as_deref());
                 let verb = if before.is_some() { "put back" } else { "remove" };
-                (*groups != found).then(|| format!("{verb} the {event} hook"))
+                done(format!("{verb} the {event} hook")).filter(|_| *groups != found)
             }
         }
     }

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Change, Invocation, Verb, Wanted, misshapen};
+use super::{Change, Invocation, Verb, Wanted, invocation::reconnected, misshapen};
 use crate::{Problem, config::Os, exchange::Client, text::shell_word};
 
 const EVENTS: [&str; 2] = ["PermissionRequest", "Stop"];
@@ -25,8 +25,8 @@ pub(super) fn changes(
         let hooks = groups_hooks.filter_map(|group| group["hooks"].as_array()).flatten();
         let own: Vec<_> =
             hooks.filter_map(|hook| OwnHook::parse(hook["command"].as_str()?, wanted)).collect();
-        for hook in own.iter().filter(|hook| hook.is_stale) {
-            let after = format!("{}{}", quoted(&wanted.program, wanted.os), hook.arguments);
+        for hook in own.iter().filter(|hook| hook.profile == wanted.profile) {
+            let Some(after) = hook.updated(wanted) else { continue };
             changes.push(Change::Hook {
                 event: event.into(),
                 before: Some(hook.command.into()),
@@ -82,7 +82,33 @@ struct OwnHook<'a> {
     is_stale: bool,
 }
 
+/// The words of a command, each with its quotes.
+fn written_words(text: &str) -> Vec<String> {
+    let mut quote = None;
+    let words = text.split(|c: char| {
+        if "\"'".contains(c) && quote.is_none_or(|open| open == c) {
+            quote = quote.xor(Some(c));
+        }
+        quote.is_none() && c.is_whitespace()
+    });
+    words.filter(|word| !word.is_empty()).map(str::to_owned).collect()
+}
+
 impl<'a> OwnHook<'a> {
+    /// Its command with this program's path and the Gateway that `setup` was given, if that differs.
+    fn updated(&self, wanted: &Wanted) -> Option<String> {
+        let own = quoted(&wanted.program, wanted.os);
+        let program =
+            if self.is_stale { &own } else { self.command.strip_suffix(self.arguments)? };
+        let connection: Vec<_> =
+            wanted.connection.iter().map(|word| quoted(word, wanted.os)).collect();
+        let arguments = match reconnected(&written_words(self.arguments), &connection) {
+            Some((connection, others)) => format!(" {}", [others, connection].concat().join(" ")),
+            None => self.arguments.to_owned(),
+        };
+        Some(format!("{program}{arguments}")).filter(|command| command != self.command)
+    }
+
     fn parse(command: &'a str, wanted: &Wanted) -> Option<Self> {
         let ours = command.strip_prefix(&quoted(&wanted.program, wanted.os));
         let ours = ours.filter(|rest| rest.starts_with(' '));

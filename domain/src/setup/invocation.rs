@@ -6,7 +6,7 @@ const RUNNERS: [&str; 11] =
     ["npx", "npm", "node", "pnpm", "pnpx", "yarn", "bun", "bunx", "uvx", "pipx", "cmd"];
 const SUFFIXES: [&str; 5] = [".exe", ".cmd", ".bat", ".mjs", ".js"];
 /// The flags that say which Gateway to reach, and with which secret.
-pub(super) const CONNECTION_FLAGS: [&str; 5] =
+const CONNECTION_FLAGS: [&str; 5] =
     ["--url", "--token", "--token-file", "--password", "--password-file"];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -58,6 +58,19 @@ pub(crate) fn split_flags(words: &[String], names: &[&str]) -> (Vec<String>, Vec
         }
     }
     (named, others)
+}
+
+/// The connection flags that `words` has once `given` replaces them, and its other words. It gives nothing
+/// if they are the same. A new secret alone leaves the address as it is.
+pub(super) fn reconnected(
+    words: &[String],
+    given: &[String],
+) -> Option<(Vec<String>, Vec<String>)> {
+    let (present, others) = split_flags(words, &CONNECTION_FLAGS);
+    let has_url = given.iter().any(|word| word == "--url");
+    let url = if has_url { Vec::new() } else { split_flags(&present, &["--url"]).0 };
+    let connection = [&url, given].concat();
+    (!given.is_empty() && connection != present).then_some((connection, others))
 }
 
 impl Invocation {

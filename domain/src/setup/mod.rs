@@ -10,7 +10,7 @@ mod servers;
 mod tests;
 mod wanted;
 
-pub use change::Change;
+pub use change::{Change, Reverted};
 pub use checklist::{Check, Reach, Verdict, with_profile};
 pub(crate) use invocation::split_flags;
 pub use invocation::{Invocation, Verb};

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::{Change, Document};
+use super::{Change, Document, Reverted};
 use crate::stored::digest;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -67,7 +67,7 @@ impl Record {
 
 impl FileRecord {
     /// What to do with the file as it is now, if anything, and that in words.
-    pub fn undo(&self, found: &Document) -> (Option<Undoing>, Vec<String>) {
+    pub fn undo(&self, found: &Document) -> (Option<Undoing>, Vec<Reverted>) {
         let Some(text) = &found.text else { return (None, Vec::new()) };
         let mut value = found.value.clone();
         let lines =

@@ -127,14 +127,25 @@ pub(super) fn changes(
 }
 
 fn replacement(client: Client, own: &OwnEntry, wanted: &Wanted) -> Option<Change> {
+    // Another profile's own `setup` sees to its entries.
+    let is_ours = own.invocation.profile() == wanted.profile
+        || (wanted.profile.is_none() && own.invocation.is_openclaw);
     let continued = wanted.continued(&own.invocation);
-    if own.starts(&wanted.program) && continued == own.invocation {
-        return None;
+    let mut after = json!({"command": wanted.program, "args": continued.arguments()});
+    if client == Client::Codex {
+        let new = wanted.new_entry(client, &continued);
+        for key in
+            ["tool_timeout_sec", "env_vars"].into_iter().filter(|key| own.entry.get(key).is_none())
+        {
+            new.get(key).into_iter().for_each(|value| after[key] = value.clone());
+        }
     }
-    Some(Change::Entry {
+    let is_current =
+        own.starts(&wanted.program) && continued == own.invocation && after.as_object()?.len() == 2;
+    (is_ours && !is_current).then(|| Change::Entry {
         path: own.path(client),
         before: Some(json!({"command": own.entry["command"], "args": own.entry["args"]})),
-        after: json!({"command": wanted.program, "args": continued.arguments()}),
+        after,
     })
 }
 

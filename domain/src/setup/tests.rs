@@ -126,8 +126,10 @@ fn connection_flags_given_to_setup_replace_an_entrys_but_a_secret_alone_keeps_it
 #[test]
 fn flags_reach_other_clients_unless_they_hold_a_secret_or_a_reference() {
     for (flags, expected) in [
-        ("--url=u --brief --token-file f", "--url u --token-file f"),
-        ("--url u --token=MARKER", ""),
+        ("--url=u --brief --token-file /f", "--url u --token-file /f"),
+        ("--url u --token=MARKER", "--url u"),
+        ("--url u --token-file ./f", "--url u"),
+        ("--url ws://me:MARKER@host", ""),
         ("--url ${GATEWAY}", ""),
     ] {
         let mut wanted = wanted();
@@ -219,7 +221,56 @@ fn undo_leaves_an_entry_that_was_edited_and_says_what_it_was() {
     let mut after = recorded(&mut record, &file, &before, &wanted());
     after["mcpServers"]["a"]["args"] = json!(["serve", "--brief"]);
     let (undoing, lines) = record.files[0].undo(&document(&after));
-    assert!(undoing.is_none() && lines[0].ends_with("it was: openclaw mcp serve"), "{lines:?}");
+    assert!(
+        undoing.is_none() && lines[0].words.ends_with("it was: openclaw mcp serve"),
+        "{lines:?}"
+    );
+}
+
+#[test]
+fn undo_leaves_an_added_entry_that_holds_something_of_the_users() {
+    for (key, value, is_left) in [
+        ("env", json!({"MINE": "x"}), true),
+        ("args", json!(["serve", "-v"]), true),
+        ("env", json!({}), false),
+        ("type", json!("stdio"), false),
+    ] {
+        let (file, mut record) = (file(Client::Cursor, Holds::Servers), Record::default());
+        let mut after = recorded(&mut record, &file, &json!({}), &wanted());
+        after["mcpServers"]["openclaw"][key] = value;
+        let (undoing, lines) = record.files[0].undo(&document(&after));
+        assert_eq!((undoing.is_none(), lines[0].is_left), (is_left, is_left), "{key}");
+    }
+}
+
+#[test]
+fn another_profiles_entries_are_left_alone_and_a_replaced_one_gets_what_codex_needs() {
+    let servers =
+        json!({"a": entry("openclaw mcp serve"), "w": entry("/other/clawmcp --profile w serve")});
+    let wanted = Wanted { gateway_variables: vec!["T".into()], ..wanted() };
+    let after = servers_after(Client::Codex, servers.clone(), &wanted);
+    let replaced =
+        json!({"command": PROGRAM, "args": ["serve"], "tool_timeout_sec": 330, "env_vars": ["T"]});
+    assert_eq!(after, json!({"a": replaced, "w": servers["w"]}));
+    let work = Wanted { profile: Some("w".into()), ..wanted };
+    assert_eq!(servers_after(Client::Codex, servers.clone(), &work)["a"], servers["a"]);
+}
+
+#[test]
+fn hooks_follow_the_gateway_that_setup_is_given() {
+    let hooks = |command: &str| json!({"hooks": {"Stop": [{"hooks": [{"command": command}]}]}});
+    let wanted = Wanted {
+        connection: vec!["--token-file".into(), "/a b".into()],
+        has_hooks: false,
+        ..wanted()
+    };
+    let (file, before) = (
+        file(Client::Claude, Holds::Hooks),
+        hooks("clawmcp hook claude --url u --token 'x y' --wait"),
+    );
+    let after = set_up(&file, &before, &wanted);
+    assert_eq!(after, hooks("clawmcp hook claude --wait --url u --token-file '/a b'"));
+    assert_eq!(changes(&file, &after, &wanted), Ok(vec![]));
 }
 
 #[test]

@@ -2,13 +2,11 @@
 
 use serde_json::{Value, json};
 
-use super::{
-    Invocation, Verb,
-    invocation::{CONNECTION_FLAGS, split_flags},
-};
+use super::{Invocation, Verb, invocation::reconnected};
 use crate::{
     config::{Os, Variables},
     exchange::{Client, Exporter, Launcher},
+    server::masked_text,
 };
 
 /// Codex's default of 300 s would cut off the longest `events_wait`.
@@ -24,6 +22,8 @@ pub struct Wanted {
     pub connection: Vec<String>,
     /// The flags of an entry that one client has already, for the clients that have none.
     pub inherited: Option<Vec<String>>,
+    /// The names of that entry's flags that are not passed on.
+    pub withheld: Vec<String>,
     /// Variables that say where OpenClaw's files are, with their values.
     pub locations: Vec<(String, String)>,
     /// Variables that may hold a secret. They are passed on by name, and never written down.
@@ -54,6 +54,18 @@ pub fn gateway_variables(gateway: &Value, process: &Variables) -> Vec<String> {
     names
 }
 
+/// A secret is not copied into more files. Another client could not expand a reference, or find a relative path.
+fn is_portable(pair: &[String]) -> bool {
+    let [flag, value] = pair else { return false };
+    let is_anchored = value.starts_with(['/', '\\', '~']) || value.get(1..2) == Some(":");
+    !value.contains("${")
+        && match flag.as_str() {
+            "--token" | "--password" => false,
+            "--token-file" | "--password-file" => is_anchored,
+            _ => masked_text(value) == *value,
+        }
+}
+
 impl Wanted {
     /// The bridge alone, with no flags.
     pub fn new(os: Os, program: String) -> Self {
@@ -63,6 +75,7 @@ impl Wanted {
             profile: None,
             connection: Vec::new(),
             inherited: None,
+            withheld: Vec::new(),
             locations: Vec::new(),
             gateway_variables: Vec::new(),
             hub_variables: None,
@@ -71,14 +84,15 @@ impl Wanted {
     }
 
     /// Gives the flags that reach the Gateway, given the bridge that some client has already. New entries
-    /// take them too, unless that would copy a secret into more files, or a reference into a client that
-    /// cannot expand it.
+    /// take them too, except those that it adds to `withheld`.
     pub fn join_existing(&mut self, bridge: Option<Invocation>) -> Vec<String> {
         let flags =
             bridge.map_or(self.connection.clone(), |found| self.continued(&found).reaching_flags());
-        let is_portable =
-            |word: &String| word != "--token" && word != "--password" && !word.contains("${");
-        self.inherited = flags.iter().all(is_portable).then(|| flags.clone());
+        let is_given = |pair: &[String]| self.connection.chunks(2).any(|given| given == pair);
+        let (kept, withheld): (Vec<_>, Vec<_>) =
+            flags.chunks(2).partition(|pair| is_given(pair) || is_portable(pair));
+        self.withheld = withheld.iter().filter_map(|pair| pair.first().cloned()).collect();
+        self.inherited = Some(kept.concat());
         flags
     }
 
@@ -94,13 +108,11 @@ impl Wanted {
     /// `found` as clawmcp should be started in its place.
     pub(super) fn continued(&self, found: &Invocation) -> Invocation {
         let mut own = Invocation { is_openclaw: false, ..found.clone() };
-        let (present, others) = split_flags(&found.flags, &CONNECTION_FLAGS);
         let is_ours = found.verb == Verb::Serve && found.profile() == self.profile;
-        if is_ours && !self.connection.is_empty() && present != self.connection {
-            // A new secret alone leaves the entry's address as it is.
-            let has_url = self.connection.iter().any(|word| word == "--url");
-            let url = if has_url { Vec::new() } else { split_flags(&present, &["--url"]).0 };
-            own.flags = [url, self.connection.clone(), others].concat();
+        if let Some((connection, others)) =
+            reconnected(&found.flags, &self.connection).filter(|_| is_ours)
+        {
+            own.flags = [connection, others].concat();
         }
         own
     }

@@ -11,22 +11,25 @@ export const directChat = (user) => `agent:main:telegram:direct:${user}`;
 
 /**
  * Answers "noted". `please-run:WORD` makes the agent want `echo WORD`, `please-call:TOOL` makes it call that
- * tool, and `please-stall` gets no answer. It notes each request in `requests`.
+ * tool, `please-search:WORD` makes it search its tools, and `please-stall` gets no answer. It notes each request in
+ * `requests`.
  */
 function startModel(requests) {
   const handled = new Set();
   return httpServer((_request, body, response) => {
     requests.push(String(body));
     const order = String(body)
-      .match(/please-(run:\w+|call:[\w.]+|stall)/g)
+      .match(/please-(run:\w+|(call|search):[\w.]+|stall)/g)
       ?.find((text) => !handled.has(text));
     handled.add(order);
     if (order === "please-stall") return;
     const [verb, word] = order?.split(/[:.]/) ?? [];
     const call =
       verb === "please-call"
-        ? { name: word, arguments: "{}" }
-        : { name: "exec", arguments: JSON.stringify({ command: `echo ${word}` }) };
+        ? { name: "tool_call", arguments: JSON.stringify({ id: word, args: {} }) }
+        : verb === "please-search"
+          ? { name: "tool_search", arguments: JSON.stringify({ query: word, limit: 20 }) }
+          : { name: "exec", arguments: JSON.stringify({ command: `echo ${word}` }) };
     const delta = word
       ? { tool_calls: [{ index: 0, id: word, type: "function", function: call }] }
       : { content: ANSWER };

@@ -198,10 +198,11 @@ async fn serve(args: HubArgs, wiring: &Wiring) -> Result<(), Problem> {
     }
     let options = args.options(wiring).await?;
     if args.shared {
-        // A hub that could not read these would end before this could say why.
-        wiring.servers().documents.settings().load()?;
+        let servers = wiring.servers();
+        let check =
+            async || servers.load().await.and(servers.documents.settings().load()).map(drop);
         return Front::new(wiring.shared_hub(), options, background_command(linger, wiring))
-            .serve()
+            .serve(check)
             .await;
     }
     let sharing = if args.listen.listen.is_some() { Sharing::Listening } else { Sharing::Sole };
@@ -250,6 +251,7 @@ fn background_command(linger: Millis, wiring: &Wiring) -> HubCommand {
 }
 
 pub async fn reload(wiring: &Wiring) -> Result<(), Problem> {
+    wiring.hub_folder().forget_lists()?;
     let outcomes = wiring::reload_all(&wiring.environment.locations.hubs_dir()).await;
     let count = outcomes.iter().filter(|outcome| outcome.is_ok()).count();
     output::print(&format!("Reloaded {count} running hub{}.", if count == 1 { "" } else { "s" }))?;

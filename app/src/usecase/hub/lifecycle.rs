@@ -39,11 +39,11 @@ impl Supervisor {
         self: Arc<Self>,
         servers: Servers,
         hub_id: String,
-        predecessor: Option<Arc<Self>>,
+        copies: Vec<Arc<Self>>,
     ) {
         // Two copies may want one port or one file.
-        if let Some(predecessor) = predecessor.filter(|old| old.is_stopping()) {
-            predecessor.stopped.wait().await;
+        for old in copies.into_iter().filter(|old| old.is_stopping()) {
+            old.stopped.wait().await;
         }
         let run = async {
             match &self.launch.server {
@@ -154,7 +154,10 @@ impl Lifecycle<'_> {
             if last_problem.replace(problem.clone()).as_ref() != Some(&problem) {
                 tracing::warn!("{}", problem.context(&self.server.name));
             }
-            sleep(Backoff::RESTART.after(failures)).await;
+            let retried = async {
+                changes.wait_for(|state| matches!(state.phase, Phase::Starting)).await.map(drop)
+            };
+            let _ = timeout(Backoff::RESTART.after(failures), retried).await;
             failures = failures.saturating_add(1);
         }
     }
@@ -181,8 +184,11 @@ impl Lifecycle<'_> {
         let is_wanted =
             self.supervisor.state.borrow().is_wanted || !self.supervisor.subscribed().is_empty();
         let resting = if raw.is_a_hub { Phase::Skipped } else { Phase::Idle };
+        // With no tool, nothing would ever start it and find that it has some by now.
+        let can_be_started =
+            raw.is_a_hub || raw.get(ListKind::Tools).is_some_and(|tools| !tools.is_empty());
         // Whoever wants it started also wants the lists that it has now.
-        if !is_wanted && raw.get(ListKind::Tools).is_some() {
+        if !is_wanted && can_be_started {
             self.supervisor.enter(Some(resting), Some(raw));
         }
     }

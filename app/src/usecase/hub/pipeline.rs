@@ -106,7 +106,9 @@ impl Session {
             Request::Complete { about, params } => self.complete(about, params, caller).await,
             Request::SetLogLevel(level) => Ok(self.set_log_level(level)),
             Request::Start { server } => {
-                let upstream = self.member(&server)?.supervisor.upstream().await?;
+                let supervisor = self.member(&server)?.supervisor;
+                supervisor.retry();
+                let upstream = supervisor.upstream().await?;
                 Ok(RawResult::of(&upstream.info().capabilities))
             }
             Request::Direct { server, method, params } => {
@@ -163,6 +165,10 @@ impl Session {
         if view.catalog.tool(name).is_none() {
             view = self.settled_view(ListKind::Tools).await;
         }
+        if view.catalog.tool(name).is_none() && self.client.grant.allows_every_tool() {
+            self.start_owner_of(name).await?;
+            view = self.view();
+        }
         locked(&self.seen_lists).insert(ListKind::Tools);
         if name == STATUS_TOOL {
             return Ok(RawResult::of(&self.status(&view)).into_tool_result());
@@ -191,6 +197,20 @@ impl Session {
         self.forward(member, Outgoing::Call(&route.tool, params), caller)
             .await
             .map_err(|error| from_server(member, error))
+    }
+
+    /// A server that is idle or has failed may have a tool that its last list did not.
+    async fn start_owner_of(&self, tool: &str) -> Result<(), UpstreamError> {
+        let members = self.members();
+        let owner = members.iter().find(|member| tool.starts_with(&format!("{}__", member.prefix)));
+        let Some(member) = owner else { return Ok(()) };
+        member.supervisor.retry();
+        member
+            .supervisor
+            .upstream()
+            .await
+            .map(drop)
+            .map_err(|problem| from_server(member, problem.into()))
     }
 
     async fn ask_owner(

@@ -45,7 +45,7 @@ impl Pool {
     pub fn get_or_spawn(
         &self,
         launch: Launch,
-        spawn: impl FnOnce(Launch) -> Arc<Supervisor>,
+        spawn: impl FnOnce(Launch, Vec<Arc<Supervisor>>) -> Arc<Supervisor>,
     ) -> Arc<Supervisor> {
         let mut by_name = locked(&self.by_name);
         let copies = by_name.entry(launch.name.clone()).or_default();
@@ -54,7 +54,8 @@ impl Pool {
         {
             return known.clone();
         }
-        copies.push_mut(spawn(launch)).clone()
+        let spawned = spawn(launch, copies.clone());
+        copies.push_mut(spawned).clone()
     }
 
     pub fn stop_all(&self) -> Vec<Arc<Supervisor>> {

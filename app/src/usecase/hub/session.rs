@@ -51,7 +51,7 @@ impl Sessions {
 /// One of a session's servers.
 #[derive(Clone)]
 pub struct Member {
-    prefix: String,
+    pub prefix: String,
     /// A server that is added later must not hold up the lists of a client that is at work.
     is_awaited: bool,
     pub supervisor: Arc<Supervisor>,
@@ -188,12 +188,12 @@ impl Session {
             let predecessor = before.map(|member| member.supervisor.clone());
             let supervisor = self.hub.pool.get_or_spawn(
                 self.launch_of(name, registry, is_marked(name)),
-                |launch| {
+                |launch, copies| {
                     let saved = registry.section["servers"][name].clone();
                     Supervisor::spawn(
                         launch,
                         saved,
-                        predecessor.clone(),
+                        (predecessor.clone(), copies),
                         &self.hub,
                         self.servers.clone(),
                     )

@@ -88,11 +88,12 @@ pub fn skipped() -> Problem {
 }
 
 impl Supervisor {
-    /// The lists of the `predecessor` that it replaces stand in until it has its own.
+    /// The lists of the `predecessor` that it replaces stand in until it has its own. It does not start
+    /// while another of the server's `copies` is stopping.
     pub fn spawn(
         launch: Launch,
         saved: Value,
-        predecessor: Option<Arc<Self>>,
+        (predecessor, copies): (Option<Arc<Self>>, Vec<Arc<Self>>),
         hub: &Hub,
         servers: Servers,
     ) -> Arc<Self> {
@@ -126,7 +127,7 @@ impl Supervisor {
             turns: RwLock::default(),
             callers: Mutex::default(),
         });
-        tokio::spawn(supervisor.clone().supervise(servers, hub.id.clone(), predecessor));
+        tokio::spawn(supervisor.clone().supervise(servers, hub.id.clone(), copies));
         supervisor
     }
 
@@ -152,6 +153,19 @@ impl Supervisor {
                 (state.phase, state.lists_due) = (Phase::Starting, Instant::now() + START_WAIT);
             }
             is_idle
+        });
+    }
+
+    /// Starts one that has failed now, without the rest of its wait. The user may have mended the cause.
+    pub fn retry(&self) {
+        self.state.send_if_modified(|state| {
+            let may_start = matches!(state.phase, Phase::Failed(_))
+                && self.launch.server.is_ok()
+                && !self.is_stopping();
+            if may_start {
+                state.phase = Phase::Starting;
+            }
+            may_start
         });
     }
 
@@ -220,9 +234,12 @@ impl Supervisor {
         self.sessions.using(self).iter().flat_map(own).collect()
     }
 
-    /// The most talkative level that a client has asked for.
+    /// The level to ask it for, once a client has named one. A shared server is asked for everything,
+    /// which the hub filters for each client, since the next client may want more.
     pub fn log_level(&self) -> Option<LogLevel> {
-        self.sessions.using(self).iter().filter_map(|session| *locked(&session.log_level)).min()
+        let named =
+            self.sessions.using(self).iter().find_map(|session| *locked(&session.log_level));
+        named.map(|level| if self.launch.owner.is_some() { level } else { LogLevel::Debug })
     }
 
     pub fn status(&self, is_counted: impl Fn(&ListedTool) -> bool) -> Value {

@@ -97,7 +97,17 @@ impl Setup {
                     });
                     if !found.iter().any(|own| own.invocation.verb == Verb::Serve) {
                         let cause = format!("{} has no bridge for all folders", file.path);
-                        checks.push(Check::new(subject, Verdict::to_set_up(&cause, profile)));
+                        let verdict = match self.edit_of(&file, wanted) {
+                            Err(problem) => Verdict::Failed(problem),
+                            Ok(_) if self.configs.is_installed(file.client) => {
+                                Verdict::to_set_up(&cause, profile)
+                            }
+                            Ok(_) => Verdict::Failed(Problem::new(
+                                cause,
+                                format!("Run `clawmcp setup --client {}`.", file.client.name()),
+                            )),
+                        };
+                        checks.push(Check::new(subject, verdict));
                     }
                     entries.extend(found.into_iter().map(|own| (file.client, own)));
                 }

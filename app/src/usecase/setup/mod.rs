@@ -91,7 +91,10 @@ impl Setup {
         let files = self.configs.load_record()?.files.into_iter();
         let chosen = files.filter(|file| clients.iter().any(|client| client.name() == file.client));
         let each = chosen.map(|file| Preview {
-            lines: self.configs.read(&file.path).map(|found| file.undo(&found).1),
+            lines: self
+                .configs
+                .read(&file.path)
+                .map(|found| file.undo(&found).1.into_iter().map(|step| step.words).collect()),
             file,
         });
         Ok(each.collect())
@@ -100,13 +103,20 @@ impl Setup {
     /// The file is forgotten only once it has been restored, so that a failure can be tried again.
     pub fn undo(&self, file: &FileRecord) -> Result<(), Problem> {
         let (path, found) = (&file.path, self.configs.read(&file.path)?);
-        match file.undo(&found).0 {
+        let (undoing, steps) = file.undo(&found);
+        match undoing {
             None => {}
             Some(Undoing::Delete) => self.configs.delete(path)?,
             Some(Undoing::Restore(text)) => self.configs.write(path, &text)?,
             Some(Undoing::Edit(value)) => {
                 self.configs.write(path, &self.configs.edited(path, &found, &value)?)?
             }
+        }
+        if steps.iter().any(|step| step.is_left) {
+            return Err(Problem::new(
+                format!("an entry in {path} has been edited, and is left"),
+                "Remove it, or take back your edit.",
+            ));
         }
         let mut record = self.configs.load_record()?;
         record.files.retain(|known| known.path != *path);
