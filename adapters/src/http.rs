@@ -2,7 +2,7 @@
 
 use std::error::Error;
 
-use clawmcp_domain::{Problem, server::TlsSettings};
+use clawmcp_domain::{Problem, ProblemKind, server::TlsSettings};
 use reqwest::{Client, Response, redirect::Policy};
 
 use crate::tls;
@@ -46,6 +46,7 @@ pub fn explain(error: reqwest::Error) -> Problem {
         "Check the URL, that the server is running, and any proxy variables."
     };
     Problem::new(format!("the request to {origin} failed: {root}"), remedy)
+        .of_kind(ProblemKind::Unreachable)
 }
 
 pub async fn read_body(mut response: Response, max_bytes: usize) -> Result<Vec<u8>, Problem> {

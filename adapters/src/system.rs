@@ -8,6 +8,7 @@ use std::{
 use clawmcp_domain::{
     Millis, Problem,
     config::{LOCATION_VARIABLES, Locations, Profile, Variables},
+    errors::ConnectError,
     hub::Origin,
     server::{Server, StdioLaunch, Transport},
 };
@@ -117,18 +118,8 @@ impl Environment {
         let cwd = std::path::absolute(launch.cwd.as_deref().unwrap_or(".")).unwrap_or_default();
         let own = launch.env.iter().map(|(name, value)| (name.clone(), value.expose().to_owned()));
         let own = Variables::of_process(platform::OS, own);
-        which::which_in(&launch.command, own.get("PATH").or(self.process.get("PATH")), cwd).map_err(
-            |_| {
-                let remedy = match launch.command.contains(' ') {
-                    true => "Put only the program in command, and the rest in args.",
-                    false => "Install it, or give its full path.",
-                };
-                Problem::new(
-                    format!("the command {} was not found, or is not executable", launch.command),
-                    remedy,
-                )
-            },
-        )
+        which::which_in(&launch.command, own.get("PATH").or(self.process.get("PATH")), cwd)
+            .map_err(|_| ConnectError::CommandNotFound { command: &launch.command }.into())
     }
 }
 
@@ -136,7 +127,7 @@ impl Host for Environment {
     fn launch_faults(&self, server: &Server) -> Vec<Problem> {
         let missing = |what: &str, path: &Option<String>, is_there: fn(&Path) -> bool| {
             let path = path.as_ref().filter(|path| !is_there(path.as_ref()))?;
-            Some(Problem::new(format!("its {what} {path} does not exist"), "Correct the path."))
+            Some(ConnectError::PathMissing { field: what, path }.into())
         };
         let faults = match &server.transport {
             Transport::Stdio(launch) => {

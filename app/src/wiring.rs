@@ -22,8 +22,9 @@ pub use clawmcp_adapters::{
     file_roots::{FileRoots, named_file},
     log,
     mcp_server::{HttpListener, serve_bridge, serve_hub, serve_nested_hub},
-    oauth::{Callback, Visit},
+    oauth::Callback,
     platform::{OS, asked_to_stop, raise_open_file_limit, stdout_closed},
+    profile,
     reloads::{RunningHub, reload_all},
     secrets,
     shared_hub::{Front, HubCommand},
@@ -67,6 +68,7 @@ pub struct Wiring {
 impl Wiring {
     pub fn new(profile: Option<&Profile>, backends: Backends) -> Result<Self, Problem> {
         let environment = Environment::of_this_process(profile)?;
+        profile::set(environment.locations.profile.as_deref());
         let has_own_config = backends.config.is_none();
         let config =
             backends.config.unwrap_or_else(|| Arc::new(ConfigFile::new(environment.clone())));
@@ -153,6 +155,7 @@ impl Wiring {
         let confirmer = Arc::new(OwnerConfirmer::new(Box::new(start_bridge)));
         Hub::new(HubParts {
             sharing,
+            profile: self.environment.locations.profile.clone(),
             servers: self.servers_for(true),
             servers_at: Box::new(servers_at),
             confirmer,

@@ -6,6 +6,7 @@ pub mod apps;
 pub mod backoff;
 pub mod bridge;
 pub mod config;
+pub mod errors;
 pub mod exchange;
 pub mod gateway;
 pub mod hook;

@@ -8,13 +8,41 @@ pub struct Problem {
 }
 
 /// What a caller may branch on. The words of a problem are only for people.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+///
+/// Each is printed in snake case as `code` by `--json`, so none may be renamed.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "snake_case")]
 pub enum ProblemKind {
+    #[serde(rename = "failed")]
     Other,
+    Usage,
+    ConfigUnreadable,
+    ConfigNotSaved,
+    ServerNotFound,
+    ServerExists,
+    ServerDisabled,
+    InvalidDefinition,
+    VariableUnset,
+    NothingToImport,
+    CommandNotFound,
+    PathNotFound,
+    Unreachable,
+    ConnectionClosed,
+    TimedOut,
+    AccessDenied,
+    WrongEndpoint,
+    ServerError,
+    ToolNotFound,
+    InvalidArguments,
+    LoginRequired,
+    IssuerMismatch,
+    RegistrationRefused,
     NotPaired,
     SecretRefused,
     /// A request that never reached its server.
     NotSent,
+    /// A change that was based on a config that has since been replaced.
+    Outdated,
 }
 
 impl Problem {
@@ -27,6 +55,25 @@ impl Problem {
     #[must_use]
     pub fn of_kind(self, kind: ProblemKind) -> Self {
         Self { kind, ..self }
+    }
+
+    /// Takes `kind` only if it has none of its own.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn or_kind(self, kind: ProblemKind) -> Self {
+        if self.kind == ProblemKind::Other { self.of_kind(kind) } else { self }
+    }
+
+    #[doc(hidden)]
+    #[must_use]
+    pub fn with_cause(&self, cause: impl Into<String>) -> Self {
+        Self { cause: cause.into(), ..self.clone() }
+    }
+
+    #[doc(hidden)]
+    #[must_use]
+    pub fn with_remedy(&self, remedy: impl Into<String>) -> Self {
+        Self { remedy: remedy.into(), ..self.clone() }
     }
 
     #[doc(hidden)]

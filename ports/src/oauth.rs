@@ -28,7 +28,12 @@ impl From<GrantError> for Problem {
 #[cfg_attr(feature = "mock", mockall::automock)]
 #[async_trait]
 pub trait Authorizer: Send + Sync {
-    async fn discover(&self, server: &HttpLaunch) -> Result<(Provider, Challenge), Problem>;
+    /// `issuer` is one that the user has vouched for.
+    async fn discover(
+        &self,
+        server: &HttpLaunch,
+        issuer: Option<String>,
+    ) -> Result<(Provider, Challenge), Problem>;
 
     async fn register(
         &self,
@@ -58,6 +63,38 @@ pub trait Authorizer: Send + Sync {
     async fn revoke(&self, server: &HttpLaunch, login: &Login) -> Result<(), GrantError>;
 }
 
+/// A URL that a browser was sent to, or a bare code.
+pub struct Visit {
+    pub target: String,
+    /// Tells whoever brought it how that went.
+    pub answer: Box<dyn FnOnce(Result<(), Problem>) + Send>,
+}
+
+/// The ways by which the end of a login can arrive.
+#[async_trait]
+pub trait Visits: Send {
+    /// It never ends where none can arrive. Dropping the future loses none.
+    async fn next(&mut self) -> Visit;
+}
+
+#[async_trait]
+impl<V: Visits> Visits for Option<V> {
+    async fn next(&mut self) -> Visit {
+        match self {
+            Some(visits) => visits.next().await,
+            None => std::future::pending().await,
+        }
+    }
+}
+
+/// A login that has been made.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct LoggedIn {
+    pub store: String,
+    /// Why it will not last.
+    pub warning: Option<Problem>,
+}
+
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct AuthProfile {
     /// Only a profile of type `oauth` has one.
@@ -67,8 +104,12 @@ pub struct AuthProfile {
 
 /// What OpenClaw keeps for logins that clawmcp only reads.
 #[cfg_attr(feature = "mock", mockall::automock)]
+#[async_trait]
 pub trait OpenClawAccounts: Send + Sync {
     fn auth_profile(&self, id: &str) -> Result<Option<AuthProfile>, Problem>;
+
+    /// Has OpenClaw renew the auth profile that this saved server uses, if it is installed here.
+    async fn renew_auth_profile(&self, server: &str);
 
     /// How many people have logged in to a `per-requester` server.
     fn connected_principals(&self, key: &str) -> Result<u64, Problem>;

@@ -10,6 +10,8 @@ use clawmcp_domain::{
 };
 use serde_json::Value;
 
+use crate::oauth::{LoggedIn, Visits};
+
 use crate::upstream::RpcError;
 
 /// No secret is in it.
@@ -56,6 +58,7 @@ pub struct Probed {
 pub struct LoginStart {
     pub url: String,
     pub redirect_url: String,
+    pub state: String,
     pub notice: Option<String>,
 }
 
@@ -88,8 +91,15 @@ pub trait RegistryAdmin: Send + Sync {
 
     async fn begin_login(&self, name: &str) -> Result<LoginStart, Problem>;
 
-    /// Gives the store's name, or nothing if `redirect` belongs to no pending login.
-    async fn finish_login(&self, name: &str, redirect: &str) -> Result<Option<String>, Problem>;
+    /// Waits, within a bound, until the login with this `state` has been finished by any way.
+    async fn await_login(
+        &self,
+        name: &str,
+        state: &str,
+        visits: &mut dyn Visits,
+    ) -> Result<LoggedIn, Problem>;
+
+    async fn finish_login(&self, name: &str, redirect: &str) -> Result<LoggedIn, Problem>;
 
     async fn logout(&self, name: &str) -> Result<Vec<String>, Problem>;
 }

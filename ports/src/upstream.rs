@@ -5,6 +5,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use clawmcp_domain::{
     Problem, Secret,
+    errors::ConnectError,
     server::Server,
     tool::{RawResult, ServerInfo},
 };
@@ -125,14 +126,9 @@ impl From<UpstreamError> for Problem {
     fn from(error: UpstreamError) -> Self {
         match error {
             UpstreamError::NotThisTransport(problem) | UpstreamError::Failed(problem) => problem,
-            UpstreamError::Rpc(error) => Problem::new(
-                format!(
-                    "it answered with error {}: {}",
-                    error.code,
-                    clawmcp_domain::text::shorten(&error.message, 1_000)
-                ),
-                "See the server's own documentation or log.",
-            ),
+            UpstreamError::Rpc(error) => {
+                ConnectError::Rpc { code: error.code, message: &error.message }.into()
+            }
         }
     }
 }

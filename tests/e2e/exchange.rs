@@ -51,15 +51,15 @@ async fn import_keeps_a_persons_own_choices_over_the_projects() {
     let own = json!({"mcpServers": {"db": {"command": "own"}}, "disabledMcpServers": ["off"]});
     let project = home.path("").canonicalize().unwrap().display().to_string();
     let project = project.trim_start_matches(r"\\?\").replace('\\', "/");
-    let user = json!({"projects": {project: own}, "mcpServers": {"off": {"command": "c"}}});
+    let user = json!({"projects": {&project: own}, "mcpServers": {"off": {"command": "c"}}});
     home.write(".claude.json", user.to_string());
     let shared = json!({"mcpServers": {"db": {"command": "shared"}, "refused": {"command": "c"}}});
     home.write(".mcp.json", shared.to_string());
     home.write(".claude/settings.local.json", r#"{"disabledMcpjsonServers": ["refused"]}"#);
     home.run(&["import", "claude"]).await.success();
-    let off = json!({"command": "c", "enabled": false});
+    let refused = json!({"command": "c", "cwd": project.replace('/', std::path::MAIN_SEPARATOR_STR), "enabled": false});
     assert_eq!(
         home.run(&["list", "--json"]).await.json(),
-        json!({"db": {"command": "own"}, "off": off, "refused": off})
+        json!({"db": {"command": "own", "cwd": project}, "off": {"command": "c", "enabled": false}, "refused": refused})
     );
 }

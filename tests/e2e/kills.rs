@@ -70,23 +70,34 @@ async fn a_killed_edit_leaves_the_old_file_or_the_new_one() {
     eprintln!("config: {} kills before the write, {} after", killer.early, killer.late);
 }
 
+async fn kill_refreshes(setup: Setup, store: &str) {
+    let mut killer = Killer::new();
+    setup.web.site().forgives_a_lost_answer = true;
+    setup.log_in(&["--store", store]).await;
+    let refreshes = || setup.web.site().seen.iter().filter(|(path, ..)| path == "/token").count();
+    while !killer.is_done() {
+        setup.web.site().generation += 1;
+        let was_running = killer.kill(&setup.home, &["call", "s", "echo"]).await;
+        assert_eq!(setup.auth().await["state"], json!("authorized"));
+        let before = refreshes();
+        setup.call().await.success();
+        killer.learn(was_running, refreshes() == before);
+        setup.web.site().seen.clear();
+    }
+    eprintln!("{store}: {} kills before the write, {} after", killer.early, killer.late);
+}
+
 #[tokio::test]
 async fn a_killed_refresh_leaves_a_login_that_works() {
     for store in ["file", "openclaw"] {
-        let (setup, mut killer) = (Setup::new().await, Killer::new());
-        setup.web.site().forgives_a_lost_answer = true;
-        setup.log_in(&["--store", store]).await;
-        let refreshes =
-            || setup.web.site().seen.iter().filter(|(path, ..)| path == "/token").count();
-        while !killer.is_done() {
-            setup.web.site().generation += 1;
-            let was_running = killer.kill(&setup.home, &["call", "s", "echo"]).await;
-            assert_eq!(setup.auth().await["state"], json!("authorized"));
-            let before = refreshes();
-            setup.call().await.success();
-            killer.learn(was_running, refreshes() == before);
-            setup.web.site().seen.clear();
-        }
-        eprintln!("{store}: {} kills before the write, {} after", killer.early, killer.late);
+        kill_refreshes(Setup::new().await, store).await;
     }
+}
+
+#[tokio::test]
+#[ignore = "needs a disposable Secret Service; .ci/keyring runs it in one"]
+async fn a_killed_refresh_leaves_a_login_that_works_in_the_keyring() {
+    let mut setup = Setup::new().await;
+    setup.home.set("DBUS_SESSION_BUS_ADDRESS", std::env::var("DBUS_SESSION_BUS_ADDRESS").unwrap());
+    kill_refreshes(setup, "keyring").await;
 }

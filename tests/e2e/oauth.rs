@@ -32,14 +32,14 @@ fn code_for(request: &HashMap<String, String>) -> String {
     format!("{}~{}", request["code_challenge"], request["scope"].replace(' ', "+"))
 }
 
-fn redirect_for(request: &HashMap<String, String>) -> String {
+pub fn redirect_for(request: &HashMap<String, String>) -> String {
     format!("{}?code={}&state={}", request["redirect_uri"], code_for(request), request["state"])
 }
 
 /// Only on Linux can a test hide the keyring. Elsewhere it must keep out of the account's real one.
 const HAS_KEYRING: bool = !cfg!(target_os = "linux");
 
-fn login_args<'a>(home: &Home, flags: &[&'a str]) -> Vec<&'a str> {
+pub fn login_args<'a>(home: &Home, flags: &[&'a str]) -> Vec<&'a str> {
     let needs_store =
         HAS_KEYRING && !home.binary.contains("team_stores") && !flags.contains(&"--store");
     [&["login", "s"][..], flags, if needs_store { &["--store", "file"][..] } else { &[] }].concat()
@@ -67,7 +67,7 @@ impl Setup {
         output
     }
 
-    async fn begin(&self, flags: &[&str]) -> HashMap<String, String> {
+    pub async fn begin(&self, flags: &[&str]) -> HashMap<String, String> {
         request_in(
             &self.run(&login_args(&self.home, &[&["--verbose"], flags].concat())).await.success(),
         )
@@ -87,7 +87,7 @@ impl Setup {
         self.run(&["call", "s", "echo", "--verbose"]).await
     }
 
-    fn forms(&self, path: &str) -> Vec<HashMap<String, String>> {
+    pub fn forms(&self, path: &str) -> Vec<HashMap<String, String>> {
         self.web
             .site()
             .seen

@@ -43,7 +43,12 @@ fn files(home: &Home) -> BTreeMap<std::path::PathBuf, Vec<u8>> {
 }
 
 fn json_in(home: &Home, name: &str) -> Value {
-    clawmcp_adapters::client_files::read(&home.path(name)).unwrap()
+    let text = home.read(name);
+    if name.ends_with(".toml") {
+        toml::from_str(&text).unwrap()
+    } else {
+        clawmcp_adapters::config::parse_json5(&text).unwrap()
+    }
 }
 
 #[tokio::test]

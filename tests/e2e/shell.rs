@@ -1,16 +1,28 @@
 //! What a shell expects of any program.
 
-use crate::support::{Home, Output, assert_has};
+use crate::support::{Home, Output, assert_has, binary, example};
 
 #[tokio::test]
 async fn completions_complete_and_each_command_has_a_man_page() {
     let home = Home::new();
     home.write("completions", home.run(&["completions", "bash"]).await.success());
     if cfg!(unix) {
-        let press_tab = ". ./completions; COMP_WORDS=(clawmcp serve --read); COMP_CWORD=2; \
-                     _clawmcp clawmcp --read serve; echo $COMPREPLY";
-        let offered = Output::of(home.program("bash", &["-c", press_tab]).spawn().unwrap()).await;
-        assert_eq!(offered.success(), "--read-only\n");
+        home.run(&["add", "fixture", "--", &example("fixture_server")]).await.success();
+        let folder = binary().parent().unwrap().display().to_string();
+        for (line, offered) in [
+            ("serve --read", "--read-only"),
+            ("unset fi", "fixture"),
+            ("call fixture ec", "echo"),
+            ("--profile w call fi", ""),
+        ] {
+            let (last, index) = (line.rsplit(' ').next().unwrap(), line.split(' ').count());
+            let press_tab = format!(
+                "PATH='{folder}'; . ./completions; COMP_WORDS=(clawmcp {line}); COMP_CWORD={index}; _clap_complete_clawmcp clawmcp {last}; echo $COMPREPLY"
+            );
+            let output =
+                Output::of(home.program("bash", &["-c", &press_tab]).spawn().unwrap()).await;
+            assert_eq!(output.success().trim(), offered);
+        }
     }
     home.run(&["man", "man/man1"]).await.success();
     assert_has(home.read("man/man1/clawmcp-serve.1"), &[r"\-\-token\-file", "Examples"]);

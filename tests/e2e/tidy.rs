@@ -65,6 +65,7 @@ fn dependencies_point_inwards() {
                 "icu_collator",
                 "jiff",
                 "lz4_flex",
+                "percent-encoding",
                 "schemars",
                 "serde",
                 "serde_json",

@@ -33,6 +33,9 @@ pub fn result(request: &Value, has_grown: bool) -> Value {
             let page: Vec<_> = all.iter().skip(from).take(PAGE).map(|name| tool(name)).collect();
             json!({"tools": page, "nextCursor": (from + PAGE < all.len()).then(|| (from + PAGE).to_string())})
         }
+        "tools/call" if params["arguments"]["content"].is_array() => {
+            json!({"content": params["arguments"]["content"]})
+        }
         "tools/call" => json!({
             "content": [{"type": "text", "text": params["arguments"]["text"].as_str().unwrap_or("done"), "futureField": 1}],
             "structuredContent": params["arguments"],
@@ -51,6 +54,22 @@ pub fn result(request: &Value, has_grown: bool) -> Value {
         "completion/complete" => json!({"completion": {"values": [params["ref"]["name"]]}}),
         _ => json!({}),
     }
+}
+
+/// As some real servers do, it refuses a list with a parameter that it does not know, and may forget an id.
+pub fn refusal(request: &Value) -> Option<Value> {
+    let params = &request["params"];
+    let is_plain = params.is_null()
+        || *params == json!({"cursor": params["cursor"]})
+        || params["_meta"].to_string().contains("io.modelcontextprotocol/");
+    let (id, message) = match request["method"].as_str()? {
+        "tools/list" if !is_plain => (request["id"].clone(), "tools/list takes no parameters"),
+        "tools/call" if params["arguments"]["text"] == "forget" => {
+            (Value::Null, "an error with no id")
+        }
+        _ => return None,
+    };
+    Some(json!({"jsonrpc": "2.0", "id": id, "error": {"code": -32600, "message": message}}))
 }
 
 /// The frames in which a server on MCP 2026-07-28 differs. Its `ask` tool wants a name first.

@@ -1,5 +1,5 @@
 //! An MCP server on stdio for the tests. With `JOURNAL` set, it notes there its start and each frame.
-//! `TOOLS` names a file that holds its tools, `IGNORE` a method that it never answers, and with
+//! `DELAY` is how many seconds it takes to start, `TOOLS` names a file that holds its tools, `IGNORE` a method that it never answers, and with
 //! `STATELESS` it speaks only MCP 2026-07-28.
 #![allow(clippy::unwrap_used, clippy::print_stdout, clippy::print_stderr)]
 
@@ -24,6 +24,9 @@ fn journal(line: &str) {
 fn main() {
     println!("A banner, which is not JSON");
     journal(&format!("started {}", std::process::id()));
+    thread::sleep(Duration::from_secs(
+        std::env::var("DELAY").map_or(0, |seconds| seconds.parse().unwrap()),
+    ));
     let (mut has_grown, mut asked, mut is_listened_to) = (false, HashMap::new(), false);
     let is_stateless = std::env::var_os("STATELESS").is_some();
     for line in std::io::stdin().lines().map_while(Result::ok) {
@@ -36,6 +39,10 @@ fn main() {
             continue;
         }
         if std::env::var("IGNORE").is_ok_and(|method| frame["method"] == method) {
+            continue;
+        }
+        if let Some(refusal) = answers::refusal(&frame) {
+            send(refusal);
             continue;
         }
         if let Some(path) = std::env::var_os("TOOLS").filter(|_| frame["method"] == "tools/list") {

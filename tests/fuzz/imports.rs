@@ -3,17 +3,28 @@
 
 use clawmcp_adapters::{client_files::render, config::parse_json5};
 use clawmcp_domain::{
-    exchange::{Client, Exporter, Launcher, import},
+    config::Os,
+    exchange::{Client, Exporter, Importer, Launcher, Source},
     server::{Edit, Registry},
 };
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
+    let _ = clawmcp_adapters::client_files::parse_pasted(text);
     let Ok(document) = parse_json5(text) else { return };
     let _ = Client::guess("", &document);
     for client in Client::ALL {
         let (location, section, variables) = Default::default();
         let mut registry = Registry { location, section, variables };
-        for found in import(client, std::slice::from_ref(&document), "/project") {
+        let importer = Importer {
+            client,
+            os: Os::Windows,
+            variables: Default::default(),
+            folder: "/here".into(),
+            repository: None,
+        };
+        let source =
+            Source { document: document.clone(), folder: None, project: Some("/project".into()) };
+        for found in importer.import(&[source]) {
             let before = registry.clone();
             match registry.edit(&found.name, &Edit::Add(found.entry)) {
                 Ok(_) => drop(registry.resolve(&found.name)),

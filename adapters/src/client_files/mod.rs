@@ -3,6 +3,7 @@
 mod configs;
 mod paths;
 mod program;
+mod sources;
 mod toml_text;
 
 use std::{borrow::Cow, path::Path};
@@ -12,18 +13,15 @@ pub use configs::LocalClientConfigs;
 pub use paths::find;
 pub use program::Program;
 use serde_json::Value;
+pub use sources::{companions, importer, parse_pasted, source};
 
-use crate::{config::parse_json5, files};
+use crate::config::parse_json5;
 
 /// Claude Code keeps its history in the same file.
 const MAX_FILE_BYTES: u64 = 64 << 20;
 
 fn is_toml(path: &Path) -> bool {
     path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("toml"))
-}
-
-pub fn read(path: &Path) -> Result<Value, Problem> {
-    parse(path, &files::read_text(path, MAX_FILE_BYTES)?)
 }
 
 /// VS Code takes a file that holds only comments.

@@ -1,6 +1,6 @@
 //! Where each client keeps its settings.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clawmcp_domain::{config::Os, exchange::Client};
 
@@ -91,20 +91,32 @@ impl Paths<'_> {
     }
 }
 
-/// The client's files that exist: the user's, and then those of the project, which win.
+/// Where a project keeps its list for this client.
+pub(super) fn in_project(client: Client) -> Option<&'static str> {
+    Some(match client {
+        Client::Claude => ".mcp.json",
+        Client::ClaudeDesktop => return None,
+        Client::Codex => ".codex/config.toml",
+        Client::Cursor => ".cursor/mcp.json",
+        Client::Gemini => ".gemini/settings.json",
+        Client::Mcporter => "config/mcporter.json",
+        Client::VsCode => ".vscode/mcp.json",
+    })
+}
+
+pub(super) fn repository_around(folder: &Path) -> Option<&Path> {
+    folder.ancestors().find(|folder| folder.join(".git").exists())
+}
+
+/// The client's lists that exist: the user's, and then those of the project, which win.
 pub fn find(client: Client, environment: &Environment) -> Vec<PathBuf> {
-    let in_project: &[&str] = match client {
-        // The second holds no servers, but says which of the project's were refused.
-        Client::Claude => &[".mcp.json", ".claude/settings.local.json"],
-        Client::ClaudeDesktop => &[],
-        Client::Codex => &[".codex/config.toml"],
-        Client::Cursor => &[".cursor/mcp.json"],
-        Client::Gemini => &[".gemini/settings.json"],
-        Client::Mcporter => &["config/mcporter.json"],
-        Client::VsCode => &[".vscode/mcp.json"],
-    };
+    let here = std::env::current_dir().unwrap_or_default();
+    let projects = repository_around(&here).into_iter().chain([&*here]);
     let mut paths = Paths(environment).user_lists(client);
-    paths.extend(in_project.iter().filter_map(|path| std::path::absolute(path).ok()));
+    paths.extend(
+        projects
+            .filter_map(|project| Some(project.join(in_project(client)?).components().collect())),
+    );
     paths.dedup();
     paths.retain(|path| path.is_file());
     paths

@@ -3,6 +3,7 @@
 mod file;
 mod keyring;
 mod openclaw;
+mod renewal;
 
 use std::time::Duration;
 

@@ -188,7 +188,12 @@ impl CredentialStore for OpenClawStore {
     }
 }
 
+#[async_trait::async_trait]
 impl OpenClawAccounts for OpenClawStore {
+    async fn renew_auth_profile(&self, server: &str) {
+        super::renewal::run(&self.0, server).await;
+    }
+
     /// The main agent's own profiles win over the shared ones.
     fn auth_profile(&self, id: &str) -> Result<Option<AuthProfile>, Problem> {
         let agent = self.0.state_dir.join("agents/main/agent/openclaw-agent.sqlite");

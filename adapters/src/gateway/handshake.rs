@@ -37,11 +37,9 @@ impl Credentials {
             .iter()
             .chain(&self.password)
             .chain(self.headers.iter().map(|(_, value)| value));
-        Problem::new(
+        problem.with_cause(
             secrets.fold(problem.cause().to_owned(), |text, secret| secret.scrub(&text)),
-            problem.remedy(),
         )
-        .of_kind(problem.kind())
     }
 }
 

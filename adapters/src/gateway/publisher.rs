@@ -75,8 +75,9 @@ impl ConfigConnection for ConfigClient {
         };
         match outcome.map_err(Problem::from) {
             Ok(_) => Ok(Patched::Accepted),
-            // The refusal has no code of its own.
-            Err(problem) if problem.cause().contains("since last load") => Ok(Patched::Outdated),
+            Err(problem) if problem.kind() == clawmcp_domain::ProblemKind::Outdated => {
+                Ok(Patched::Outdated)
+            }
             Err(problem) => Err(problem),
         }
     }

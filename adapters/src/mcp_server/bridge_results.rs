@@ -48,6 +48,8 @@ pub fn result_text(mut answer: Box<dyn Answer>) -> Result<RawResult, Problem> {
 
 pub fn failure(problem: &Problem) -> CallToolResult {
     let mut result = CallToolResult::error(vec![ContentBlock::text(problem.to_string())]);
-    result.structured_content = Some(json!({"error": problem.cause(), "remedy": problem.remedy()}));
+    result.structured_content = Some(
+        json!({"error": problem.cause(), "remedy": crate::profile::applied_to(problem.remedy())}),
+    );
     result
 }

@@ -154,11 +154,12 @@ fn accepted(status: StatusCode, answer: Value, secrets: &[&Secret]) -> Result<Va
     if status.is_success() && error.is_none() {
         return Ok(answer);
     }
-    let words = format!(
-        "HTTP {status} {} {}",
-        error.unwrap_or_default(),
-        non_blank(&answer["error_description"]).unwrap_or_default()
-    );
+    // Many providers use other keys than the standard's.
+    let places =
+        ["/error", "/error_description", "/message", "/detail", "/error/message", "/errorSummary"];
+    let said: Vec<_> =
+        places.iter().filter_map(|place| non_blank(answer.pointer(place)?)).collect();
+    let words = format!("HTTP {status} {}", said.join(" "));
     let words = secrets.iter().fold(words, |words, secret| secret.scrub(&words));
     let cause = format!("the provider answered {}", shorten(one_line(&words).trim(), 600));
     let is_final = matches!(status.as_u16(), 200 | 400 | 401 | 403)
@@ -185,7 +186,11 @@ fn holding(key: &str, answer: Value) -> Result<Value, GrantError> {
 
 #[async_trait]
 impl Authorizer for HttpAuthorizer {
-    async fn discover(&self, server: &HttpLaunch) -> Result<(Provider, Challenge), Problem> {
+    async fn discover(
+        &self,
+        server: &HttpLaunch,
+        accepted: Option<String>,
+    ) -> Result<(Provider, Challenge), Problem> {
         let requests = Requests::new(server)?;
         let (server, challenge) = (&requests.server, requests.challenge().await?);
         let named = challenge
@@ -198,7 +203,7 @@ impl Authorizer for HttpAuthorizer {
             .await?;
         let issuer = Provider::locate(server, resource.as_ref())?;
         let metadata = requests.first_document(server_metadata_urls(&issuer)).await?;
-        Ok((Provider::new(server, resource, &issuer, metadata)?, challenge))
+        Ok((Provider::new(server, resource, &issuer, metadata, accepted.as_deref())?, challenge))
     }
 
     async fn register(
@@ -211,7 +216,11 @@ impl Authorizer for HttpAuthorizer {
         let post =
             requests.to(Method::POST, &provider.endpoint(&requests.server, "registration")?)?;
         let (status, answer) = Requests::json(with_json(post, &request)).await?;
-        let mut client = holding("client_id", accepted(status, answer, &[])?)?;
+        let is_refusal =
+            [StatusCode::BAD_REQUEST, StatusCode::UNPROCESSABLE_ENTITY].contains(&status);
+        let answer = accepted(status, answer, &[])
+            .map_err(|error| if is_refusal { GrantError::Rejected(error.into()) } else { error })?;
+        let mut client = holding("client_id", answer)?;
         clawmcp_domain::drop_nulls(&mut client);
         Ok(Client(client))
     }
@@ -247,7 +256,7 @@ impl Authorizer for HttpAuthorizer {
         let mut provider = login.provider();
         // OpenClaw keeps no metadata for a provider that publishes none.
         if !provider.has_endpoint("token") {
-            let found = self.discover(server).await?.0;
+            let found = self.discover(server, login.accepted_issuer()).await?.0;
             if found.0["authorizationServerUrl"] == provider.0["authorizationServerUrl"] {
                 provider = found;
             }

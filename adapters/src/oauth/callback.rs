@@ -7,6 +7,7 @@ use axum::{
     http::{StatusCode, Uri, header},
 };
 use clawmcp_domain::{Problem, oauth::is_loopback};
+use clawmcp_ports::oauth::{Visit, Visits};
 use tokio::{
     net::TcpListener,
     sync::{mpsc, oneshot},
@@ -23,13 +24,6 @@ pub struct Callback {
     server: AbortOnDropHandle<()>,
 }
 
-pub struct Visit {
-    /// The path and query.
-    pub target: String,
-    /// What the browser is to show.
-    pub outcome: oneshot::Sender<Result<(), Problem>>,
-}
-
 impl Callback {
     /// Gives nothing where the address is not a loopback one, or is taken.
     pub async fn listen(redirect_url: &str) -> Option<Self> {
@@ -41,9 +35,12 @@ impl Callback {
         let ((sender, visits), stop) =
             (mpsc::channel(MAX_WAITING_VISITS), CancellationToken::new());
         let page = async move |uri: Uri| {
-            let (outcome, answer) = oneshot::channel();
+            let (outcome, answer) = oneshot::channel::<Result<(), Problem>>();
             if uri.path() == url.path() && uri.query().is_some() {
-                let _ = sender.try_send(Visit { target: uri.to_string(), outcome });
+                let _ = sender.try_send(Visit {
+                    target: uri.to_string(),
+                    answer: Box::new(|how| drop(outcome.send(how))),
+                });
             } else {
                 drop(outcome);
             }
@@ -69,13 +66,19 @@ impl Callback {
         Some(Self { visits, stop, server })
     }
 
-    pub async fn next(&mut self) -> Option<Visit> {
-        self.visits.recv().await
-    }
-
     /// Lets the last page reach the browser.
     pub async fn close(self) {
         self.stop.cancel();
         let _ = tokio::time::timeout(LAST_PAGE_LIMIT, self.server).await;
+    }
+}
+
+#[async_trait::async_trait]
+impl Visits for Callback {
+    async fn next(&mut self) -> Visit {
+        match self.visits.recv().await {
+            Some(visit) => visit,
+            None => std::future::pending().await,
+        }
     }
 }

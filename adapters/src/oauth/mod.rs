@@ -7,4 +7,4 @@ mod authorizer;
 mod callback;
 
 pub use authorizer::HttpAuthorizer;
-pub use callback::{Callback, Visit};
+pub use callback::Callback;

@@ -8,8 +8,8 @@ use std::{
 use async_trait::async_trait;
 use clawmcp_domain::{
     Problem,
+    errors::{ConnectError, Timeout},
     server::Server,
-    text::command_for,
     tool::{RawResult, ServerInfo},
 };
 use clawmcp_ports::upstream::{Progress, RequestOptions, RpcError, Upstream, UpstreamError};
@@ -25,10 +25,13 @@ use rmcp::{
     transport::DynamicTransportError,
 };
 use serde_json::{Value, json};
-use tokio::{sync::Notify, time::timeout};
+use tokio::{
+    sync::{Notify, watch},
+    time::{sleep, timeout},
+};
 
 use super::{
-    inbound::{Awaited, Inbound, closed, id_key},
+    inbound::{Awaited, Inbound, Stray, closed, id_key},
     listening::Listening,
     stdio::Process,
     streamable,
@@ -36,6 +39,7 @@ use super::{
 use crate::locked;
 
 const CLOSE_LIMIT: Duration = Duration::from_secs(1);
+const STRAY_GRACE: Duration = Duration::from_secs(2);
 
 pub struct Handler {
     pub inbound: Arc<Inbound>,
@@ -170,27 +174,39 @@ impl McpClient {
         locked(&self.inbound.progress).insert(token.clone(), Arc::new(report));
         let (id, shows_schemas) =
             (id_key(&json!(handle.id)), self.is_stateless && method == "tools/list");
-        locked(&self.inbound.awaited).insert(id.clone(), Awaited { shows_schemas, result: None });
+        let awaited = Awaited { shows_schemas, ..Awaited::default() };
+        let stray = awaited.stray.subscribe();
+        let stray_error = || stray.borrow().clone().map(|stray| UpstreamError::Rpc(stray.error));
+        locked(&self.inbound.awaited).insert(id.clone(), awaited);
         let mut flight = Flight { handle: Some(handle), id, token, inbound: &self.inbound };
         while let Some(handle) = &mut flight.handle {
             tokio::select! {
                 biased;
                 answer = &mut handle.rx => {
                     flight.handle = None;
-                    let typed = answer.unwrap_or(Err(ServiceError::TransportClosed)).map_err(|error| self.explain(error))?;
+                    let typed = answer.unwrap_or(Err(ServiceError::TransportClosed)).map_err(|error| match error {
+                        ServiceError::TransportClosed => stray_error().unwrap_or_else(|| self.explain(error)),
+                        error => self.explain(error),
+                    })?;
                     let kept = locked(&self.inbound.awaited).remove(&flight.id).and_then(|awaited| awaited.result);
                     return Ok(kept.unwrap_or_else(|| RawResult::of(&typed)));
                 }
+                () = blamed(stray.clone()) => break,
                 renewed = timeout(self.server.request_timeout, alive.notified()) => if renewed.is_err() { break },
             }
         }
-        Err(timed_out(&self.server, &format!("answer {method}"), "requestTimeoutMs").into())
+        let late = ConnectError::TimedOut {
+            server: &self.server,
+            phase: &format!("answer {method}"),
+            limit: Timeout::Request,
+        };
+        Err(stray_error().unwrap_or(UpstreamError::Failed(late.into())))
     }
 
     fn explain(&self, error: ServiceError) -> UpstreamError {
         match error {
             ServiceError::McpError(error) => UpstreamError::Rpc(from_error_data(error)),
-            ServiceError::TransportSend(error) => transport_failure(&error),
+            ServiceError::TransportSend(error) => transport_failure(&error, &self.inbound),
             _ => {
                 let reason = self.inbound.end_reason().unwrap_or_else(closed);
                 if self.peer.is_transport_closed() {
@@ -202,26 +218,27 @@ impl McpClient {
     }
 }
 
-pub fn transport_failure(failure: &DynamicTransportError) -> UpstreamError {
+pub fn transport_failure(failure: &DynamicTransportError, inbound: &Inbound) -> UpstreamError {
     match (
         failure.error.downcast_ref::<UpstreamError>(),
         failure.error.downcast_ref::<streamable::Error>(),
     ) {
         (Some(error), _) | (_, Some(streamable::Error::Client(error))) => error.clone(),
-        _ => Problem::new(format!("the connection failed: {}", failure.error), closed().remedy())
+        _ => inbound
+            .end_reason()
+            .unwrap_or_else(|| {
+                closed().with_cause(format!("the connection failed: {}", failure.error))
+            })
             .into(),
     }
 }
 
-pub fn timed_out(server: &Server, phase: &str, setting: &str) -> Problem {
-    let (limit, flag) = match setting {
-        "requestTimeoutMs" => (server.request_timeout, "--timeout SECONDS"),
-        _ => (server.connect_timeout, "--connect-timeout SECONDS"),
-    };
-    Problem::new(
-        format!("it timed out: it did not {phase} within its {setting} of {}", limit.as_millis()),
-        format!("If it is only slow, run `{}`.", command_for("configure", &server.name, flag)),
-    )
+/// A server may also send an error with no id for a notification, so the real answer gets a moment to come.
+async fn blamed(mut stray: watch::Receiver<Option<Stray>>) {
+    if stray.wait_for(|stray| stray.as_ref().is_some_and(|stray| stray.is_alone)).await.is_err() {
+        std::future::pending().await
+    }
+    sleep(STRAY_GRACE).await;
 }
 
 /// The server's own words may repeat its secrets.

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use clawmcp_domain::{
     Problem,
+    errors::{ConnectError, Timeout},
     server::{HttpKind, Server, Transport},
 };
 use clawmcp_ports::{
@@ -83,7 +84,9 @@ impl McpConnector {
         );
         config.protocol_version = ProtocolVersion::V_2025_11_25;
         let handler = Handler { inbound: inbound.clone(), config };
-        let late = |phase| client::timed_out(server, phase, "connectionTimeoutMs");
+        let late = |phase| {
+            Problem::from(ConnectError::TimedOut { server, phase, limit: Timeout::Connect })
+        };
         let (handshake, process) = match &server.transport {
             Transport::Stdio(launch) => {
                 let marker = self.is_for_hub.then_some((INSIDE_HUB_VARIABLE, "1"));
@@ -133,7 +136,9 @@ fn explain(error: ClientInitializeError, inbound: &Inbound) -> UpstreamError {
         ClientInitializeError::JsonRpcError(error) => {
             UpstreamError::Rpc(client::from_error_data(error))
         }
-        ClientInitializeError::TransportError { error, .. } => client::transport_failure(&error),
+        ClientInitializeError::TransportError { error, .. } => {
+            client::transport_failure(&error, inbound)
+        }
         ClientInitializeError::ConnectionClosed(_) => {
             inbound.end_reason().unwrap_or_else(closed).into()
         }

@@ -4,11 +4,7 @@ use std::sync::Arc;
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use bytes::Bytes;
-use clawmcp_domain::{
-    Problem, Secret,
-    server::HttpLaunch,
-    text::{command_for, one_line, shorten},
-};
+use clawmcp_domain::{Problem, Secret, errors::ConnectError, server::HttpLaunch, text::one_line};
 use clawmcp_ports::upstream::{TokenSource, UpstreamError};
 use futures_util::{Stream, StreamExt};
 use percent_encoding::percent_decode_str;
@@ -18,8 +14,8 @@ use reqwest::{
 };
 use url::Url;
 
-use super::MAX_MESSAGE_BYTES;
-use crate::http;
+use super::{MAX_MESSAGE_BYTES, outbound::Outbound};
+use crate::{http, tls};
 
 const MAX_ERROR_BYTES: usize = 1 << 20;
 
@@ -65,7 +61,11 @@ impl Endpoint {
         Ok(Self {
             name: name.to_owned(),
             url,
-            client: http::client_for(&launch.tls)?,
+            // A load balancer keeps a session on one machine by its cookie.
+            client: http::builder(tls::server_config(&launch.tls)?)
+                .cookie_store(true)
+                .build()
+                .map_err(http::explain)?,
             headers,
             tokens,
         })
@@ -142,14 +142,12 @@ impl Endpoint {
     }
 
     fn denied(&self, status: StatusCode) -> Problem {
-        let remedy = match self.tokens {
-            Some(_) => "Check that your account may use this server.".to_owned(),
-            None => format!(
-                "Check its headers. If it uses OAuth, save it with --auth oauth and run `{}`.",
-                command_for("login", &self.name, "")
-            ),
-        };
-        Problem::new(format!("it answered HTTP {status}"), remedy)
+        ConnectError::Denied {
+            server: &self.name,
+            status: status.to_string(),
+            has_login: self.tokens.is_some(),
+        }
+        .into()
     }
 
     pub async fn error_body(&self, response: Response) -> Vec<u8> {
@@ -182,16 +180,16 @@ impl Endpoint {
         {
             words = token.scrub(&words);
         }
-        let cause =
-            format!("it answered HTTP {status} {}", shorten(&words, 2_000)).trim_end().to_owned();
-        if status.is_server_error() || status == StatusCode::TOO_MANY_REQUESTS {
-            return Problem::new(cause, "Try again later, or see the server's own log.").into();
-        }
-        let remedy = format!(
-            "Check the url's path, and the transport: `{}` tries both.",
-            command_for("doctor", &self.name, "--probe")
+        let (is_passing, status) = (
+            status.is_server_error() || status == StatusCode::TOO_MANY_REQUESTS,
+            status.to_string(),
         );
-        UpstreamError::NotThisTransport(Problem::new(cause, remedy))
+        match is_passing {
+            true => UpstreamError::Failed(ConnectError::Unavailable { status, words }.into()),
+            false => UpstreamError::NotThisTransport(
+                ConnectError::WrongEndpoint { server: &self.name, status, words }.into(),
+            ),
+        }
     }
 }
 
@@ -219,6 +217,6 @@ pub fn headers<const N: usize>(pairs: [(&'static str, &'static str); N]) -> Head
         .collect()
 }
 
-pub fn json_body(message: &impl serde::Serialize) -> Bytes {
-    serde_json::to_vec(message).unwrap_or_default().into()
+pub fn json_body(message: &rmcp::model::ClientJsonRpcMessage) -> Bytes {
+    serde_json::to_vec(&Outbound(message)).unwrap_or_default().into()
 }

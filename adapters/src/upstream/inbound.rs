@@ -10,6 +10,7 @@ use std::{
 
 use clawmcp_domain::{
     Problem,
+    errors::ConnectError,
     text::{mend_surrogates, without_bom},
     tool::RawResult,
 };
@@ -33,6 +34,15 @@ pub struct Awaited {
     /// rmcp must see the tools' schemas, to mirror arguments with `x-mcp-header` into headers.
     pub shows_schemas: bool,
     pub result: Option<RawResult>,
+    /// An error with no id that came while this waited, and may be its answer.
+    pub stray: watch::Sender<Option<Stray>>,
+}
+
+#[derive(Clone)]
+pub struct Stray {
+    pub error: RpcError,
+    /// No other request was waiting.
+    pub is_alone: bool,
 }
 
 #[derive(Default)]
@@ -86,7 +96,8 @@ impl Inbound {
     }
 
     /// The frame for rmcp, unless it was a notification or no JSON-RPC at all, as a banner is.
-    pub fn frame(&self, text: &[u8]) -> Option<Value> {
+    /// `answering` is the id of the request whose own stream it came on.
+    pub fn frame(&self, text: &[u8], answering: Option<&Value>) -> Option<Value> {
         let text = String::from_utf8_lossy(text);
         let envelope: Envelope<'_> = serde_json::from_str(without_bom(&text)).ok()?;
         let mut frame = json!({"jsonrpc": "2.0", "id": envelope.id});
@@ -99,9 +110,14 @@ impl Inbound {
                 frame["method"] = method.into();
                 frame["params"] = parsed(envelope.params, MAX_QUESTION_BYTES)?;
             }
-            (None, Some(mut error), _) => {
+            (None, Some(mut error), id) => {
                 error.retain(|key, text| key != "data" || text.len() <= MAX_PARSED_BYTES);
                 frame["error"] = error.to_value();
+                match (id, answering) {
+                    (None, Some(id)) => frame["id"] = id.clone(),
+                    (None, None) if self.note_stray(&frame["error"]) => return None,
+                    _ => {}
+                }
             }
             (None, None, id) => match self.keep(id.as_ref()?, envelope.result) {
                 Some(stand_in) => frame["result"] = stand_in,
@@ -112,6 +128,22 @@ impl Inbound {
         }
         clawmcp_domain::drop_nulls(&mut frame);
         Some(frame)
+    }
+
+    /// Gives false if no request is waiting.
+    fn note_stray(&self, error: &Value) -> bool {
+        let code = error["code"]
+            .as_i64()
+            .and_then(|code| code.try_into().ok())
+            .unwrap_or(RpcError::INTERNAL);
+        let error = RpcError {
+            data: error.get("data").cloned(),
+            ..RpcError::new(code, error["message"].as_str().unwrap_or_default())
+        };
+        let awaited = locked(&self.awaited);
+        let stray = Stray { error, is_alone: awaited.len() == 1 };
+        awaited.values().for_each(|request| _ = request.stray.send_replace(Some(stray.clone())));
+        !awaited.is_empty()
     }
 
     /// Gives what rmcp is to see. A result that is not awaited is the handshake's, or has come too late.
@@ -128,7 +160,11 @@ impl Inbound {
     }
 
     pub fn message(&self, text: &[u8]) -> Option<ServerJsonRpcMessage> {
-        let frame = self.frame(text)?;
+        self.answer(text, None)
+    }
+
+    pub fn answer(&self, text: &[u8], answering: Option<&Value>) -> Option<ServerJsonRpcMessage> {
+        let frame = self.frame(text, answering)?;
         if frame["result"] != json!({}) {
             return serde_json::from_value(frame).ok();
         }
@@ -174,5 +210,5 @@ impl Inbound {
 }
 
 pub fn closed() -> Problem {
-    Problem::new("it closed the connection", "See the server's own log.")
+    ConnectError::Closed.into()
 }

@@ -5,6 +5,7 @@ mod connector;
 mod endpoint;
 mod inbound;
 mod listening;
+mod outbound;
 mod sse;
 mod stdio;
 mod streamable;

@@ -7,7 +7,7 @@ use std::{
     time::Duration,
 };
 
-use clawmcp_domain::{Problem, server::StdioLaunch, text::for_terminal};
+use clawmcp_domain::{Problem, errors::ConnectError, server::StdioLaunch, text::for_terminal};
 use clawmcp_ports::upstream::UpstreamError;
 use rmcp::{
     RoleClient,
@@ -25,6 +25,7 @@ use tokio_util::{sync::CancellationToken, task::AbortOnDropHandle};
 use super::{
     MAX_MESSAGE_BYTES,
     inbound::{Inbound, closed},
+    outbound::Outbound,
 };
 use crate::{http::too_large, lines::Lines, locked, platform::ProcessTree, system::Environment};
 
@@ -63,11 +64,9 @@ pub fn spawn(
     command.envs(launch.env.iter().map(|(name, value)| (name, value.expose()))).envs(extra_env);
     command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
     launch.cwd.iter().for_each(|cwd| _ = command.current_dir(cwd));
-    let (tree, pipes) = ProcessTree::spawn(command).map_err(|error| {
-        Problem::new(
-            format!("{} could not be started: {error}", launch.command),
-            "Check that it, and its interpreter, run in a shell.",
-        )
+    let (tree, pipes) = ProcessTree::spawn(command).map_err(|error| ConnectError::NotStarted {
+        command: &launch.command,
+        reason: error.to_string(),
     })?;
     let (Some(stdin), Some(stdout), Some(stderr)) = pipes else { return Err(closed()) };
     let ((outgoing, unwritten), (received, incoming)) =
@@ -116,10 +115,11 @@ impl Tail {
     fn added_to(&self, problem: Problem) -> Problem {
         match for_terminal(String::from_utf8_lossy(locked(&self.0).make_contiguous()).trim()) {
             text if text.is_empty() => problem,
-            text => Problem::new(
-                format!("{}; its stderr ends: {}", problem.cause(), text.trim_end_matches('.')),
-                problem.remedy(),
-            ),
+            text => problem.with_cause(format!(
+                "{}; its stderr ends: {}",
+                problem.cause(),
+                text.trim_end_matches('.')
+            )),
         }
     }
 }
@@ -158,12 +158,8 @@ impl Life {
         self.tree.kill();
         let _ = timeout(GRACE, self.tree.wait()).await;
         let _ = timeout(GRACE, following).await;
-        let exited = status.map(|status| {
-            Problem::new(
-                format!("it ended with {status}"),
-                "Run its command in a shell to see why.",
-            )
-        });
+        let exited =
+            status.map(|status| ConnectError::Exited { status: status.to_string() }.into());
         self.inbound.end(self.tail.added_to(fault.or(exited).unwrap_or_else(closed)));
     }
 
@@ -210,7 +206,7 @@ impl Transport<RoleClient> for ChildTransport {
         message: ClientJsonRpcMessage,
     ) -> impl Future<Output = Result<(), UpstreamError>> + Send + 'static {
         let (outgoing, mut line) = (self.outgoing.clone(), Vec::new());
-        crate::mcp_server::append_line(&mut line, &message);
+        crate::mcp_server::append_line(&mut line, &Outbound(&message));
         // If the child has gone, the end of the incoming messages reports it, with the reason.
         async move {
             let _ = outgoing.send(line).await;

@@ -10,7 +10,9 @@ use reqwest::{
     header::{HeaderName, HeaderValue},
 };
 use rmcp::{
-    model::{ClientJsonRpcMessage, ErrorCode, JsonRpcMessage, ServerJsonRpcMessage},
+    model::{
+        ClientJsonRpcMessage, ClientNotification, ErrorCode, JsonRpcMessage, ServerJsonRpcMessage,
+    },
     transport::{
         StreamableHttpClientTransport,
         streamable_http_client::{
@@ -19,6 +21,7 @@ use rmcp::{
         },
     },
 };
+use serde_json::{Value, json};
 use sse_stream::{Sse, SseStream};
 
 use super::{
@@ -77,11 +80,13 @@ impl Streamable {
         self.endpoint.send(method, &self.endpoint.url, own, body).await.map_err(failed)
     }
 
-    fn events(&self, response: Response) -> Events {
+    fn events(&self, response: Response, answering: Option<Value>) -> Events {
         let inbound = self.inbound.clone();
         // An event keeps its id even when its message goes round rmcp, since a stream resumes from that.
         let seal = move |event: Sse| Sse {
-            data: event.data.and_then(|data| Some(inbound.frame(data.as_bytes())?.to_string())),
+            data: event.data.and_then(|data| {
+                Some(inbound.frame(data.as_bytes(), answering.as_ref())?.to_string())
+            }),
             ..event
         };
         SseStream::from_bytes_stream(bounded_events(response)).map_ok(seal).boxed()
@@ -100,7 +105,16 @@ impl StreamableHttpClient for Streamable {
         protocol: Headers,
     ) -> Result<StreamableHttpPostResponse, Error> {
         let named = [("mcp-session-id", session.as_deref()), ("last-event-id", None)];
-        let response = self.send(Method::POST, named, protocol, json_body(&message)).await?;
+        // rmcp gives up the session when this one is refused, and forgets why.
+        let ends_the_handshake = matches!(&message, JsonRpcMessage::Notification(sent) if matches!(sent.notification, ClientNotification::InitializedNotification(_)));
+        let noted = |error: Error| {
+            if let (Error::Client(refusal), true) = (&error, ends_the_handshake) {
+                self.inbound.end(refusal.clone().into());
+            }
+            error
+        };
+        let response =
+            self.send(Method::POST, named, protocol, json_body(&message)).await.map_err(noted)?;
         let (status, new_session) =
             (response.status(), http::header(&response, "mcp-session-id").map(str::to_owned));
         let is_json = http::has_media_type(&response, "application/json");
@@ -108,7 +122,7 @@ impl StreamableHttpClient for Streamable {
             return if status.is_success() {
                 Ok(StreamableHttpPostResponse::Accepted)
             } else {
-                Err(failed(self.endpoint.unexpected(response).await))
+                Err(noted(failed(self.endpoint.unexpected(response).await)))
             };
         };
         // The specification says 404 for a session that is gone; servers built on its examples say 400.
@@ -116,7 +130,10 @@ impl StreamableHttpClient for Streamable {
             return Err(Error::SessionExpired);
         }
         if status.is_success() && http::has_media_type(&response, "text/event-stream") {
-            return Ok(StreamableHttpPostResponse::Sse(self.events(response), new_session));
+            return Ok(StreamableHttpPostResponse::Sse(
+                self.events(response, Some(json!(request.id))),
+                new_session,
+            ));
         }
         if !is_json || status.is_redirection() {
             return Err(failed(self.endpoint.unexpected(response).await));
@@ -124,7 +141,9 @@ impl StreamableHttpClient for Streamable {
         let body = http::read_body(response, MAX_MESSAGE_BYTES).await.map_err(failed)?;
         let names_the_session =
             || String::from_utf8_lossy(&body).to_lowercase().contains("session");
-        let message = self.inbound.message(&body);
+        // An HTTP refusal whose error has no id is about the connection, and is shown with its status.
+        let answering = if status.is_success() { json!(request.id) } else { Value::Null };
+        let message = self.inbound.answer(&body, Some(&answering));
         // These come from a call that was looked at, whose own argument may be named "session".
         let is_the_calls_fault = matches!(&message, Some(JsonRpcMessage::Error(error))
             if [ErrorCode::INVALID_PARAMS, ErrorCode::INTERNAL_ERROR].contains(&error.error.code));
@@ -172,7 +191,7 @@ impl StreamableHttpClient for Streamable {
             status
                 if status.is_success() && http::has_media_type(&response, "text/event-stream") =>
             {
-                Ok(self.events(response))
+                Ok(self.events(response, None))
             }
             StatusCode::METHOD_NOT_ALLOWED => Err(Error::ServerDoesNotSupportSse),
             _ => Err(failed(self.endpoint.unexpected(response).await)),

@@ -10,6 +10,7 @@ use clawmcp_domain::{
     Problem,
     settings::{Form, NewServer},
 };
+use clawmcp_ports::oauth::LoggedIn;
 use maud::{Markup, html};
 use serde_json::{Value, json};
 
@@ -132,10 +133,13 @@ impl Site {
     async fn logged_in(
         &self,
         server: &str,
-        store: Result<String, Problem>,
+        login: Result<LoggedIn, Problem>,
     ) -> Result<Markup, Problem> {
-        let news = format!("Logged in. The login is in the {} store.", store?);
-        Ok(self.changed(Some(server), &news, &[]).await)
+        let LoggedIn { store, warning } = login?;
+        let news = format!("Logged in. The login is in the {store} store.");
+        Ok(self
+            .changed(Some(server), &news, warning.map(|problem| problem.to_string()).as_slice())
+            .await)
     }
 
     async fn log_out(&self, server: &str) -> Result<Markup, Problem> {

@@ -2,12 +2,12 @@
 
 use std::{ffi::OsString, path::PathBuf};
 
-use clap::{CommandFactory, Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use clawmcp_domain::config::Profile;
 
 use super::{
-    bridge, call, check, edit_args, examples, exchange, hook, hub, inspect, login, owner, setup,
-    ui, watch,
+    bridge, call, check, edit_args, examples, export, hook, hub, import, inspect, login, owner,
+    setup, ui, watch,
 };
 
 /// Bridge OpenClaw's chats to any MCP client, and manage the MCP servers in openclaw.json.
@@ -26,6 +26,22 @@ pub struct Cli {
 
 pub fn program() -> clap::Command {
     examples::added_to(Cli::command())
+}
+
+pub fn parse(args: &[OsString]) -> Result<Cli, clap::Error> {
+    let parse = |args: &[OsString]| Cli::from_arg_matches(&program().try_get_matches_from(args)?);
+    parse(args).or_else(|error| {
+        // In `call SERVER TOOL --help`, it is the tool that is asked about.
+        let rest: Vec<_> =
+            args.iter().filter(|arg| *arg != "--help" && *arg != "-h").cloned().collect();
+        match (error.kind() == clap::error::ErrorKind::DisplayHelp).then(|| parse(&rest)) {
+            Some(Ok(Cli { command: Some(Command::Call(mut call)), profile, dev })) => {
+                call.asks_for_help = true;
+                Ok(Cli { command: Some(Command::Call(call)), profile, dev })
+            }
+            _ => Err(error),
+        }
+    })
 }
 
 impl Cli {
@@ -70,7 +86,7 @@ pub enum Command {
     Set {
         /// The server
         name: String,
-        /// Its definition, as JSON or JSON5
+        /// Its definition, as JSON or JSON5, or a README's snippet that holds one server
         #[arg(value_name = "JSON")]
         definition: String,
     },
@@ -99,9 +115,9 @@ pub enum Command {
     /// Open the settings page, which also runs tools and shows their views
     Ui(ui::UiArgs),
     /// Save the servers that another client has
-    Import(exchange::ImportArgs),
+    Import(import::ImportArgs),
     /// Print the enabled servers in another client's form
-    Export(exchange::ExportArgs),
+    Export(export::ExportArgs),
     /// Print the completions for a shell
     Completions {
         /// The shell

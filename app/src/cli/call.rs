@@ -1,23 +1,30 @@
 //! `call`: one tool of one saved server.
 
-use std::{io::IsTerminal, path::Path, sync::Arc};
+use std::{
+    io::IsTerminal,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
 use clap::Args;
 use clawmcp_domain::{
     Problem,
+    errors::ConnectError,
     server::Server,
-    text::{command_for, for_terminal, nearest, one_line, shorten},
-    tool::{Listing, arguments_from_pairs, type_name},
+    text::{command_for, for_terminal, nearest, one_line, shell_word, shorten},
+    tool::{Listing, arguments_from_pairs, resolved, type_name},
 };
 use clawmcp_ports::upstream::{Access, RequestOptions, Upstream};
 use serde_json::{Value, json};
-use tokio::io::AsyncReadExt;
 
 use super::{
     Failure,
     answers::{self, Answers},
     check::warn_of_blocked_env,
     output::{self, DIM, GOOD, paint},
+    progress::SlowStart,
+    prompt::read_stdin,
+    saving,
 };
 use crate::{
     usecase::{
@@ -26,8 +33,6 @@ use crate::{
     },
     wiring::{Wiring, log, parse_json5},
 };
-
-const MAX_STDIN_BYTES: u64 = 16 << 20;
 
 #[derive(Args)]
 pub struct CallArgs {
@@ -40,6 +45,12 @@ pub struct CallArgs {
     /// The answer to a field of a question that the server asks; repeat it for more
     #[arg(long, value_name = "KEY=VALUE")]
     answer: Vec<String>,
+    /// Save the result's images, sounds and files, or else its text, to this file or folder
+    #[arg(short, long, value_name = "PATH", requires = "tool")]
+    output: Option<PathBuf>,
+    /// `--help` came after a server's name, so it asks about the server or the tool.
+    #[arg(skip)]
+    pub asks_for_help: bool,
     /// Start the server afresh, even if a shared hub is running
     #[arg(long)]
     no_hub: bool,
@@ -60,7 +71,10 @@ pub async fn call(args: CallArgs, wiring: &Wiring) -> Result<(), Failure> {
     let server = registry.resolve(&args.server).map_err(in_context)?;
     warn_of_blocked_env(&server);
     tracing::debug!("connecting to {}", server.summary);
+    args.output.as_deref().map(saving::check_place).transpose()?;
+    let notices = SlowStart::watch(&server);
     let upstream = open(&server, &args, wiring).await.map_err(in_context)?;
+    drop(notices);
     let outcome = use_server(&args, &server, &*upstream).await;
     upstream.close().await;
     match outcome.map_err(in_context)? {
@@ -127,6 +141,21 @@ async fn use_server(
     let tool = tools()
         .find(|tool| tool.name == *name)
         .ok_or_else(|| no_such_tool(server, &listing, name))?;
+    if args.asks_for_help {
+        let usage = format!(
+            "Usage: {} [KEY=VALUE]...",
+            command_for("call", &server.name, &shell_word(name))
+        );
+        match args.json {
+            true => output::print_json(&tool.definition)?,
+            false => output::print(&format!(
+                "{}\n\n{}",
+                describe(name, &tool.definition, usize::MAX),
+                one_line(&usage)
+            ))?,
+        }
+        return Ok(Value::Null);
+    }
     let params =
         json!({"arguments": arguments(&args.arguments, &tool.definition["inputSchema"]).await?});
     let options = RequestOptions { capabilities: answers::capabilities(), progress: None };
@@ -137,31 +166,27 @@ async fn use_server(
     if args.json {
         output::print_json(&result)
     } else {
-        output::print_data(&result_text(&result))
+        output::print_data(&result_text(&result, args.output.is_some()))
     }?;
+    if let Some(path) = args.output.as_deref().filter(|_| result["isError"] != true) {
+        saving::save(path, name, &result, upstream, result_text(&result, false)).await?;
+    }
     Ok(result)
 }
 
-fn no_such_tool(server: &Server, listing: &Listing, name: &str) -> Problem {
-    if listing.all_names.iter().any(|known| known == name) && !server.filter.allows(name) {
-        return Problem::new(
-            format!("its toolFilter hides {name}"),
-            format!("Change that with `{}`.", command_for("tools", &server.name, "")),
-        );
+fn no_such_tool(server: &Server, listing: &Listing, tool: &str) -> Problem {
+    if listing.all_names.iter().any(|known| known == tool) && !server.filter.allows(tool) {
+        return ConnectError::ToolHidden { server: &server.name, tool }.into();
     }
-    let remedy = match nearest(
-        name,
-        listing.tools.iter().filter(|tool| tool.is_for_models()).map(|tool| tool.name.as_str()),
-    ) {
-        Some(near) => format!("Did you mean {near}?"),
-        None => format!("`{}` lists them.", command_for("call", &server.name, "")),
-    };
-    Problem::new(format!("it offers no tool named {name}"), remedy)
+    let offered =
+        listing.tools.iter().filter(|tool| tool.is_for_models()).map(|tool| tool.name.as_str());
+    ConnectError::NoSuchTool { server: &server.name, tool, nearest: nearest(tool, offered) }.into()
 }
 
 pub async fn arguments(words: &[String], schema: &Value) -> Result<Value, Problem> {
     // A script may leave stdin open and silent, so it is read unasked only when arguments are needed.
-    let needs_some = schema["required"].as_array().is_some_and(|required| !required.is_empty());
+    let needs_some =
+        resolved(schema)["required"].as_array().is_some_and(|required| !required.is_empty());
     let text = match words {
         [json] if json.trim_start().starts_with(['{', '[']) => json.clone(),
         [dash] if dash == "-" => read_stdin().await?,
@@ -174,21 +199,11 @@ pub async fn arguments(words: &[String], schema: &Value) -> Result<Value, Proble
     })
 }
 
-async fn read_stdin() -> Result<String, Problem> {
-    let mut text = String::new();
-    match tokio::io::stdin().take(MAX_STDIN_BYTES + 1).read_to_string(&mut text).await {
-        Ok(count) if count as u64 <= MAX_STDIN_BYTES => Ok(text),
-        _ => {
-            Err(Problem::new("stdin is not UTF-8 text of at most 16 MiB", "Give one JSON object."))
-        }
-    }
-}
-
 pub fn describe(name: &str, definition: &Value, most_chars: usize) -> String {
     let summary = |value: &Value| {
         shorten(&one_line(value["description"].as_str().unwrap_or_default()), most_chars)
     };
-    let schema = &definition["inputSchema"];
+    let schema = &resolved(&definition["inputSchema"]);
     let rows = schema["properties"].as_object().into_iter().flatten().map(|(name, property)| {
         let is_required = schema["required"]
             .as_array()
@@ -207,7 +222,7 @@ pub fn describe(name: &str, definition: &Value, most_chars: usize) -> String {
     .to_owned()
 }
 
-fn result_text(result: &Value) -> String {
+fn result_text(result: &Value, is_saved: bool) -> String {
     let block = |block: &Value| match block["text"].as_str().or(block["resource"]["text"].as_str())
     {
         Some(text) => text.to_owned(),
@@ -215,8 +230,9 @@ fn result_text(result: &Value) -> String {
             let facts =
                 [&block["type"], &block["mimeType"], &block["uri"], &block["resource"]["uri"]];
             for_terminal(&format!(
-                "[{}; --json prints it]",
-                facts.iter().filter_map(|fact| fact.as_str()).collect::<Vec<_>>().join(" ")
+                "[{}{}]",
+                facts.iter().filter_map(|fact| fact.as_str()).collect::<Vec<_>>().join(" "),
+                if is_saved { "" } else { "; --output PATH saves it" }
             ))
         }
     };

@@ -6,9 +6,8 @@ use clap::Args;
 use clawmcp_domain::{
     Problem,
     server::{
-        Edit, Registry, Server, Transport,
+        Modernized, Registry, Server, Transport,
         doctor::{self, Finding, Level},
-        modernize,
     },
     text::{for_terminal, one_line},
     tool::{ToolNamer, server_prefixes},
@@ -19,7 +18,8 @@ use serde_json::{Map, Value, json};
 use super::{
     Failure,
     inspect::none_saved,
-    output::{self, BAD, DIM, GOOD, Progress, WARY, paint},
+    output::{self, BAD, DIM, GOOD, WARY, paint},
+    progress::{Progress, SlowStart},
 };
 use crate::usecase::{probe::side_by_side, servers::Servers};
 
@@ -50,11 +50,14 @@ pub struct DoctorArgs {
 pub async fn doctor(args: DoctorArgs, servers: &Servers) -> Result<(), Failure> {
     let name = args.target.name.as_deref();
     if args.fix {
-        servers
-            .update(|registry| fix(registry, name))
-            .await?
-            .iter()
-            .for_each(|note| output::note(note));
+        for Modernized { name, outcome } in
+            servers.transact(|registry| registry.modernize(name)).await?.0
+        {
+            output::note(&match outcome {
+                Ok(notes) => format!("Fixed {name}: {}.", notes.join("; ")),
+                Err(problem) => format!("Left {name} as it is: {}.", problem.cause()),
+            });
+        }
     }
     let registry = servers.load().await?;
     if let Some(name) = name.filter(|_| args.accept) {
@@ -74,7 +77,7 @@ pub async fn doctor(args: DoctorArgs, servers: &Servers) -> Result<(), Failure> 
         let issues =
             |findings: &[Finding]| findings.iter().map(Finding::to_json).collect::<Value>();
         let rows = reports.iter().map(|(name, findings)| json!({"name": name, "ok": !doctor::has_error(findings), "issues": issues(findings)}));
-        output::print_json(
+        output::print_report(
             &json!({"path": registry.location, "ok": is_ok, "servers": rows.collect::<Value>(), "issues": issues(&section)}),
         )?;
     } else if reports.is_empty() && section.is_empty() {
@@ -92,20 +95,6 @@ pub async fn doctor(args: DoctorArgs, servers: &Servers) -> Result<(), Failure> 
         "doctor found errors",
         "Each one says what to do.",
     )))
-}
-
-fn fix(registry: &mut Registry, name: Option<&str>) -> Result<Vec<String>, Problem> {
-    let older = registry
-        .select(name)?
-        .into_iter()
-        .map(|(name, entry)| (name.to_owned(), modernize(entry).1));
-    let older: Vec<_> = older.filter(|(_, notes)| !notes.is_empty()).collect();
-    let outcomes =
-        older.into_iter().map(|(name, notes)| match registry.edit(&name, &Edit::Modernize) {
-            Ok(_) => format!("Fixed {name}: {}.", notes.join("; ")),
-            Err(problem) => format!("Left {name} as it is: {}.", problem.cause()),
-        });
-    Ok(outcomes.collect())
 }
 
 fn indented(text: &str) -> String {
@@ -147,6 +136,7 @@ pub async fn probe(args: ProbeArgs, servers: &Servers) -> Result<(), Failure> {
     let progress = Progress::new(selected.len());
     let probe_one = async |server: &Result<Server, Problem>| {
         let server = server.clone()?;
+        let _notices = SlowStart::watch(&server);
         let listing = servers.probe(&server).await?;
         Ok::<_, Problem>((server, listing))
     };
@@ -171,7 +161,7 @@ pub async fn probe(args: ProbeArgs, servers: &Servers) -> Result<(), Failure> {
             }
             Err(problem) => {
                 let launch = resolved.as_ref().map_or("", |server| &server.summary);
-                diagnostics.push(json!({"serverName": name, "safeServerName": prefix, "launchSummary": launch, "message": problem.to_string()}));
+                diagnostics.push(json!({"serverName": name, "safeServerName": prefix, "launchSummary": launch, "code": problem.kind(), "message": problem.to_string()}));
                 failures.push((*name, problem));
             }
         }
@@ -179,14 +169,16 @@ pub async fn probe(args: ProbeArgs, servers: &Servers) -> Result<(), Failure> {
     tools.sort();
     if args.json {
         let time = humantime::format_rfc3339_millis(SystemTime::now()).to_string();
-        output::print_json(
+        output::print_report(
             &json!({"generatedAt": time, "servers": summaries, "tools": tools, "diagnostics": diagnostics}),
         )?;
     } else if selected.is_empty() {
         output::print(&format!("No enabled MCP servers are in {}.", registry.location))?;
     } else {
-        let rows: Vec<_> =
-            summaries.iter().map(|(name, summary)| probe_row(name, summary)).collect();
+        let rows: Vec<_> = summaries
+            .iter()
+            .map(|(name, summary)| probe_row(name, &registry.section["servers"][name], summary))
+            .collect();
         let failed = failures.iter().map(|(name, problem)| {
             format!("{} {}", paint(BAD, &format!("! {name}:")), indented(&problem.to_string()))
         });
@@ -198,16 +190,17 @@ pub async fn probe(args: ProbeArgs, servers: &Servers) -> Result<(), Failure> {
     })
 }
 
-fn probe_row(name: &str, summary: &Value) -> Vec<String> {
+fn probe_row(name: &str, saved: &Value, summary: &Value) -> Vec<String> {
     let extras: String = ["resources", "prompts"]
         .iter()
         .filter(|kind| summary[kind] == true)
         .map(|kind| format!(", {kind}"))
         .collect();
+    let mode = summary["codexApprovalMode"].as_str().filter(|_| saved.get("codex").is_some());
     let offer = format!(
-        "{} tools{extras}, Codex approval {}",
+        "{} tools{extras}{}",
         summary["tools"],
-        summary["codexApprovalMode"].as_str().unwrap_or_default()
+        mode.map(|mode| format!(", Codex approval {mode}")).unwrap_or_default()
     );
     let hidden = summary.get("filteredTools").map(|count| paint(DIM, &format!("{count} hidden")));
     vec![format!("- {}:", one_line(name)), paint(GOOD, &offer), hidden.unwrap_or_default()]

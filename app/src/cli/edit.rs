@@ -1,23 +1,24 @@
 //! `add`, `set`, `configure`, `tools` and `unset`.
 
 use clawmcp_domain::{
-    Problem,
+    Problem, ProblemKind,
+    exchange::{Client, Imported, Source},
     server::{Edit, Server},
-    settings::NewServer,
     text::command_for,
 };
 
 use super::{
     check::warn_of_blocked_env,
     edit_args::{AddArgs, ConfigureArgs},
-    output::{self, Progress},
+    output,
+    progress::{Progress, SlowStart},
 };
 use crate::{
     usecase::{
         adding::{Detected, Trial},
         servers::Servers,
     },
-    wiring::parse_json5,
+    wiring::{client_files, parse_json5},
 };
 
 pub async fn save(servers: &Servers, name: &str, edit: &Edit) -> Result<(), Problem> {
@@ -28,25 +29,42 @@ pub async fn save(servers: &Servers, name: &str, edit: &Edit) -> Result<(), Prob
 }
 
 pub async fn set(name: &str, text: &str, servers: &Servers) -> Result<(), Problem> {
-    let entry = parse_json5(text).map_err(|problem| problem.context("the definition"))?;
-    if !entry.is_object() || text.trim().is_empty() {
-        return Err(Problem::new(
+    let invalid = |problem: Problem| problem.of_kind(ProblemKind::InvalidDefinition);
+    let parsed = parse_json5(text).or_else(|_| client_files::parse_pasted(text));
+    let source =
+        Source::pasted(parsed.map_err(|problem| invalid(problem.context("the definition")))?);
+    if !source.document.is_object() || text.trim().is_empty() {
+        return Err(invalid(Problem::new(
             "the definition is not an object",
             r#"Write it as '{"command": "uvx", "args": ["some-server"]}'."#,
-        ));
+        )));
     }
-    save(servers, name, &Edit::Set(entry)).await
+    if !source.is_a_list() {
+        return save(servers, name, &Edit::Set(source.document)).await;
+    }
+    // A wrapper means that it was written for another client.
+    let importer = client_files::importer(
+        Client::guess("", &source.document),
+        servers.load().await?.variables,
+    );
+    for Imported { entry, notes, .. } in importer.import(&[source.named(Some(name))?]) {
+        notes.iter().for_each(|note| output::warn(&format!("{note}.")));
+        save(servers, name, &Edit::Set(entry)).await?;
+    }
+    Ok(())
 }
 
-fn show_probe(server: &Server) -> Progress {
+fn show_probe(server: &Server) -> (Progress, SlowStart) {
     warn_of_blocked_env(server);
-    Progress::new(1)
+    (Progress::new(1), SlowStart::watch(server))
 }
 
 pub async fn add(args: AddArgs, servers: &Servers) -> Result<(), Problem> {
-    let (name, entry) = (&args.name, args.entry()?);
-    let uses_oauth = entry["auth"] == "oauth";
-    let new = NewServer { name: name.clone(), entry, probe: !args.no_probe };
+    if args.scope.as_ref().is_some_and(|scope| scope != "user") {
+        output::warn("--scope has no effect: a saved server is for all folders.");
+    }
+    let new = args.into_server()?;
+    let (name, uses_oauth) = (&new.name.clone(), new.entry["auth"] == "oauth");
     let way_out = "If it is only slow, add --connect-timeout SECONDS. --no-probe saves it anyway.";
     let (edit, detected) = servers.vet_new(new, Trial { way_out, on_start: show_probe }).await?;
     save(servers, name, &edit).await?;
@@ -65,7 +83,7 @@ pub async fn add(args: AddArgs, servers: &Servers) -> Result<(), Problem> {
 }
 
 pub async fn configure(args: ConfigureArgs, servers: &Servers) -> Result<(), Problem> {
-    let (name, edit) = (&args.name, Edit::Change(args.changes()));
+    let (name, edit) = (&args.name, Edit::Change(args.changes()?));
     if args.probe {
         let trial = Trial { way_out: "Without --probe it is saved anyway.", on_start: show_probe };
         servers.vet_change(name, &edit, trial).await?;

@@ -1,92 +1,37 @@
 //! The flags of `add`, `configure` and `tools`, and the changes that they name.
 
 use clap::Args;
-use clawmcp_domain::{Problem, server::Changes};
-use serde_json::{Map, Value};
+use clawmcp_domain::{
+    Problem, ProblemKind,
+    server::{Changes, CommandLine},
+    settings::NewServer,
+};
+use serde_json::json;
+
+use super::field_flags::{Everything, FieldFlags, Filter, Settings};
 
 #[derive(Args)]
-pub struct FilterArgs {
-    /// Offer only these tools: names or * globs, with commas between
-    #[arg(long, value_name = "TOOLS", value_delimiter = ',')]
-    include: Option<Vec<String>>,
-    /// Hide these tools
-    #[arg(long, value_name = "TOOLS", value_delimiter = ',')]
-    exclude: Option<Vec<String>>,
-}
-
-#[derive(Args)]
-pub struct Settings {
-    #[command(flatten)]
-    filter: FilterArgs,
-    /// How the server is reached
-    #[arg(long, value_parser = ["stdio", "sse", "streamable-http", "http"], ignore_case = true)]
-    pub transport: Option<String>,
-    /// The longest wait for an answer
-    #[arg(long, value_name = "SECONDS", value_parser = seconds, allow_negative_numbers = true)]
-    timeout: Option<f64>,
-    /// The longest wait for the handshake
-    #[arg(long, value_name = "SECONDS", value_parser = seconds, allow_negative_numbers = true)]
-    connect_timeout: Option<f64>,
-    /// Let calls to this server overlap
-    #[arg(long)]
-    parallel: bool,
-    /// When Codex asks before a call
-    #[arg(long, value_name = "MODE", value_parser = ["auto", "prompt", "approve"], ignore_case = true)]
-    approval: Option<String>,
-    /// Use OAuth; then run `clawmcp login`
-    #[arg(long, value_parser = ["oauth"], ignore_case = true)]
-    auth: Option<String>,
-    /// The scope to ask for
-    #[arg(long, value_name = "SCOPE")]
-    oauth_scope: Option<String>,
-    /// Where the browser comes back to
-    #[arg(long, value_name = "URL")]
-    oauth_redirect_url: Option<String>,
-    /// A client metadata document, in place of registering
-    #[arg(long, value_name = "URL")]
-    oauth_client_metadata_url: Option<String>,
-    /// Whether to check the server's certificate
-    #[arg(long, value_name = "true|false", hide_possible_values = true)]
-    ssl_verify: Option<bool>,
-    /// A PEM client certificate
-    #[arg(long, value_name = "FILE")]
-    client_cert: Option<String>,
-    /// Its PEM key
-    #[arg(long, value_name = "FILE")]
-    client_key: Option<String>,
-}
-
-#[derive(Args)]
-#[command(group = clap::ArgGroup::new("launch").required(true).args(["command", "url"]))]
+#[command(group = clap::ArgGroup::new("launch").required(true).args(["words", "command", "url"]))]
+#[command(
+    override_usage = "clawmcp add [OPTIONS] <NAME> <URL>\n       clawmcp add [OPTIONS] <NAME> -- <COMMAND>..."
+)]
 pub struct AddArgs {
     /// A name for the server
     pub name: String,
-    /// The program of a stdio server
-    #[arg(long, value_name = "PROGRAM")]
-    command: Option<String>,
-    /// One argument for the program; repeat it for more
-    #[arg(long, value_name = "VALUE", allow_hyphen_values = true)]
-    arg: Vec<String>,
-    /// One variable for the program; repeat it for more
-    #[arg(long, value_name = "NAME=VALUE")]
-    env: Vec<String>,
-    /// The folder to run the program in
-    #[arg(long, value_name = "FOLDER")]
-    cwd: Option<String>,
-    /// The address of an HTTP server
-    #[arg(long)]
-    url: Option<String>,
-    /// One header for its requests; repeat it for more
-    #[arg(long, value_name = "NAME=VALUE")]
-    header: Vec<String>,
+    /// Its URL, or after --, its command and arguments
+    #[arg(value_name = "URL|COMMAND")]
+    words: Vec<String>,
     #[command(flatten)]
-    pub settings: Settings,
+    fields: FieldFlags<Everything>,
     /// Save it switched off
     #[arg(long)]
     disabled: bool,
     /// Save it without connecting first
     #[arg(long)]
-    pub no_probe: bool,
+    no_probe: bool,
+    /// Claude Code's flag, which is pasted along. Here every server is for all folders.
+    #[arg(short, long, hide = true)]
+    pub scope: Option<String>,
 }
 
 #[derive(Args)]
@@ -100,7 +45,7 @@ pub struct ConfigureArgs {
     #[arg(long)]
     disable: bool,
     #[command(flatten)]
-    settings: Settings,
+    settings: FieldFlags<Settings>,
     /// Make calls to it take turns
     #[arg(long, overrides_with = "parallel")]
     no_parallel: bool,
@@ -127,97 +72,38 @@ pub struct ToolsArgs {
     /// The server
     pub name: String,
     #[command(flatten)]
-    filter: FilterArgs,
+    filter: FieldFlags<Filter>,
     /// Remove the filter, even if --include or --exclude is given too
     #[arg(long)]
     clear: bool,
 }
 
-fn seconds(text: &str) -> Result<f64, &'static str> {
-    text.trim()
-        .parse()
-        .ok()
-        .filter(|seconds: &f64| *seconds > 0.0 && (seconds * 1e3).is_finite())
-        .ok_or("it must be a positive number")
-}
-
-/// Parsed here and not by clap, whose error would repeat the secret.
-fn pairs(flag: &str, entries: &[String]) -> Result<Option<Value>, Problem> {
-    let pair = |entry: &String| {
-        let (name, value) = entry
-            .split_once('=')
-            .filter(|(name, _)| !name.trim().is_empty() && !name.contains(':'))?;
-        Some((name.trim().to_owned(), value.into()))
-    };
-    let all: Option<Map<_, _>> = entries.iter().map(pair).collect();
-    let all = all.ok_or_else(|| {
-        Problem::new(
-            format!("a {flag} has no name, or no ="),
-            format!("Write it as {flag} NAME=VALUE."),
-        )
-    })?;
-    Ok((!all.is_empty()).then(|| all.into()))
-}
-
-fn trimmed(text: &Option<String>) -> Option<&str> {
-    text.as_deref().map(str::trim).filter(|text| !text.is_empty())
-}
-
-impl FilterArgs {
-    fn add_to(&self, changes: &mut Changes) {
-        changes
-            .set_names("toolFilter.include", self.include.as_deref())
-            .set_names("toolFilter.exclude", self.exclude.as_deref());
-    }
-}
-
-impl Settings {
-    fn add_to(&self, changes: &mut Changes) {
-        let lower = |text: &Option<String>| text.as_deref().map(str::to_lowercase);
-        changes
-            .set(
-                "transport",
-                lower(&self.transport)
-                    .map(|name| if name == "http" { "streamable-http".into() } else { name }),
-            )
-            .set("auth", lower(&self.auth))
-            .set("oauth.scope", trimmed(&self.oauth_scope))
-            .set("oauth.redirectUrl", trimmed(&self.oauth_redirect_url))
-            .set("oauth.clientMetadataUrl", trimmed(&self.oauth_client_metadata_url))
-            .set("sslVerify", self.ssl_verify)
-            .set("clientCert", trimmed(&self.client_cert))
-            .set("clientKey", trimmed(&self.client_key))
-            .set("supportsParallelToolCalls", self.parallel.then_some(true))
-            .set("codex.defaultToolsApprovalMode", lower(&self.approval))
-            .set_seconds("requestTimeoutMs", self.timeout)
-            .set_seconds("connectionTimeoutMs", self.connect_timeout);
-        self.filter.add_to(changes);
-    }
-}
-
 impl AddArgs {
-    pub fn entry(&self) -> Result<Value, Problem> {
-        let mut changes = Changes::default();
-        changes
-            .set("command", trimmed(&self.command))
-            .set("args", Some(self.arg.clone()).filter(|args| !args.is_empty()))
-            .set("env", pairs("--env", &self.env)?)
-            .set("cwd", trimmed(&self.cwd))
-            .set("url", trimmed(&self.url))
-            .set("headers", pairs("--header", &self.header)?)
-            .set("enabled", self.disabled.then_some(false));
-        self.settings.add_to(&mut changes);
-        let is_blank = trimmed(&self.command).or(trimmed(&self.url)).is_none();
-        if is_blank {
-            Err(Problem::new("the command or url is blank", "Give one."))
-        } else {
-            changes.apply(&Map::new().into())
+    pub fn into_server(mut self) -> Result<NewServer, Problem> {
+        let CommandLine { url, command, args, env } = CommandLine::of(&self.words);
+        let guesses_transport = url.is_some();
+        for (path, words) in [
+            ("url", Vec::from_iter(url)),
+            ("command", Vec::from_iter(command)),
+            ("args", args),
+            ("env", env),
+        ] {
+            self.fields.typed(path).into_iter().for_each(|typed| typed.extend_from_slice(&words));
         }
+        let mut changes = Changes::default();
+        self.fields.add_to(&mut changes)?;
+        let entry = changes.set("enabled", self.disabled.then_some(false)).apply(&json!({}))?;
+        if entry.get("command").or(entry.get("url")).is_none() {
+            let remedy = "Write `clawmcp add NAME URL`, or `clawmcp add NAME -- COMMAND`.";
+            return Err(Problem::new("the command or url is blank", remedy)
+                .of_kind(ProblemKind::InvalidDefinition));
+        }
+        Ok(NewServer { name: self.name, entry, probe: !self.no_probe, guesses_transport })
     }
 }
 
 impl ConfigureArgs {
-    pub fn changes(&self) -> Changes {
+    pub fn changes(&self) -> Result<Changes, Problem> {
         let mut changes = Changes::default();
         changes
             .clear(self.enable, &["enabled"])
@@ -226,17 +112,17 @@ impl ConfigureArgs {
             .clear(self.clear_timeouts, &["requestTimeoutMs", "connectionTimeoutMs"])
             .clear(self.clear_auth, &["auth", "oauth"])
             .clear(self.clear_tls, &["sslVerify", "clientCert", "clientKey"]);
-        self.settings.add_to(&mut changes);
+        self.settings.add_to(&mut changes)?;
         changes.clear(self.clear_tools, &["toolFilter"]);
-        changes
+        Ok(changes)
     }
 }
 
 impl ToolsArgs {
-    pub fn changes(&self) -> Changes {
+    pub fn changes(&self) -> Result<Changes, Problem> {
         let mut changes = Changes::default();
-        self.filter.add_to(&mut changes);
+        self.filter.add_to(&mut changes)?;
         changes.clear(self.clear, &["toolFilter"]);
-        changes
+        Ok(changes)
     }
 }

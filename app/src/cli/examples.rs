@@ -5,7 +5,7 @@ use clap::Command;
 const OVERVIEW: [&str; 4] = [
     "setup",
     "bridge conversations_list --demo",
-    "add memory --command npx --arg -y --arg @modelcontextprotocol/server-memory",
+    "add memory -- npx -y @modelcontextprotocol/server-memory",
     "doctor --probe",
 ];
 
@@ -36,7 +36,7 @@ const EXAMPLES: &[&str] = &[
     "doctor --probe",
     "probe memory --json",
     OVERVIEW[2],
-    "add tracker --url https://mcp.example.com/mcp --auth oauth",
+    "add tracker https://mcp.example.com/mcp --auth oauth",
     r#"set time '{command: "uvx", args: ["mcp-server-time"]}'"#,
     "configure tracker --timeout 20 --probe",
     "configure tracker --disable",
@@ -46,6 +46,7 @@ const EXAMPLES: &[&str] = &[
     "login tracker --store openclaw",
     "logout tracker",
     "call memory",
+    "call memory search_nodes --help",
     "call memory search_nodes query=birthday",
     "hub --shared",
     "hub --shared --confirm-destructive",
@@ -59,6 +60,7 @@ const EXAMPLES: &[&str] = &[
     "ui --no-open",
     "import",
     "import claude --dry-run",
+    "import -",
     "export codex --hub",
     "completions bash > ~/.local/share/bash-completion/completions/clawmcp",
     "man ~/.local/share/man/man1",
@@ -89,9 +91,8 @@ mod tests {
             assert!(help.lines().count() > 1, "{command} has no example");
             for line in help.lines().skip(1) {
                 let words = shlex::split(line.split(" > ").next().unwrap()).unwrap();
-                program()
-                    .try_get_matches_from(words)
-                    .unwrap_or_else(|error| panic!("{line}: {error}"));
+                let words: Vec<_> = words.into_iter().map(Into::into).collect();
+                crate::cli::args::parse(&words).unwrap_or_else(|error| panic!("{line}: {error}"));
             }
         }
     }

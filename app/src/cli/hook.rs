@@ -8,7 +8,8 @@ use clawmcp_domain::{
 
 use super::{
     output,
-    owner::{ReachArgs, duration, read_stdin},
+    owner::{ReachArgs, duration},
+    prompt::read_stdin_lossily,
 };
 use crate::{usecase::bridge::hooks, wiring::Wiring};
 
@@ -36,7 +37,7 @@ pub struct HookArgs {
 }
 
 pub async fn hook(args: HookArgs, wiring: &Wiring) -> Result<(), Problem> {
-    let input = HookInput::parse(&read_stdin().await?)?;
+    let input = HookInput::parse(&read_stdin_lossily().await?)?;
     let client = match args.client {
         Client::Claude => HookClient::Claude,
         Client::Codex => HookClient::Codex,

@@ -51,7 +51,7 @@ impl ListArgs {
 
 pub fn none_saved(registry: &Registry) -> Result<(), Problem> {
     output::print(&format!(
-        "No MCP servers are saved in {}. Add one with `clawmcp add NAME --command PROGRAM`.",
+        "No MCP servers are saved in {}. Add one with `clawmcp add NAME URL` or `clawmcp add NAME -- COMMAND`.",
         registry.location
     ))
 }

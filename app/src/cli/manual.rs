@@ -1,17 +1,10 @@
-//! `completions` and `man`, both made from the definition of the command line.
+//! `man`: the man pages, made from the definition of the command line.
 
 use std::{fs, path::Path};
 
-use clap_complete::Shell;
 use clawmcp_domain::Problem;
 
 use super::{args::program, output};
-
-pub fn completions(shell: Shell) -> Result<(), Problem> {
-    let mut script = Vec::new();
-    clap_complete::generate(shell, &mut program(), "clawmcp", &mut script);
-    output::print(String::from_utf8_lossy(&script).trim_end())
-}
 
 pub fn man(folder: &Path) -> Result<(), Problem> {
     let written =

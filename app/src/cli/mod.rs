@@ -7,28 +7,32 @@ mod bridge_args;
 mod bridge_text;
 mod call;
 mod check;
+mod completion;
 mod edit;
 mod edit_args;
 mod examples;
-mod exchange;
+mod export;
+mod field_flags;
 mod hook;
 mod hub;
+mod import;
 mod inspect;
 mod login;
 mod manual;
 mod output;
 mod owner;
+mod progress;
 mod prompt;
+mod saving;
 mod setup;
 mod ui;
 mod watch;
 
 use std::{ffi::OsString, process::ExitCode};
 
-use clap::FromArgMatches;
-use clawmcp_domain::{Problem, server::Edit};
+use clawmcp_domain::{Problem, ProblemKind, server::Edit};
 
-use self::args::{Cli, Command};
+use self::args::Command;
 use crate::{
     Backends,
     usecase::uninterrupted,
@@ -51,14 +55,26 @@ impl From<Problem> for Failure {
 }
 
 pub fn run(args: Vec<OsString>, backends: Backends) -> ExitCode {
+    if let Some(shell) = completion::asking_shell() {
+        let answered = in_runtime(async { Ok(completion::answer(&shell, args, backends).await?) });
+        return if answered.is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE };
+    }
     let args = args::without_leading_mcp(args);
     let name = args::first_word(&args).map(|(_, word)| word);
     // OpenClaw's commands exit with 1 on a usage error, where clap's habit is 2. For these two, 1 is a no.
     let failure = ExitCode::from(if matches!(name, Some("ask" | "confirm")) { 2 } else { 1 });
-    let matches = args::program().try_get_matches_from(&args);
-    let cli = match matches.and_then(|matches| Cli::from_arg_matches(&matches)) {
+    let cli = match args::parse(&args) {
         Ok(cli) => cli,
         Err(error) => {
+            if error.use_stderr()
+                && args.iter().take_while(|arg| *arg != "--").any(|arg| arg == "--json")
+            {
+                // Clap's whole message may quote a secret, so it goes to stderr alone.
+                output::report_as_json(
+                    &Problem::new(error.kind().to_string(), "See the command's --help.")
+                        .of_kind(ProblemKind::Usage),
+                );
+            }
             match bridge::help_of_tool(&args)
                 .filter(|_| name == Some("bridge") && !error.use_stderr())
             {
@@ -118,7 +134,7 @@ async fn dispatch(command: Command, wiring: &Wiring) -> Result<(), Failure> {
         Command::Set { name, definition } => edit::set(&name, &definition, servers).await?,
         Command::Configure(args) => edit::configure(*args, servers).await?,
         Command::Tools(args) => {
-            edit::save(servers, &args.name, &Edit::Change(args.changes())).await?
+            edit::save(servers, &args.name, &Edit::Change(args.changes()?)).await?
         }
         Command::Unset { name } => edit::save(servers, &name, &Edit::Remove).await?,
         Command::Login(args) => login::login(args, wiring).await?,
@@ -126,10 +142,10 @@ async fn dispatch(command: Command, wiring: &Wiring) -> Result<(), Failure> {
         Command::Hub(args) => hub::hub(args, wiring).await?,
         Command::Ui(args) => ui::ui(args, wiring).await?,
         Command::Reload => hub::reload(wiring).await?,
-        Command::Import(args) => exchange::import(args, wiring).await?,
-        Command::Export(args) => exchange::export(args, wiring).await?,
+        Command::Import(args) => import::import(args, wiring).await?,
+        Command::Export(args) => export::export(args, wiring).await?,
         Command::Call(args) => call::call(args, wiring).await?,
-        Command::Completions { shell } => manual::completions(shell)?,
+        Command::Completions { shell } => completion::print_script(shell)?,
         Command::Man { folder } => manual::man(&folder)?,
     }
     Ok(())

@@ -1,9 +1,6 @@
 //! Stdout and stderr for commands that people run.
 
-use std::{
-    cell::Cell,
-    io::{self, IsTerminal, Write},
-};
+use std::io::{self, IsTerminal, Write};
 
 use anstyle::{AnsiColor, Style};
 use clawmcp_domain::{
@@ -11,6 +8,8 @@ use clawmcp_domain::{
     text::{for_terminal, one_line},
 };
 use serde_json::{Value, json};
+
+use crate::wiring::profile;
 
 pub const GOOD: Style = AnsiColor::Green.on_default();
 pub const WARY: Style = AnsiColor::Yellow.on_default();
@@ -24,8 +23,8 @@ pub fn paint(style: Style, text: &str) -> String {
 }
 
 /// A reader that has gone away, as `head` does, is no error.
-fn write_line(mut stdout: impl Write, text: &str) -> Result<(), Problem> {
-    match stdout.write_all(format!("{text}\n").as_bytes()) {
+fn write(mut stdout: impl Write, bytes: &[u8]) -> Result<(), Problem> {
+    match stdout.write_all(bytes).and_then(|()| stdout.flush()) {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(Problem::new(
             format!("cannot write the output: {error}"),
             "Check where it is redirected.",
@@ -38,6 +37,15 @@ fn write_line(mut stdout: impl Write, text: &str) -> Result<(), Problem> {
     }
 }
 
+fn write_line(stdout: impl Write, text: &str) -> Result<(), Problem> {
+    write(stdout, format!("{text}\n").as_bytes())
+}
+
+/// For a program to read, with no line break added.
+pub fn print_exactly(bytes: &[u8]) -> Result<(), Problem> {
+    write(io::stdout(), bytes)
+}
+
 /// Resolves once a write has found that no one reads stdout. On Windows nothing shows that sooner.
 pub async fn reader_gone() {
     READER_GONE.notified().await;
@@ -45,13 +53,13 @@ pub async fn reader_gone() {
 
 /// Colours stay only on a terminal, and not with `NO_COLOR`.
 pub fn print(text: &str) -> Result<(), Problem> {
-    write_line(anstream::stdout(), text)
+    write_line(anstream::stdout(), &profile::applied_to(text))
 }
 
 /// Someone else's text: exact in a pipe, and harmless on a terminal.
 pub fn print_data(text: &str) -> Result<(), Problem> {
     if io::stdout().is_terminal() {
-        print(&for_terminal(text))
+        write_line(anstream::stdout(), &for_terminal(text))
     } else {
         write_line(io::stdout(), text)
     }
@@ -61,8 +69,13 @@ pub fn print_json(value: &Value) -> Result<(), Problem> {
     print_data(&format!("{value:#}"))
 }
 
+/// JSON that holds our own words, and none of a server's definition.
+pub fn print_report(value: &Value) -> Result<(), Problem> {
+    print_data(&profile::applied_to(&format!("{value:#}")))
+}
+
 pub fn note(text: &str) {
-    let _ = writeln!(io::stderr(), "{}", for_terminal(text));
+    let _ = writeln!(io::stderr(), "{}", for_terminal(&profile::applied_to(text)));
 }
 
 /// A question, with the answer to be typed on the same line.
@@ -74,43 +87,14 @@ pub fn warn(text: &str) {
     note(&format!("warning: {text}"));
 }
 
-/// A count of probed servers, on a terminal's stderr, that is wiped when dropped.
-pub struct Progress {
-    total: usize,
-    done: Cell<usize>,
-}
-
-impl Progress {
-    pub fn new(total: usize) -> Self {
-        let progress =
-            Self { total: if io::stderr().is_terminal() { total } else { 0 }, done: Cell::new(0) };
-        progress.show(&format!("Probing: 0 of {total}"));
-        progress
-    }
-
-    pub fn step(&self) {
-        self.done.set(self.done.get() + 1);
-        self.show(&format!("Probing: {} of {}", self.done.get(), self.total));
-    }
-
-    fn show(&self, text: &str) {
-        if self.total > 0 {
-            let _ = write!(io::stderr(), "\r{text:30}\r");
-        }
-    }
-}
-
-impl Drop for Progress {
-    fn drop(&mut self) {
-        self.show("");
-    }
+pub fn report_as_json(problem: &Problem) {
+    let error = json!({"type": "cli_error", "code": problem.kind(), "message": problem.to_string(), "cause": problem.cause(), "remedy": problem.remedy()});
+    let _ = print_report(&json!({"ok": false, "error": error}));
 }
 
 pub fn report(problem: &Problem, as_json: bool) {
     if as_json {
-        let _ = print_json(
-            &json!({"ok": false, "error": {"type": "cli_error", "message": problem.to_string()}}),
-        );
+        report_as_json(problem);
     }
     note(&format!("error: {}\n{}", problem.cause(), problem.remedy()));
 }

@@ -11,7 +11,6 @@ use clawmcp_domain::{
     },
 };
 use serde_json::json;
-use tokio::io::AsyncReadExt;
 
 use super::{
     Failure,
@@ -22,8 +21,6 @@ use crate::{
     usecase::bridge::owner,
     wiring::{Wiring, log, named_file},
 };
-
-const MAX_STDIN_BYTES: u64 = 16 << 20;
 
 #[derive(Args)]
 pub struct ReachArgs {
@@ -99,25 +96,12 @@ pub fn duration(text: &str) -> Result<Millis, String> {
         .map_err(|error| error.to_string())
 }
 
-pub async fn read_stdin() -> Result<String, Problem> {
-    let mut bytes = Vec::new();
-    match tokio::io::stdin().take(MAX_STDIN_BYTES + 1).read_to_end(&mut bytes).await {
-        Ok(count) if count as u64 <= MAX_STDIN_BYTES => {
-            Ok(String::from_utf8_lossy(&bytes).into_owned())
-        }
-        _ => Err(Problem::new(
-            "stdin cannot be read, or is over 16 MiB",
-            "Pipe in less, as with tail.",
-        )),
-    }
-}
-
 pub async fn send(args: SendArgs, wiring: &Wiring) -> Result<(), Problem> {
     let files = args.file.iter().map(|path| named_file(path)).collect::<Result<Vec<_>, _>>()?;
     let text = match args.text {
         Some(text) if text != "-" => text,
         None if !files.is_empty() || std::io::stdin().is_terminal() => String::new(),
-        _ => read_stdin().await?,
+        _ => super::prompt::read_stdin_lossily().await?,
     };
     let text = LiteralText(anstream::adapter::strip_str(&text).to_string());
     if text.0.trim().is_empty() && files.is_empty() {

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use clawmcp_domain::{
-    Problem,
+    Problem, ProblemKind,
     server::{Edit, HttpKind, Registry, Server},
     settings::NewServer,
 };
@@ -34,16 +34,13 @@ impl Servers {
         new: NewServer,
         trial: Trial<'_, impl FnOnce(&Server) -> G>,
     ) -> Result<(Edit, Detected), Problem> {
-        let NewServer { name, mut entry, probe } = new;
+        let NewServer { name, mut entry, probe, guesses_transport } = new;
         let uses_oauth = entry["auth"] == "oauth";
         let is_undecided = entry.get("url").is_some() && entry.get("transport").is_none();
         let probes = probe && !uses_oauth && Registry::is_enabled(&entry);
-        if is_undecided && (probes || uses_oauth) {
-            let path = entry["url"].as_str().and_then(|url| url.split('?').next());
-            let looks_like_sse =
-                path.is_some_and(|url| url.trim_end_matches('/').ends_with("/sse"));
+        if is_undecided && (probes || uses_oauth || guesses_transport) {
             entry["transport"] =
-                if looks_like_sse { HttpKind::Sse } else { HttpKind::Streamable }.name().into();
+                HttpKind::likely_for(entry["url"].as_str().unwrap_or_default()).name().into();
         }
         let registry = self.preview(&name, &Edit::Add(entry.clone())).await?;
         if probes && let Some(other) = self.try_out(&registry, &name, is_undecided, trial).await? {
@@ -87,7 +84,7 @@ impl Servers {
     ) -> Result<Option<HttpKind>, Problem> {
         let failed = |problem: Problem| not_saved(name, &problem, trial.way_out);
         let mut server = registry.resolve(name).map_err(failed)?;
-        if registry.find(name)?.1.get("connectionTimeoutMs").is_none() {
+        if registry.find(name)?.1.get("connectionTimeoutMs").is_none() && !server.may_download {
             server.connect_timeout = server.connect_timeout.min(QUICK_CONNECT);
         }
         let _shown = (trial.on_start)(&server);
@@ -100,11 +97,12 @@ impl Servers {
 
 fn not_saved(name: &str, problem: &Problem, way_out: &str) -> Problem {
     // Advice to run `configure` or `doctor` on it is no use while it is not saved.
-    let needs_it_saved =
-        ["clawmcp configure", "clawmcp doctor"].iter().any(|verb| problem.remedy().contains(verb));
-    let advice = if needs_it_saved { "" } else { problem.remedy() };
-    Problem::new(
-        format!("the probe of {name:?} failed, so nothing was saved: {}", problem.cause()),
-        format!("{advice} {way_out}").trim(),
-    )
+    let advice = match problem.kind() {
+        ProblemKind::TimedOut => "",
+        ProblemKind::WrongEndpoint => "Check the url's path.",
+        _ => problem.remedy(),
+    };
+    problem
+        .with_remedy(format!("{advice} {way_out}").trim())
+        .context(format!("the probe of {name:?} failed, so nothing was saved"))
 }

@@ -3,7 +3,9 @@
 use std::sync::Arc;
 
 use clawmcp_domain::{
-    Problem,
+    Problem, ProblemKind,
+    errors::RegistryError,
+    exchange::{Imported, Merged},
     server::{Edit, Registry, Server, status_entry},
 };
 use clawmcp_ports::{
@@ -31,7 +33,11 @@ impl Servers {
     pub async fn load(&self) -> Result<Registry, Problem> {
         let mut config = match self.config.load(&["mcp", "env"]).await {
             Ok(config) => config,
-            Err(_) => self.config.load(&["mcp"]).await?,
+            Err(_) => self
+                .config
+                .load(&["mcp"])
+                .await
+                .map_err(|problem| problem.or_kind(ProblemKind::ConfigUnreadable))?,
         };
         let section = config.get_mut("mcp").map(Value::take).unwrap_or_default();
         Ok(Registry {
@@ -51,21 +57,45 @@ impl Servers {
         &self,
         change: impl Fn(&mut Registry) -> Result<Vec<String>, Problem>,
     ) -> Result<Vec<String>, Problem> {
+        let (own, about_logins) = self.transact(change).await?;
+        Ok([own, about_logins].concat())
+    }
+
+    /// As `update`, for a change with an outcome of its own. The warnings come beside it.
+    pub async fn transact<T>(
+        &self,
+        change: impl Fn(&mut Registry) -> Result<T, Problem>,
+    ) -> Result<(T, Vec<String>), Problem> {
         for _ in 0..MAX_ATTEMPTS {
             let before = self.load().await?;
             let mut after = before.clone();
-            let mut warnings = change(&mut after)?;
+            let outcome = change(&mut after)?;
+            let not_saved = |problem: Problem| problem.or_kind(ProblemKind::ConfigNotSaved);
             if after.section == before.section
-                || self.config.commit(&before.section, &after.section).await? == Commit::Saved
+                || self.config.commit(&before.section, &after.section).await.map_err(not_saved)?
+                    == Commit::Saved
             {
-                warnings.extend(self.clear_orphaned_logins(&before, &after).await);
-                return Ok(warnings);
+                return Ok((outcome, self.clear_orphaned_logins(&before, &after).await));
             }
         }
-        Err(Problem::new(
-            format!("{} kept changing", self.config.location()),
-            "Nothing was saved. Try again.",
-        ))
+        Err(RegistryError::KeptChanging { location: self.config.location() }.into())
+    }
+
+    /// Saves imported servers in one write, or with `is_dry`, only works out what that would do.
+    pub async fn import(
+        &self,
+        found: &[Imported],
+        force: bool,
+        is_dry: bool,
+    ) -> Result<(Vec<Merged>, Vec<String>), Problem> {
+        let merge = |registry: &mut Registry| {
+            Ok(found.iter().map(|server| registry.merge(server, force)).collect())
+        };
+        if is_dry {
+            Ok((merge(&mut self.load().await?)?, Vec::new()))
+        } else {
+            self.transact(merge).await
+        }
     }
 
     /// A login goes with its entry, and with its URL.

@@ -130,8 +130,7 @@ impl Variables {
 }
 
 pub(crate) fn unset(name: &str) -> Problem {
-    let remedy = "Set it in the environment, or in the .env file of OpenClaw's state folder.";
-    Problem::new(format!("the variable {name} is not set"), remedy)
+    crate::errors::RegistryError::VariableUnset { name: name.into() }.into()
 }
 
 pub(super) fn is_name(name: &str) -> bool {

@@ -6,7 +6,13 @@ use super::Client;
 use crate::{
     config::Variables,
     oauth::KEYRING_VARIABLES,
-    server::{Registry, is_blocked_variable, mask::masked, modernize, schema::is_agent_id},
+    server::{
+        Registry,
+        fields::{FIELDS, Kind, value_at},
+        is_blocked_variable,
+        mask::masked,
+        modernize,
+    },
     text::non_blank,
     tool::ToolFilter,
 };
@@ -97,21 +103,26 @@ impl Exporter {
                 notes.push(format!("{name} is left out: {reason}."));
                 continue;
             }
-            let mut exported = self
-                .direct(&entry, &mut |note| notes.push(format!("{name}: {note}.")))
-                .unwrap_or_else(|reason| {
-                    notes.push(format!("{name} goes through `clawmcp hub`: {reason}."));
-                    self.own_entry(&["hub", "--server", name], &Variables::referenced_in(&entry))
-                });
-            if self.client == Client::Codex {
-                let seconds = |key: &str| entry[key].as_f64().map(|ms| ms / 1_000.0);
-                let settings = json!({
-                    "startup_timeout_sec": seconds("connectionTimeoutMs"),
-                    "tool_timeout_sec": seconds("requestTimeoutMs"),
-                    "supports_parallel_tool_calls": entry["supportsParallelToolCalls"],
-                    "default_tools_approval_mode": entry["codex"]["defaultToolsApprovalMode"],
-                });
-                crate::config::merge(&mut exported, without_empty(settings));
+            let direct = self.direct(&entry, &mut |note| notes.push(format!("{name}: {note}.")));
+            let is_direct = direct.is_ok();
+            let mut exported = direct.unwrap_or_else(|reason| {
+                notes.push(format!("{name} goes through `clawmcp hub`: {reason}."));
+                self.own_entry(&["hub", "--server", name], &Variables::referenced_in(&entry))
+            });
+            // The hub applies the filter itself.
+            for field in FIELDS.iter().filter(|field| is_direct || field.kind != Kind::ToolNames) {
+                let Some(value) = value_at(&entry, field.path) else { continue };
+                match field.spelling_for(self.client) {
+                    Some(spelling) => spelling
+                        .unit
+                        .write(value)
+                        .into_iter()
+                        .for_each(|value| exported[spelling.key] = value),
+                    None if is_direct && field.kind == Kind::Milliseconds => {
+                        notes.push(format!("{name}: {} is not carried over.", field.path))
+                    }
+                    None => {}
+                }
             }
             servers.insert(name.to_owned(), exported);
         }
@@ -125,9 +136,8 @@ impl Exporter {
                 .is_some_and(|(id, agent)| id.eq_ignore_ascii_case(agent.trim()))
         };
         let is_for_agent = |agents: &Value| {
-            agents
-                .as_array()
-                .is_some_and(|ids| ids.iter().all(is_agent_id) && ids.iter().any(is_wanted))
+            Kind::AgentIds.accepts(agents)
+                && agents.as_array().is_some_and(|ids| ids.iter().any(is_wanted))
         };
         if !Registry::is_enabled(entry) {
             Some("it is disabled")
@@ -159,7 +169,9 @@ impl Exporter {
                 json!({"type": kind, "url": entry["url"], "headers": strings(&entry["headers"])})
             }
         });
-        let has_filters = matches!(self.client, Client::Codex | Client::Gemini);
+        let has_filters = FIELDS.iter().any(|field| {
+            field.kind == Kind::ToolNames && field.spelling_for(self.client).is_some()
+        });
         let text = out.to_string();
         let obstacles = [
             (!is_stdio && entry["auth"] == "oauth", "its OAuth login is clawmcp's"),
@@ -178,26 +190,11 @@ impl Exporter {
         if let Some((_, reason)) = obstacles.into_iter().find(|(applies, _)| *applies) {
             return Err(reason);
         }
-        let sides = match self.client {
-            Client::Codex => {
-                out = for_codex(out)?;
-                ["enabled_tools", "disabled_tools"]
-            }
-            _ => {
-                out = self.references(&out);
-                let lost = ["connectionTimeoutMs", "requestTimeoutMs"]
-                    .into_iter()
-                    .filter(|key| entry.get(key).is_some());
-                lost.for_each(|key| note(format!("{key} is not carried over")));
-                ["includeTools", "excludeTools"]
-            }
-        };
+        out = if self.client == Client::Codex { for_codex(out)? } else { self.references(&out) };
         blocked
             .iter()
             .filter(|_| is_stdio)
             .for_each(|name| note(format!("env.{name} is blocked, and left out")));
-        out[sides[0]] = json!(filter.include);
-        out[sides[1]] = json!(filter.exclude);
         Ok(without_empty(out))
     }
 

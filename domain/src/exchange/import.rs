@@ -1,11 +1,16 @@
-//! Another client's entries as ours. Whatever has no place here is named.
+//! Finds the servers in another client's files, and which of them are turned off there.
 
-use serde_json::{Value, json};
+use std::collections::{HashMap, HashSet};
 
-use super::Client;
+use serde_json::{Map, Value};
+
+use super::{
+    Client,
+    convert::{Converter, field_named},
+};
 use crate::{
-    config::{Variables, merge},
-    server::modernize,
+    config::{Os, Variables},
+    errors::RegistryError,
 };
 
 #[derive(Debug, Clone, PartialEq)]
@@ -15,216 +20,203 @@ pub struct Imported {
     pub notes: Vec<String>,
 }
 
-/// `documents` are a client's files, of which a later one wins. `project` is the folder that project
-/// settings and `${workspaceFolder}` refer to.
-pub fn import(client: Client, documents: &[Value], project: &str) -> Vec<Imported> {
-    let general =
-        documents.iter().flat_map(|all| [&all[client.list_key()], &all["mcp"]["servers"]]);
-    // In Claude Code, a person's own choices for a project win over the project's file.
-    // On Windows it writes the project's path with forward slashes.
-    let keys = [project.to_owned(), project.replace('\\', "/")];
-    let personal = || documents.iter().flat_map(|all| keys.iter().map(|key| &all["projects"][key]));
-    let merged: serde_json::Map<_, _> = general
-        .chain(personal().map(|own| &own["mcpServers"]))
-        .filter_map(Value::as_object)
-        .flatten()
-        .map(|(name, entry)| (name.clone(), entry.clone()))
-        .collect();
-    let turned_off: Vec<_> = personal()
-        .chain(documents)
-        .flat_map(|own| [&own["disabledMcpServers"], &own["disabledMcpjsonServers"]])
-        .filter_map(Value::as_array)
-        .flatten()
-        .collect();
-    let each = merged.into_iter().map(|(name, theirs)| {
-        let mut converter = Converter { client, project, notes: Vec::new() };
-        let mut entry = converter.entry(&theirs);
-        if turned_off.iter().any(|off| **off == name) {
-            entry["enabled"] = false.into();
-            converter.notes.push("it is turned off there, so it is disabled here".into());
-        }
-        Imported { name, entry, notes: converter.notes }
-    });
-    each.collect()
+/// One file, or pasted text.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Source {
+    pub document: Value,
+    /// The folder that the file is in.
+    pub folder: Option<String>,
+    /// The project that the file belongs to. A user's own file has none.
+    pub project: Option<String>,
 }
 
-fn escape(text: &str, names: &[String]) -> String {
-    names.iter().fold(text.to_owned(), |text, name| {
-        text.replace(&format!("${{{name}}}"), &format!("$${{{name}}}"))
+#[derive(Debug, Clone)]
+pub struct Importer {
+    pub client: Client,
+    pub os: Os,
+    pub variables: Variables,
+    /// The folder that the command is run in.
+    pub folder: String,
+    /// The root of the git repository around that, by which Claude Code knows a project.
+    pub repository: Option<String>,
+}
+
+fn is_entry(value: &Value) -> bool {
+    let is_launch = |key: &str| {
+        key == "httpUrl"
+            || field_named(key).is_some_and(|(field, _)| ["command", "url"].contains(&field.path))
+    };
+    value.as_object().is_some_and(|fields| {
+        fields.iter().any(|(key, value)| is_launch(key) && !value.is_object())
     })
 }
 
-/// An argument that names a variable of the entry's own `env` is for the child to expand, as
-/// `mcp-remote` does, which keeps the secret off its command line.
-fn leave_own_variables(entry: &mut Value) {
-    let mut names = Variables::referenced_in(&entry["args"]);
-    names.retain(|name| {
-        entry["env"].get(name).is_some_and(|value| !Variables::referenced_in(value).contains(name))
-    });
-    for arg in entry.get_mut("args").and_then(Value::as_array_mut).into_iter().flatten() {
-        if let Value::String(text) = arg {
-            *text = escape(text, &names);
+/// The servers in a document, under whichever wrapper it has. A plugin's file and many READMEs have none.
+fn servers_in(document: &Value) -> Vec<(&String, &Value)> {
+    let wrappers = [
+        &document["mcpServers"],
+        &document["mcp_servers"],
+        &document["servers"],
+        &document["mcp"]["servers"],
+        &document["mcp.servers"],
+    ];
+    let wrapped: Vec<_> = wrappers.into_iter().filter_map(Value::as_object).flatten().collect();
+    match document.as_object() {
+        Some(all) if wrapped.is_empty() && all.values().all(Value::is_object) => {
+            all.iter().filter(|(_, entry)| is_entry(entry)).collect()
         }
+        _ => wrapped,
     }
 }
 
-struct Converter<'a> {
-    client: Client,
-    project: &'a str,
-    notes: Vec<String>,
+fn texts(list: &Value) -> impl Iterator<Item = &str> {
+    list.as_array().into_iter().flatten().filter_map(Value::as_str)
 }
 
-impl Converter<'_> {
-    fn entry(&mut self, theirs: &Value) -> Value {
-        let mut ours = json!({});
-        for (key, value) in
-            theirs.as_object().into_iter().flatten().filter(|(_, value)| !value.is_null())
-        {
-            let value = self.references(value);
-            match self.field(key, value) {
-                Some(fields) => merge(&mut ours, fields),
-                None => self.notes.push(format!("{key} is not carried over")),
+impl Source {
+    pub fn pasted(document: Value) -> Self {
+        Self { document, ..Self::default() }
+    }
+
+    /// Gives the name to the one server in it, which may have had none.
+    pub fn named(self, name: Option<&str>) -> Result<Self, RegistryError> {
+        let entry = match (name, &servers_in(&self.document)[..]) {
+            (None, []) if is_entry(&self.document) => return Err(RegistryError::Unnamed),
+            (None, _) => return Ok(self),
+            (Some(_), []) => self.document.clone(),
+            (Some(_), [(_, entry)]) => (*entry).clone(),
+            (Some(_), several) => {
+                return Err(RegistryError::SeveralServers {
+                    names: several.iter().map(|(name, _)| (*name).clone()).collect(),
+                });
             }
-        }
-        let mut ours = modernize(&ours).0;
-        leave_own_variables(&mut ours);
-        if let Some(url) = ours["url"].as_str().filter(|_| ours.get("transport").is_none()) {
-            let is_sse = self.client == Client::Gemini
-                || (self.client != Client::Codex && url.trim_end_matches('/').ends_with("/sse"));
-            ours["transport"] = if is_sse { "sse" } else { "streamable-http" }.into();
-        }
-        ours.as_object_mut()
-            .into_iter()
-            .for_each(|fields| fields.retain(|_, value| ![json!([]), json!({})].contains(value)));
-        ours
-    }
-
-    fn field(&self, key: &str, value: Value) -> Option<Value> {
-        let reference = |name: &Value| Some(format!("${{{}}}", name.as_str()?));
-        let by_reference = |map: &Value| {
-            map.as_object()?
-                .iter()
-                .map(|(name, variable)| Some((name.clone(), reference(variable)?)))
-                .collect::<Option<Value>>()
         };
-        Some(match key {
-            "command"
-                if let Some((program, args)) =
-                    value.as_array().and_then(|words| words.split_first()) =>
-            {
-                json!({"command": program, "args": args})
-            }
-            "command"
-                if self.client == Client::Mcporter
-                    && value.as_str().is_some_and(|line| {
-                        line.contains(' ')
-                            && !line.contains(['"', '\'', '\\'])
-                            && !line.starts_with('/')
-                    }) =>
-            {
-                return self.field(key, value.as_str()?.split_whitespace().collect());
-            }
-            "command" | "args" | "env" | "cwd" | "url" | "headers" | "enabled" | "disabled" => {
-                json!({key: value})
-            }
-            "type" | "transport"
-                if ["stdio", "sse", "http", "streamable-http", "streamableHttp"]
-                    .iter()
-                    .any(|known| value == *known) =>
-            {
-                json!({"type": value})
-            }
-            "baseUrl" | "serverUrl" => json!({"url": value}),
-            "httpUrl" => json!({"url": value, "transport": "streamable-http"}),
-            "auth" if value == "oauth" => json!({"auth": value}),
-            "http_headers" => json!({"headers": value}),
-            "env_http_headers" => json!({"headers": by_reference(&value)?}),
-            "bearer_token_env_var" | "bearerTokenEnv" => {
-                json!({"headers": {"Authorization": format!("Bearer {}", reference(&value)?)}})
-            }
-            "env_vars" => {
-                json!({"env": value.as_array()?.iter().map(|name| Some((name.as_str()?, reference(name)?))).collect::<Option<Value>>()?})
-            }
-            // To these clients an empty list of allowed tools allows none.
-            "enabled_tools" | "allowedTools" | "includeTools" if value == json!([]) => {
-                json!({"toolFilter": {"exclude": ["*"]}})
-            }
-            "enabled_tools" | "allowedTools" | "includeTools" => {
-                json!({"toolFilter": {"include": value}})
-            }
-            "disabled_tools" | "blockedTools" | "excludeTools" => {
-                json!({"toolFilter": {"exclude": value}})
-            }
-            "timeout" => json!({"requestTimeoutMs": value}),
-            "tool_timeout_sec" => json!({"timeout": value}),
-            "startup_timeout_sec" => json!({"connectTimeout": value}),
-            "startup_timeout_ms" => json!({"connectionTimeoutMs": value}),
-            "supports_parallel_tool_calls" => json!({"supportsParallelToolCalls": value}),
-            "default_tools_approval_mode" => json!({"codex": {"defaultToolsApprovalMode": value}}),
-            _ => return None,
+        Ok(Self {
+            document: serde_json::json!({"mcpServers": Map::from_iter(name.map(|name| (name.to_owned(), entry)))}),
+            ..self
         })
     }
 
-    fn references(&mut self, value: &Value) -> Value {
-        match value {
-            // To Codex, `${X}` is plain text.
-            Value::String(text) if self.client == Client::Codex => {
-                escape(text, &Variables::referenced_in(value)).into()
-            }
-            Value::String(text) => self.text(text).into(),
-            Value::Array(items) => items.iter().map(|item| self.references(item)).collect(),
-            Value::Object(fields) => {
-                fields.iter().map(|(key, item)| (key.clone(), self.references(item))).collect()
-            }
-            other => other.clone(),
-        }
+    /// Whether it holds named servers, and is not itself the definition of one.
+    pub fn is_a_list(&self) -> bool {
+        let is_definition = self
+            .document
+            .as_object()
+            .is_some_and(|all| all.keys().any(|key| field_named(key).is_some()));
+        !is_definition && !servers_in(&self.document).is_empty()
+    }
+}
+
+impl Importer {
+    /// On Windows, Claude Code writes a project's path with forward slashes.
+    fn is_here(&self, project: &str) -> bool {
+        self.repository
+            .iter()
+            .chain([&self.folder])
+            .any(|folder| folder.replace('\\', "/") == project.replace('\\', "/"))
     }
 
-    fn text(&mut self, text: &str) -> String {
-        let mut pieces = text.split('$');
-        let mut out = pieces.next().unwrap_or_default().to_owned();
-        for piece in pieces {
-            let bare = match self.client {
-                Client::Gemini => Some(piece),
-                Client::Mcporter => piece.strip_prefix("env:"),
-                _ => None,
+    /// A person's own settings for each project, which Claude Code keeps in their file.
+    fn projects(sources: &[Source]) -> impl Iterator<Item = (&String, &Value)> {
+        sources.iter().filter_map(|source| source.document["projects"].as_object()).flatten()
+    }
+
+    /// The projects whose servers are not read, since they are for another folder.
+    pub fn other_folders(&self, sources: &[Source]) -> Vec<String> {
+        let others = Self::projects(sources)
+            .filter(|(folder, own)| !self.is_here(folder) && !servers_in(own).is_empty());
+        others.map(|(folder, _)| folder.clone()).collect()
+    }
+
+    /// A later source wins, and a person's own choices for this project win over all.
+    pub fn import(&self, sources: &[Source]) -> Vec<Imported> {
+        let own: Vec<_> = Self::projects(sources)
+            .filter(|(folder, _)| self.is_here(folder))
+            .map(|(folder, own)| Source {
+                document: own.clone(),
+                folder: None,
+                project: Some(folder.clone()),
+            })
+            .collect();
+        let all = || sources.iter().chain(&own);
+        let (mut found, mut places) = (Vec::new(), HashMap::new());
+        for source in all() {
+            for (name, entry) in servers_in(&source.document) {
+                match *places.entry(name).or_insert(found.len()) {
+                    place if place < found.len() => found[place] = (name, entry, source),
+                    _ => found.push((name, entry, source)),
+                }
+            }
+        }
+        let switches = Switches::of(self.client, all().map(|source| &source.document));
+        let each = found.into_iter().map(|(name, theirs, source)| {
+            let mut converter = Converter { importer: self, source, notes: Vec::new() };
+            let mut entry = converter.entry(theirs);
+            if switches.is_off(name) {
+                entry["enabled"] = false.into();
+                converter.notes.push("it is turned off there, so it is disabled here".into());
+            }
+            converter.notes.dedup();
+            Imported { name: name.clone(), entry, notes: converter.notes }
+        });
+        each.collect()
+    }
+}
+
+/// The lists in which clients turn servers off, away from their entries.
+#[derive(Default)]
+struct Switches {
+    off: HashSet<String>,
+    /// Gemini CLI's `mcp.allowed`, if there is one.
+    only: Option<HashSet<String>>,
+    ignores_case: bool,
+}
+
+impl Switches {
+    fn of<'a>(client: Client, documents: impl Iterator<Item = &'a Value>) -> Self {
+        let mut switches = Self { ignores_case: client == Client::Gemini, ..Self::default() };
+        for all in documents {
+            let lists = [
+                &all["disabledMcpServers"],
+                &all["disabledMcpjsonServers"],
+                &all["mcp"]["excluded"],
+                &all["excludeMCPServers"],
+            ];
+            // Gemini CLI's enablement file holds nothing else.
+            let is_switch = |value: &Value| {
+                *value == serde_json::json!({"enabled": false}) && client == Client::Gemini
             };
-            let bare = bare.map(|rest| {
-                rest.split_at(
-                    rest.find(|c: char| !c.is_ascii_alphanumeric() && c != '_')
-                        .unwrap_or(rest.len()),
-                )
-            });
-            match piece
-                .strip_prefix('{')
-                .and_then(|rest| rest.split_once('}'))
-                .or(bare)
-                .filter(|(name, _)| !name.is_empty())
-            {
-                Some((inside, rest)) => out.extend([&self.reference(inside), rest]),
-                None => out.extend(["$", piece]),
+            let switched = all
+                .as_object()
+                .into_iter()
+                .flatten()
+                .filter(|(_, value)| is_switch(value))
+                .map(|(name, _)| name.as_str());
+            let off: Vec<_> = lists
+                .into_iter()
+                .flat_map(texts)
+                .chain(switched)
+                .map(|name| switches.key(name))
+                .collect();
+            switches.off.extend(off);
+            let allowed: HashSet<_> = [&all["mcp"]["allowed"], &all["allowMCPServers"]]
+                .into_iter()
+                .flat_map(texts)
+                .map(|name| switches.key(name))
+                .collect();
+            if !allowed.is_empty() {
+                switches.only = Some(allowed);
             }
         }
-        out
+        switches
     }
 
-    fn reference(&mut self, inside: &str) -> String {
-        let name = match inside {
-            "workspaceFolder" => return self.project.to_owned(),
-            "userHome" => "HOME",
-            other => other.strip_prefix("env:").unwrap_or(other),
-        };
-        let (name, default) = name.split_once(":-").unwrap_or((name, ""));
-        let ours = name
-            .trim_start_matches("input:")
-            .to_ascii_uppercase()
-            .replace(|c: char| !c.is_ascii_alphanumeric(), "_");
-        if ours != name {
-            self.notes.push(format!("${{{name}}} is now ${{{ours}}}, which you must set"));
-        }
-        if !default.is_empty() {
-            self.notes.push(format!("the default of ${{{ours}}} is not carried over"));
-        }
-        format!("${{{ours}}}")
+    fn key(&self, name: &str) -> String {
+        if self.ignores_case { name.trim().to_lowercase() } else { name.into() }
+    }
+
+    fn is_off(&self, name: &str) -> bool {
+        let key = self.key(name);
+        self.off.contains(&key) || self.only.as_ref().is_some_and(|only| !only.contains(&key))
     }
 }

@@ -1,12 +1,18 @@
 //! Other clients' lists of servers: reading them, and writing ours in their form.
 
+mod convert;
 mod export;
 mod import;
+mod merge;
+mod references;
+mod snippet;
 #[cfg(test)]
 mod tests;
 
 pub use export::{Exporter, Launcher};
-pub use import::{Imported, import};
+pub use import::{Imported, Importer, Source};
+pub use merge::{Merged, Skip};
+pub use snippet::{Snippet, snippets_in};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Client {

@@ -2,10 +2,22 @@ use proptest::{prelude::*, sample::select};
 use serde_json::{Value, json};
 
 use super::*;
-use crate::{config::Variables, server::Registry};
+use crate::{
+    config::{Os, Variables},
+    server::Registry,
+};
 
 const TARGETS: [Client; 5] =
     [Client::Claude, Client::Codex, Client::Cursor, Client::Gemini, Client::VsCode];
+
+fn importer(client: Client) -> Importer {
+    let variables = Variables::from_iter([("V", "set")]);
+    Importer { client, os: Os::Linux, variables, folder: "/p".into(), repository: None }
+}
+
+fn import(client: Client, documents: &[Value]) -> Vec<Imported> {
+    importer(client).import(&Vec::from_iter(documents.iter().cloned().map(Source::pasted)))
+}
 
 fn export(client: Client, entry: &Value, agent: Option<&str>) -> (Value, Vec<String>) {
     let registry = Registry {
@@ -87,8 +99,62 @@ fn each_clients_own_spellings_are_read_and_the_rest_is_named() {
         (
             Client::Claude,
             json!({"command": "${C:-node}", "args": ["$1"]}),
-            json!({"command": "${C}", "args": ["$1"]}),
+            json!({"command": "node", "args": ["$1"]}),
             1,
+        ),
+        (
+            Client::Claude,
+            json!({"command": "c", "env": {"KEY": "${KEY:-}", "V": "${V:-x}"}}),
+            json!({"command": "c", "env": {"KEY": "", "V": "${V}"}}),
+            2,
+        ),
+        (
+            Client::Codex,
+            json!({"command": "c", "env_vars": ["KEY", "V"]}),
+            json!({"command": "c", "env": {"V": "${V}"}}),
+            1,
+        ),
+        (
+            Client::Gemini,
+            json!({"url": "http://a/50%25/$1"}),
+            json!({"url": "http://a/50%25/$1", "transport": "streamable-http"}),
+            0,
+        ),
+        (
+            Client::Gemini,
+            json!({"url": "http://a/sse?k=v"}),
+            json!({"url": "http://a/sse?k=v", "transport": "sse"}),
+            0,
+        ),
+        (
+            Client::Gemini,
+            json!({"httpUrl": "http://a", "oauth": {"enabled": true, "scopes": ["a", "b"], "clientId": "i"}}),
+            json!({"url": "http://a", "transport": "streamable-http", "auth": "oauth", "oauth": {"scope": "a b"}}),
+            1,
+        ),
+        (
+            Client::Cursor,
+            json!({"command": "${userHome}${/}${workspaceFolderBasename}"}),
+            json!({"command": "${HOME}/p"}),
+            0,
+        ),
+        (
+            Client::Claude,
+            json!({"command": "c", "args": ["--port", 80], "env": {"N": 1, "B": true, "U": null}, "timeout": "5000", "disabled": "true"}),
+            json!({"command": "c", "args": ["--port", "80"], "env": {"N": "1", "B": "true"}, "requestTimeoutMs": 5000, "enabled": false}),
+            4,
+        ),
+        (
+            Client::Codex,
+            json!({"command": "c", "tool_timeout_sec": "90", "startup_timeout_sec": "2m"}),
+            json!({"command": "c", "requestTimeoutMs": 90_000, "connectionTimeoutMs": 120_000}),
+            2,
+        ),
+        (
+            Client::Claude,
+            json!({"command": "c", "timeout": "soon", "startup_timeout_ms": 0}),
+            json!({"command": "c"}),
+            2,
         ),
         (
             Client::Codex,
@@ -97,7 +163,7 @@ fn each_clients_own_spellings_are_read_and_the_rest_is_named() {
             0,
         ),
     ] {
-        let imported = import(client, &[json!({client.list_key(): {"s": theirs}})], "/p").remove(0);
+        let imported = import(client, &[json!({client.list_key(): {"s": theirs}})]).remove(0);
         assert_eq!((imported.entry, imported.notes.len()), (ours, notes));
     }
 }
@@ -124,7 +190,7 @@ proptest! {
             Client::Codex => kind == "streamable-http" || (kind == "stdio" && word != "${V}"),
             _ => filter.is_none() || client == Client::Gemini,
         };
-        let back = import(client, &[export(client, &entry, None).0], "").remove(0);
+        let back = import(client, &[export(client, &entry, None).0]).remove(0);
         if can_express {
             prop_assert_eq!((back.entry, back.notes), (entry, vec![]));
         } else {
@@ -137,6 +203,47 @@ proptest! {
 fn an_argument_that_names_the_entrys_own_variable_is_left_for_the_child() {
     let env = json!({"OWN": "Bearer abc", "PASSED": "${PASSED}"});
     let theirs = json!({"command": "c", "args": ["A:${OWN}", "${PASSED}", "${OTHER}"], "env": env});
-    let found = import(Client::ClaudeDesktop, &[json!({"mcpServers": {"s": theirs}})], "");
+    let found = import(Client::ClaudeDesktop, &[json!({"mcpServers": {"s": theirs}})]);
     assert_eq!(found[0].entry["args"], json!(["A:$${OWN}", "${PASSED}", "${OTHER}"]));
+}
+
+#[test]
+fn windows_has_its_own_home_separator_and_percent_signs() {
+    let importer = Importer { os: Os::Windows, ..importer(Client::Gemini) };
+    let theirs = json!({"s": {"command": "${userHome}${pathSeparator}%TOOL%", "cwd": "sub"}});
+    let source = Source { project: Some(r"C:\p".into()), ..Source::pasted(theirs) };
+    assert_eq!(
+        importer.import(&[source])[0].entry,
+        json!({"command": r"${USERPROFILE}\${TOOL}", "cwd": r"C:\p\sub"})
+    );
+}
+
+#[test]
+fn each_of_geminis_lists_turns_a_server_off() {
+    let servers = json!({"mcpServers": {"A": {"command": "c"}, "b": {"command": "c"}}});
+    for switch in [
+        json!({"mcp": {"excluded": ["A"]}}),
+        json!({"mcp": {"allowed": ["b"]}}),
+        json!({"a": {"enabled": false}}),
+    ] {
+        let found = import(Client::Gemini, &[servers.clone(), switch]);
+        assert_eq!(
+            found.iter().map(|server| Registry::is_enabled(&server.entry)).collect::<Vec<_>>(),
+            [false, true]
+        );
+    }
+}
+
+#[test]
+fn claudes_project_is_known_by_its_git_root_in_either_kind_of_slash() {
+    let own = json!({"mcpServers": {"s": {"command": "c"}}});
+    let sources =
+        [Source::pasted(json!({"projects": {"C:/repo": own, "C:/other": own, "C:/empty": {}}}))];
+    let importer = Importer {
+        folder: r"C:\repo\sub".into(),
+        repository: Some(r"C:\repo".into()),
+        ..importer(Client::Claude)
+    };
+    assert_eq!(importer.import(&sources)[0].entry, json!({"command": "c", "cwd": "C:/repo"}));
+    assert_eq!(importer.other_folders(&sources), ["C:/other"]);
 }

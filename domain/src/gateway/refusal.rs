@@ -51,6 +51,8 @@ impl Refusal {
             code if code != "AUTH_RATE_LIMITED" && self.is_about_the_secret() => {
                 ProblemKind::SecretRefused
             }
+            // This refusal has no code of its own.
+            _ if self.message().contains("since last load") => ProblemKind::Outdated,
             _ => ProblemKind::Other,
         };
         let remedy = match self.detail("code") {

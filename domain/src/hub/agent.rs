@@ -134,7 +134,7 @@ pub fn attach(
     let existing = registry.entries().find(|(name, entry)| is_hub(name, entry));
     let numbered = (2..).map(|number| format!("hub-{number}"));
     let mut free =
-        ["hub".to_owned()].into_iter().chain(numbered).filter(|name| registry.find(name).is_err());
+        ["hub".to_owned()].into_iter().chain(numbered).filter(|name| registry.get(name).is_none());
     let name =
         existing.map(|(name, _)| name.to_owned()).or_else(|| free.next()).unwrap_or_default();
 

@@ -49,6 +49,10 @@ impl SeenTools {
         }
     }
 
+    pub fn names(&self) -> impl Iterator<Item = &String> {
+        self.accepted.keys()
+    }
+
     /// Gives how many tools had changed.
     pub fn accept(&mut self) -> usize {
         let count = self.changed.len();

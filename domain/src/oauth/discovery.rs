@@ -3,10 +3,11 @@
 use serde_json::{Value, json};
 use url::{Host, Url};
 
-use crate::{Problem, text::non_blank};
+use crate::{Problem, errors::LoginError, text::non_blank};
 
 /// All of an authorization server's metadata that is kept, as a keyring has little room.
-const KEPT: [&str; 10] = [
+const KEPT: [&str; 11] = [
+    "scopes_supported",
     "issuer",
     "authorization_endpoint",
     "token_endpoint",
@@ -18,6 +19,9 @@ const KEPT: [&str; 10] = [
     "client_id_metadata_document_supported",
     "authorization_response_iss_parameter_supported",
 ];
+
+/// The scope with which OpenID providers give a refresh token.
+pub(super) const OFFLINE_ACCESS: &str = "offline_access";
 
 /// What discovery found, in the form of OpenClaw's `discoveryState`.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -83,6 +87,19 @@ fn covers(outer: &Url, inner: &Url) -> bool {
     outer.origin() == inner.origin() && folder(inner).starts_with(&folder(outer))
 }
 
+/// Microsoft Entra's metadata for several tenants has `{tenantid}` where one part of the path is.
+pub(super) fn is_same_issuer(stated: &str, other: &str) -> bool {
+    let Some((head, tail)) = stated.split_once("/{tenantid}") else { return stated == other };
+    let rest =
+        other.trim_end_matches('/').strip_prefix(head).and_then(|rest| rest.strip_prefix('/'));
+    let tenant = rest.and_then(|rest| rest.strip_suffix(tail.trim_end_matches('/')));
+    Url::parse(head).is_ok_and(|url| url.has_host())
+        && tenant.is_some_and(|tenant| {
+            !tenant.is_empty()
+                && tenant.chars().all(|c| c.is_ascii_alphanumeric() || "-.".contains(c))
+        })
+}
+
 impl Provider {
     /// The authorization server for `server`. With no resource metadata it is the server's origin.
     pub fn locate(server: &Url, resource: Option<&Value>) -> Result<Url, Problem> {
@@ -99,29 +116,37 @@ impl Provider {
         check_endpoint(server, named.unwrap_or(&server.origin().ascii_serialization()))
     }
 
-    /// With no `metadata`, the fixed paths of MCP 2025-03-26 are used.
+    /// With no `metadata`, the fixed paths of MCP 2025-03-26 are used. `accepted` is an issuer that the
+    /// user has vouched for.
     pub fn new(
         server: &Url,
         resource: Option<Value>,
         issuer: &Url,
         metadata: Option<Value>,
+        accepted: Option<&str>,
     ) -> Result<Self, Problem> {
         let origin = issuer.origin().ascii_serialization();
         let mut metadata = metadata.unwrap_or_else(|| {
             let at = |path| format!("{origin}/{path}");
             json!({"issuer": origin, "authorization_endpoint": at("authorize"), "token_endpoint": at("token"), "registration_endpoint": at("register")})
         });
-        let stated = non_blank(&metadata["issuer"]).and_then(|url| Url::parse(url).ok());
-        if !stated.is_some_and(|stated| {
+        let named = non_blank(&metadata["issuer"]).unwrap_or_default();
+        let is_asked = Url::parse(named).is_ok_and(|stated| {
             covers(&stated, issuer) || (resource.is_none() && covers(issuer, &stated))
-        }) {
-            return Err(Problem::new(
-                format!("the OAuth metadata at {origin} names another issuer"),
-                "Report that to the server's makers.",
-            ));
+        });
+        if !is_asked && !is_same_issuer(named, issuer.as_str()) && accepted != Some(named) {
+            return Err(LoginError::OtherIssuer {
+                place: "the OAuth metadata",
+                asked: issuer.as_str(),
+                named,
+            }
+            .into());
         }
         if let Some(fields) = metadata.as_object_mut() {
             fields.retain(|key, value| KEPT.contains(&key.as_str()) && !value.is_null());
+            if let Some(Value::Array(scopes)) = fields.get_mut("scopes_supported") {
+                scopes.retain(|scope| scope == OFFLINE_ACCESS);
+            }
             fields.entry("response_types_supported").or_insert(json!(["code"]));
         }
         let address = resource
@@ -226,6 +251,38 @@ mod tests {
     }
 
     #[test]
+    fn another_issuer_passes_only_as_a_tenant_or_by_its_exact_name() {
+        let discover = |named: &str, accepted| {
+            let metadata = json!({"issuer": named, "authorization_endpoint": "https://as/a", "token_endpoint": "https://as/t"});
+            Provider::new(
+                &url("https://a/mcp"),
+                Some(json!({})),
+                &url("https://as/common/v2.0"),
+                Some(metadata),
+                accepted,
+            )
+        };
+        assert!(
+            discover("https://as/{tenantid}/v2.0", None).is_ok()
+                && discover("https://b", Some("https://b")).is_ok()
+        );
+        for named in [
+            "https://b/{tenantid}/v2.0",
+            "https://{tenantid}/common/v2.0",
+            "https://as/{tenantid}",
+            "https://b.c",
+        ] {
+            let problem = discover(named, Some("https://b")).unwrap_err().to_string();
+            assert!(
+                [named, "https://as/common/v2.0", "--issuer"]
+                    .iter()
+                    .all(|words| problem.contains(words)),
+                "{problem}"
+            );
+        }
+    }
+
+    #[test]
     fn metadata_for_another_resource_or_issuer_is_refused() {
         let server = url("https://a.example/mcp");
         let locate = |resource| Provider::locate(&server, Some(&json!({"resource": resource})));
@@ -236,7 +293,7 @@ mod tests {
         );
         let metadata = json!({"issuer": "https://other.example"});
         assert!(
-            Provider::new(&server, None, &url("https://a.example"), Some(metadata))
+            Provider::new(&server, None, &url("https://a.example"), Some(metadata), None)
                 .unwrap_err()
                 .cause()
                 .contains("issuer")

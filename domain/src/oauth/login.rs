@@ -5,7 +5,7 @@ use std::fmt;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
-use super::{Challenge, Provider};
+use super::{Challenge, Provider, discovery::OFFLINE_ACCESS};
 use crate::{Millis, Problem, Secret, text::non_blank, tool::server_prefixes};
 
 const VERSION_KEY: &str = "clawmcpVersion";
@@ -117,6 +117,16 @@ impl Login {
         Some(self.client()).filter(|client| is_same && client.0["clawmcpPreregistered"] == true)
     }
 
+    /// The issuer that the user vouched for at the last login.
+    pub fn accepted_issuer(&self) -> Option<String> {
+        non_blank(&self.0["clawmcpIssuer"]).map(str::to_owned)
+    }
+
+    /// When it ends, if it cannot be renewed.
+    pub fn ends_at(&self) -> Option<Millis> {
+        self.expires_at().filter(|_| self.refresh_token().is_none())
+    }
+
     fn expires_at(&self) -> Option<Millis> {
         self.0["tokenExpiresAt"].as_f64().map(|time| time as Millis)
     }
@@ -184,10 +194,13 @@ impl Login {
         provider: &Provider,
     ) -> Option<String> {
         let supported = provider.resource_scopes();
-        union([
+        let needed = union([
             configured.or(challenge.scope.as_deref()).or(supported.as_deref()),
             self.demanded_scope(),
-        ])
+        ])?;
+        // Asked for alone, it would replace the provider's default scope.
+        let lasting = provider.offers("scopes_supported", OFFLINE_ACCESS) == Some(true);
+        union([Some(&needed), lasting.then_some(OFFLINE_ACCESS)])
     }
 
     /// `authStatus`, with OpenClaw's keys. `is_pending` says that a login has begun.

@@ -12,5 +12,8 @@ pub use discovery::{
 pub use login::{Client, Login, LoginLocation, credential_key};
 pub use pending::{DEFAULT_REDIRECT, Pending, Redirect};
 
+/// How long a login waits for its browser.
+pub const BROWSER_WAIT: std::time::Duration = std::time::Duration::from_secs(300);
+
 /// What a process needs in its environment to reach Linux's keyring. MCP clients strip these.
 pub const KEYRING_VARIABLES: [&str; 2] = ["DBUS_SESSION_BUS_ADDRESS", "XDG_RUNTIME_DIR"];

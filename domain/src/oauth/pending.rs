@@ -4,9 +4,13 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use url::Url;
 
-use super::{Client, Login, Provider};
+use super::{
+    Client, Login, Provider,
+    discovery::{OFFLINE_ACCESS, is_same_issuer},
+};
 use crate::{
     Millis, Problem, Secret,
+    errors::LoginError,
     text::{one_line, shorten},
 };
 
@@ -28,6 +32,9 @@ pub struct Pending {
     pub created_at: Millis,
     pub discovery: Value,
     pub client: Value,
+    /// An issuer that the user has vouched for, besides the one that was asked.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub issuer: Option<String>,
 }
 
 impl Pending {
@@ -55,13 +62,17 @@ impl Pending {
             ])
             .append_pair("resource", &provider.resource(server))
             .extend_pairs(self.scope.iter().map(|scope| ("scope", scope)));
+        // OpenID Connect ignores that scope without this.
+        if self.scope.iter().flat_map(|scope| scope.split(' ')).any(|word| word == OFFLINE_ACCESS) {
+            url.query_pairs_mut().append_pair("prompt", "consent");
+        }
         Ok(url.into())
     }
 
     pub fn into_login(self, response: &Value, now: Millis) -> Login {
         let asked = json!({"scope": self.scope});
         let mut login = Login(
-            json!({"discoveryState": self.discovery, "clientInformation": self.client, "redirectUrl": self.redirect_url, "tokens": asked}),
+            json!({"discoveryState": self.discovery, "clientInformation": self.client, "redirectUrl": self.redirect_url, "tokens": asked, "clawmcpIssuer": self.issuer}),
         );
         login.accept(response, now);
         login
@@ -115,12 +126,12 @@ impl Redirect {
     /// The code, once the redirect is shown to come from the provider that was asked (RFC 9207).
     pub fn code_for(&self, pending: &Pending) -> Result<Secret, Problem> {
         let provider = pending.provider();
+        let asked = provider.metadata("issuer").as_str().unwrap_or_default();
         match self.get("iss") {
-            Some(issuer) if provider.metadata("issuer") != issuer => {
-                return Err(Problem::new(
-                    "the redirect names another issuer than the one that was asked",
-                    "Log in again.",
-                ));
+            Some(named)
+                if !is_same_issuer(asked, named) && pending.issuer.as_deref() != Some(named) =>
+            {
+                return Err(LoginError::OtherIssuer { place: "the redirect", asked, named }.into());
             }
             None if provider.metadata("authorization_response_iss_parameter_supported") == true
                 && self.get("error").is_none() =>
@@ -175,7 +186,7 @@ mod tests {
             (None, None)
         );
         for (text, words) in [
-            ("/?code=a&state=s&iss=x", "another issuer"),
+            ("/?code=a&state=s&iss=x", "another issuer, x, where https://as was asked"),
             ("a", "missing"),
             ("/?state=s&error=no&error_description=Not+you", "no Not you"),
         ] {

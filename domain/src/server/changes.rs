@@ -2,16 +2,34 @@
 
 use serde_json::{Map, Value, json};
 
-use super::spelling::{current_name, milliseconds};
-use crate::{Problem, text::non_blank};
+use super::{
+    current_name,
+    fields::{self, Field, Kind, Transports, Unit},
+    transport_name,
+};
+use crate::{Problem, ProblemKind, errors::RegistryError, text::non_blank};
 
 /// Each path is set or, with no value, removed, in order. Nothing else is touched.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Changes(Vec<(&'static str, Option<Value>)>);
 
-const HTTP_ONLY: [&str; 7] =
-    ["transport", "headers", "auth", "oauth", "sslVerify", "clientCert", "clientKey"];
-const STDIO_ONLY: [&str; 3] = ["args", "env", "cwd"];
+/// A header is split at its first `:` or `=`. The error counts and never quotes, as a value may be secret.
+fn pairs(path: &str, separator: char, texts: &[String]) -> Result<Value, Problem> {
+    let pair = |(index, text): (usize, &String)| match text.split_once([separator, '=']) {
+        Some((name, value)) if !name.trim().is_empty() && !name.trim().contains([':', ' ']) => {
+            Ok((
+                name.trim().to_owned(),
+                Value::from(if separator == ':' { value.trim() } else { value }),
+            ))
+        }
+        _ => Err(Problem::new(
+            format!("item {} of {path} has no name, or no {separator}", index + 1),
+            format!("Write each as NAME{separator}VALUE."),
+        )
+        .of_kind(ProblemKind::InvalidDefinition)),
+    };
+    texts.iter().enumerate().map(pair).collect()
+}
 
 impl Changes {
     pub fn set(&mut self, path: &'static str, value: Option<impl Into<Value>>) -> &mut Self {
@@ -24,8 +42,25 @@ impl Changes {
         self
     }
 
-    pub fn set_seconds(&mut self, path: &'static str, seconds: Option<f64>) -> &mut Self {
-        self.set(path, seconds.map(milliseconds))
+    /// Sets a field from what was typed for it in flags or in a form. A time is in seconds.
+    pub fn set_typed(&mut self, field: &Field, texts: &[String]) -> Result<&mut Self, Problem> {
+        let Some(last) = texts.last().map(|text| text.trim()) else { return Ok(self) };
+        // What does not parse stays text, for the schema to refuse.
+        let value = match field.kind {
+            Kind::ToolNames | Kind::AgentIds => return Ok(self.set_names(field.path, Some(texts))),
+            Kind::Arguments => json!(texts),
+            Kind::Pairs(separator) => pairs(field.path, separator, texts)?,
+            _ if last.is_empty() => return Ok(self),
+            Kind::Switch => last.parse::<bool>().map_or(last.into(), Value::from),
+            Kind::Milliseconds => last
+                .parse::<f64>()
+                .ok()
+                .and_then(|seconds| Unit::Seconds.read(&seconds.into()))
+                .unwrap_or(last.into()),
+            Kind::Choice(_) => transport_name(last).map_or(last.to_lowercase().into(), Value::from),
+            Kind::Text | Kind::Word | Kind::Url | Kind::DocumentUrl | Kind::Section => last.into(),
+        };
+        Ok(self.set(field.path, Some(value)))
     }
 
     /// Replaces one side of the tool filter, sorted and without repeats. An empty list removes it.
@@ -40,12 +75,7 @@ impl Changes {
     }
 
     pub fn apply(&self, entry: &Value) -> Result<Value, Problem> {
-        let mut fields = entry.as_object().cloned().ok_or_else(|| {
-            Problem::new(
-                "the entry is not an object",
-                "Replace it with `clawmcp set`, or remove it with `clawmcp unset`.",
-            )
-        })?;
+        let mut fields = entry.as_object().cloned().ok_or(RegistryError::NotAnObject)?;
         for (path, value) in &self.0 {
             change(&mut fields, path, value.clone());
         }
@@ -54,26 +84,18 @@ impl Changes {
         Ok(entry)
     }
 
-    fn check_transport(&self, entry: &Value) -> Result<(), Problem> {
-        let (foreign, kind, other) = match (non_blank(&entry["command"]), non_blank(&entry["url"]))
-        {
-            (Some(_), _) => (&HTTP_ONLY[..], "a command", "a url"),
-            (None, Some(_)) => (&STDIO_ONLY[..], "a url", "a command"),
+    fn check_transport(&self, entry: &Value) -> Result<(), RegistryError> {
+        let is_for = match (non_blank(&entry["command"]), non_blank(&entry["url"])) {
+            (Some(_), _) => Transports::Http,
+            (None, Some(_)) => Transports::Stdio,
             (None, None) => return Ok(()),
         };
-        let set = self.0.iter().filter(|(path, value)| {
+        let mut set = self.0.iter().filter(|(path, value)| {
             value.as_ref().is_some_and(|v| *path != "transport" || v != "stdio")
         });
-        match set
-            .map(|(path, _)| *path)
-            .find(|path| foreign.contains(&path.split('.').next().unwrap_or(path)))
-        {
-            Some(path) => Err(Problem::new(
-                format!("{path} is for a server with {other}, and this one has {kind}"),
-                "Leave that flag out.",
-            )),
-            None => Ok(()),
-        }
+        let foreign = set
+            .find(|(path, _)| fields::find(path).is_some_and(|field| field.transports == is_for));
+        foreign.map_or(Ok(()), |(path, _)| Err(RegistryError::ForeignField { path, is_for }))
     }
 }
 
@@ -81,8 +103,11 @@ fn change(fields: &mut Map<String, Value>, path: &str, value: Option<Value>) {
     let (key, inner_key) =
         path.split_once('.').map_or((path, None), |(key, inner)| (key, Some(inner)));
     // An older spelling that stayed would come back into force, or contradict the new value.
-    let older: Vec<_> =
-        fields.keys().filter(|name| current_name(name) == Some(key)).cloned().collect();
+    let older: Vec<_> = fields
+        .keys()
+        .filter(|name| current_name(name).is_some_and(|(current, _)| current == key))
+        .cloned()
+        .collect();
     let older_value = older.iter().filter_map(|name| fields.shift_remove(name)).last();
     let value = match inner_key {
         None => value,

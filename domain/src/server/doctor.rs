@@ -3,10 +3,11 @@
 use serde_json::{Value, json};
 
 use super::{
-    Registry, Server, Transport, mask, modernize,
-    registry::unknown_keys,
-    schema::{self, SERVER_KEYS},
-    tool_policy,
+    Registry, Server, Transport,
+    fields::keys_of,
+    mask, modernize,
+    registry::{command_with_http, unknown_keys},
+    schema, tool_policy,
 };
 use crate::{
     Problem,
@@ -41,7 +42,7 @@ impl Level {
 
 impl Finding {
     pub fn to_json(&self) -> Value {
-        json!({"level": self.level, "message": self.problem.to_string()})
+        json!({"level": self.level, "code": self.problem.kind(), "message": self.problem.to_string()})
     }
 }
 
@@ -63,10 +64,10 @@ pub fn examine_section(registry: &Registry) -> Vec<Finding> {
 }
 
 fn refused_by_openclaw(fault: &schema::Fault) -> Finding {
-    Level::Error.says(
-        fault.to_string(),
-        "OpenClaw refuses the whole file over this. Correct it there, or with `clawmcp set`.",
-    )
+    let remedy =
+        "OpenClaw refuses the whole file over this. Correct it there, or with `clawmcp set`.";
+    Level::Error
+        .of(Problem::new(fault.to_string(), remedy).of_kind(crate::ProblemKind::InvalidDefinition))
 }
 
 /// What can be told from the entry alone.
@@ -82,7 +83,7 @@ pub fn examine_entry(registry: &Registry, name: &str, saved: &Value) -> Vec<Find
         );
     }
     for key in unknown_keys(&entry) {
-        let remedy = nearest(key, SERVER_KEYS.iter().copied())
+        let remedy = nearest(key, keys_of(""))
             .map_or("Remove it.".into(), |near| format!("Did you mean {near}?"));
         warn(format!("{key} is not a known key, and has no effect"), remedy);
     }
@@ -104,6 +105,7 @@ pub fn examine_entry(registry: &Registry, name: &str, saved: &Value) -> Vec<Find
             format!("Run `{}`.", command_for("tools", name, "--clear")),
         );
     }
+    findings.extend(command_with_http(&entry).map(|problem| Level::Warning.of(problem)));
     let (faults, is_refused) = (registry.faults(&entry), registry.faults(saved));
     if !older.is_empty() {
         let (level, effect) = match is_refused.len() > faults.len() {
@@ -150,6 +152,7 @@ pub fn examine_launch(
         }
     }
     problems.extend(tool_policy::hidden_by(config, prefix));
+    problems.extend(tool_policy::hidden_from_agents(config, prefix));
     problems.into_iter().map(|problem| Level::Warning.of(problem)).collect()
 }
 
@@ -203,6 +206,7 @@ mod tests {
             (json!({"comand": "c"}), Level::Warning, "Did you mean command?"),
             (json!({"command": "c", "url": "http://a"}), Level::Warning, "both"),
             (json!({"env": {"API_KEY": "abc"}}), Level::Warning, "env.API_KEY holds a literal"),
+            (json!({"command": "c", "transport": "sse"}), Level::Warning, "spoken to over stdio"),
             (json!({"toolFilter": {}}), Level::Warning, "neither"),
             (json!({"type": "sse"}), Level::Warning, "doctor --fix"),
             (json!({"timeout": 5}), Level::Error, "doctor --fix"),

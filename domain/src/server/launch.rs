@@ -8,17 +8,15 @@ use url::Url;
 use super::{
     child_env,
     mask::{Masker, masked},
-    modernize,
+    modernize, runner,
 };
 use crate::{
-    Problem, Secret,
-    config::Variables,
-    text::{command_for, non_blank},
-    tool::ToolFilter,
+    Problem, Secret, config::Variables, errors::RegistryError, text::non_blank, tool::ToolFilter,
 };
 
 pub(super) const DEFAULT_CONNECT_MS: u64 = 30_000;
 pub(super) const DEFAULT_REQUEST_MS: u64 = 60_000;
+const DOWNLOAD_MS: u64 = 180_000;
 /// Longer timeouts are cut to this, some 24 days, as JavaScript's timers would.
 const MAX_TIMEOUT_MS: f64 = 2_147_483_647.0;
 
@@ -29,6 +27,8 @@ pub struct Server {
     /// The command line or URL, with secrets masked and references as written.
     pub summary: String,
     pub connect_timeout: Duration,
+    /// Its command may have a package to fetch first, and `connect_timeout` allows for that.
+    pub may_download: bool,
     pub request_timeout: Duration,
     pub allows_parallel_calls: bool,
     pub filter: ToolFilter,
@@ -87,6 +87,12 @@ pub struct OAuthSettings {
 }
 
 impl HttpKind {
+    /// What a URL most likely speaks.
+    pub fn likely_for(url: &str) -> Self {
+        let path = url.split(['?', '#']).next().unwrap_or_default();
+        if path.trim_end_matches('/').ends_with("/sse") { Self::Sse } else { Self::Streamable }
+    }
+
     pub fn name(self) -> &'static str {
         match self {
             Self::Sse => "sse",
@@ -100,9 +106,7 @@ impl HttpLaunch {
         let url = Url::parse(self.url.expose())
             .ok()
             .filter(|url| ["http", "https"].contains(&url.scheme()));
-        url.ok_or_else(|| {
-            Problem::new("its url is not an http or https URL", "Correct it with `clawmcp set`.")
-        })
+        Ok(url.ok_or(RegistryError::BadUrl)?)
     }
 }
 
@@ -155,16 +159,19 @@ impl Server {
                 launch.parsed_url().map_err(|invalid| unset_in_url().unwrap_or(invalid))?;
                 (Transport::Http(Box::new(launch)), text(&masked["url"]).unwrap_or_default())
             }
-            (None, None) => {
-                let remedy = format!("Give it one with `{}`.", command_for("set", name, "JSON"));
-                return Err(Problem::new("it has neither a command nor a url", remedy));
-            }
+            (None, None) => return Err(RegistryError::NoLaunch { name: name.into() }.into()),
         };
+        let may_download =
+            runner::may_download(&entry) && entry.get("connectionTimeoutMs").is_none();
         Ok(Self {
             name: name.to_owned(),
             transport,
             summary,
-            connect_timeout: timeout(&entry["connectionTimeoutMs"], DEFAULT_CONNECT_MS),
+            connect_timeout: timeout(
+                &entry["connectionTimeoutMs"],
+                if may_download { DOWNLOAD_MS } else { DEFAULT_CONNECT_MS },
+            ),
+            may_download,
             request_timeout: timeout(&entry["requestTimeoutMs"], DEFAULT_REQUEST_MS),
             allows_parallel_calls: entry["supportsParallelToolCalls"] == true,
             may_show_views: false,
@@ -213,7 +220,7 @@ impl Server {
 
     /// Hides this server's secrets in a failure, which may quote the server's own words.
     pub fn scrub(&self, problem: &Problem) -> Problem {
-        Problem::new(self.secrets.scrub(problem.cause()), problem.remedy()).of_kind(problem.kind())
+        problem.with_cause(self.secrets.scrub(problem.cause()))
     }
 }
 
@@ -241,12 +248,7 @@ fn http(url: String, entry: &Value) -> Result<HttpLaunch, Problem> {
     let kind = match non_blank(&entry["transport"]) {
         None | Some("sse") => HttpKind::Sse,
         Some("streamable-http") => HttpKind::Streamable,
-        Some(_) => {
-            return Err(Problem::new(
-                "its transport does not go with a url",
-                "Use sse or streamable-http.",
-            ));
-        }
+        Some(_) => return Err(RegistryError::BadTransport.into()),
     };
     let settings = &entry["oauth"];
     let oauth = (entry["auth"] == "oauth").then(|| OAuthSettings {

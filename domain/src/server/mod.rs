@@ -2,10 +2,13 @@
 
 mod changes;
 mod child_env;
+mod command_line;
 pub mod doctor;
+pub mod fields;
 mod launch;
 pub mod mask;
 mod registry;
+mod runner;
 pub mod schema;
 mod spelling;
 mod status;
@@ -13,10 +16,12 @@ pub mod tool_policy;
 
 pub use changes::Changes;
 pub use child_env::is_blocked as is_blocked_variable;
+pub use command_line::CommandLine;
 pub use launch::{
     HttpKind, HttpLaunch, OAuthSettings, Server, StdioLaunch, TlsSettings, Transport,
 };
 pub use mask::{masked as masked_json, masked_text};
-pub use registry::{Edit, Registry};
-pub use spelling::modernize;
+pub use registry::{Edit, Modernized, Registry};
+pub(crate) use spelling::current_name;
+pub use spelling::{modernize, transport_name};
 pub use status::status_entry;

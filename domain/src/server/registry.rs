@@ -3,13 +3,16 @@
 use serde_json::{Value, json};
 
 use super::{
-    Changes, Server, mask, modernize,
-    schema::{self, SERVER_KEYS},
+    Changes, Server,
+    fields::{self, FIELDS, Kind, value_at},
+    mask, modernize,
+    schema::{self, Fault},
 };
 use crate::{
     Problem,
     config::Variables,
-    text::{command_for, nearest, sort_by_locale},
+    errors::RegistryError,
+    text::{nearest, non_blank, sort_by_locale},
 };
 
 #[derive(Debug, Clone, PartialEq)]
@@ -30,6 +33,14 @@ pub enum Edit {
     Change(Changes),
     Modernize,
     Remove,
+}
+
+/// What `doctor --fix` did to one entry.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Modernized {
+    pub name: String,
+    /// What was respelt, or why the entry was left as it is.
+    pub outcome: Result<Vec<String>, Problem>,
 }
 
 impl Registry {
@@ -56,16 +67,18 @@ impl Registry {
     }
 
     /// The entry, and its name as saved.
-    pub fn find<'a>(&'a self, name: &'a str) -> Result<(&'a str, &'a Value), Problem> {
-        let found = [name, name.trim()]
+    pub fn get<'a>(&'a self, name: &'a str) -> Option<(&'a str, &'a Value)> {
+        [name, name.trim()]
             .into_iter()
-            .find_map(|name| Some((name, self.section["servers"].get(name)?)));
-        found.ok_or_else(|| {
-            let remedy = match nearest(name, self.entries().map(|(name, _)| name)) {
-                Some(near) => format!("Did you mean {near:?}?"),
-                None => "`clawmcp list` shows the saved ones.".to_owned(),
-            };
-            Problem::new(format!("no MCP server named {name:?} is in {}", self.location), remedy)
+            .find_map(|name| Some((name, self.section["servers"].get(name)?)))
+    }
+
+    /// As `get`. A miss costs a look at every name, for a suggestion.
+    pub fn find<'a>(&'a self, name: &'a str) -> Result<(&'a str, &'a Value), Problem> {
+        self.get(name).ok_or_else(|| {
+            let nearest = nearest(name, self.entries().map(|(name, _)| name)).map(str::to_owned);
+            RegistryError::NotFound { name: name.into(), location: self.location.clone(), nearest }
+                .into()
         })
     }
 
@@ -95,11 +108,10 @@ impl Registry {
     }
 
     pub fn check_enabled(&self, name: &str) -> Result<(), Problem> {
-        let remedy = format!("Enable it with `{}`.", command_for("configure", name, "--enable"));
-        let is_enabled = Self::is_enabled(self.find(name)?.1);
-        is_enabled
-            .then_some(())
-            .ok_or_else(|| Problem::new(format!("the server {name:?} is disabled"), remedy))
+        match Self::is_enabled(self.find(name)?.1) {
+            true => Ok(()),
+            false => Err(RegistryError::Disabled { name: name.into() }.into()),
+        }
     }
 
     pub fn faults(&self, entry: &Value) -> Vec<schema::Fault> {
@@ -108,18 +120,12 @@ impl Registry {
 
     /// Makes one edit, and gives warnings about it. It adds no fault; those already there stay.
     pub fn edit(&mut self, name: &str, edit: &Edit) -> Result<Vec<String>, Problem> {
-        let found = self.find(name).map(|(name, entry)| (name.to_owned(), entry.clone()));
-        let (name, saved) = match (edit, found) {
-            (Edit::Add(_), Ok(_)) => {
-                let remedy =
-                    "Change it with `clawmcp configure`, or replace it with `clawmcp set`.";
-                return Err(Problem::new(
-                    format!("a server named {name:?} already exists"),
-                    remedy,
-                ));
+        let (name, saved) = match (edit, self.get(name)) {
+            (Edit::Add(_), Some(_)) => {
+                return Err(RegistryError::NameTaken { name: name.into() }.into());
             }
-            (Edit::Add(_) | Edit::Set(_), Err(_)) => (new_name(name)?, Value::Null),
-            (_, found) => found?,
+            (Edit::Add(_) | Edit::Set(_), None) => (new_name(name)?, Value::Null),
+            _ => self.find(name).map(|(name, entry)| (name.to_owned(), entry.clone()))?,
         };
         let entry = match edit {
             Edit::Add(entry) | Edit::Set(entry) => {
@@ -149,41 +155,54 @@ impl Registry {
             .section
             .as_object_mut()
             .map(|section| section.entry("servers").or_insert(json!({})));
-        let cause = format!("mcp or mcp.servers in {} is not an object", self.location);
-        servers
-            .and_then(Value::as_object_mut)
-            .ok_or_else(|| Problem::new(cause, "Mend or remove it in the file."))
+        let misshapen =
+            || RegistryError::SectionMisshapen { location: self.location.clone() }.into();
+        servers.and_then(Value::as_object_mut).ok_or_else(misshapen)
     }
 
-    fn vet(&self, entry: &Value, saved: &Value) -> Result<Vec<String>, Problem> {
+    /// Rewrites the named entry, or each one, that has an older spelling.
+    pub fn modernize(&mut self, name: Option<&str>) -> Result<Vec<Modernized>, Problem> {
+        let each = self
+            .select(name)?
+            .into_iter()
+            .map(|(name, entry)| (name.to_owned(), modernize(entry).1));
+        let older: Vec<_> = each.filter(|(_, notes)| !notes.is_empty()).collect();
+        let fix = |(name, notes): (String, _)| Modernized {
+            outcome: self.edit(&name, &Edit::Modernize).map(|_| notes),
+            name,
+        };
+        Ok(older.into_iter().map(fix).collect())
+    }
+
+    fn vet(&self, entry: &Value, saved: &Value) -> Result<Vec<String>, RegistryError> {
         let known = if saved.is_null() { Vec::new() } else { self.faults(saved) };
-        let at = |entry: &Value, path: &str| {
-            path.split('.').fold(entry, |value, key| &value[key]).clone()
-        };
-        let is_old = |fault: &schema::Fault| {
-            known.contains(fault) && at(entry, &fault.path) == at(saved, &fault.path)
-        };
-        let mut added: Vec<_> =
-            self.faults(entry).iter().filter(|f| !is_old(f)).map(ToString::to_string).collect();
-        added.extend(
-            holds_key(entry, "$include").then(|| "$include cannot be saved from here".to_owned()),
+        let mut faults = self.faults(entry);
+        faults.retain(|fault| {
+            !known.contains(fault) || value_at(entry, &fault.path) != value_at(saved, &fault.path)
+        });
+        faults.extend(
+            holds_key(entry, "$include").then(|| Fault {
+                path: "$include".into(),
+                rule: "cannot be saved from here".into(),
+            }),
         );
-        if !added.is_empty() {
-            return Err(Problem::new(
-                added.join("; "),
-                "Nothing was saved, as OpenClaw would refuse the whole file. Correct that.",
-            ));
+        if !faults.is_empty() {
+            return Err(RegistryError::Refused { faults });
         }
-        let urls = json!([
-            entry["url"],
-            entry["oauth"]["redirectUrl"],
-            entry["oauth"]["clientMetadataUrl"]
-        ]);
-        let in_urls = Variables::referenced_in(&urls);
+        // OpenClaw leaves a reference with no value as it is, which most parts of a URL can hold.
+        let urls =
+            FIELDS.iter().filter(|field| matches!(field.kind, Kind::Url | Kind::DocumentUrl));
+        let expanded = urls.filter_map(|field| {
+            Some(self.variables.expand(value_at(entry, field.path)?.as_str()?))
+        });
+        let spoil_a_url: Vec<_> = expanded
+            .filter(|url| url::Url::parse(&url.text).is_err())
+            .flat_map(|url| url.unset)
+            .collect();
         let unset = Variables::referenced_in(entry)
             .into_iter()
             .filter(|name| self.variables.get(name).is_none());
-        let warnings = unset.map(|name| match in_urls.contains(&name) {
+        let warnings = unset.map(|name| match spoil_a_url.contains(&name) {
             true => format!(
                 "{name} is not set here. OpenClaw will refuse the whole file until it is set."
             ),
@@ -192,8 +211,21 @@ impl Registry {
         let fresh = unknown_keys(entry).filter(|key| saved.get(key).is_none());
         Ok(warnings
             .chain(fresh.map(|key| format!("{key} is not a known key, and has no effect.")))
+            .chain(command_with_http(entry).map(|problem| problem.to_string()))
             .collect())
     }
+}
+
+/// People expect the command to be started and then reached over HTTP, which no client does.
+pub(super) fn command_with_http(entry: &Value) -> Option<Problem> {
+    let transport = non_blank(&entry["command"])
+        .and(non_blank(&entry["transport"]).filter(|name| *name != "stdio"))?;
+    Some(Problem::new(
+        format!(
+            "it has a command, so it is spoken to over stdio and its transport, {transport}, is ignored"
+        ),
+        "If the program serves HTTP, start it yourself and save its url in place of the command. If not, remove transport.",
+    ))
 }
 
 pub(super) fn unknown_keys(entry: &Value) -> impl Iterator<Item = &str> {
@@ -202,7 +234,7 @@ pub(super) fn unknown_keys(entry: &Value) -> impl Iterator<Item = &str> {
         .into_iter()
         .flat_map(|fields| fields.keys())
         .map(String::as_str)
-        .filter(|key| !SERVER_KEYS.contains(key))
+        .filter(|key| fields::keys_of("").all(|known| known != *key))
 }
 
 fn holds_key(value: &Value, wanted: &str) -> bool {
@@ -217,9 +249,7 @@ fn holds_key(value: &Value, wanted: &str) -> bool {
 
 fn new_name(name: &str) -> Result<String, Problem> {
     match name.trim() {
-        "" | "__proto__" | "$include" => {
-            Err(Problem::new(format!("{name:?} cannot be a server's name"), "Choose another."))
-        }
+        "" | "__proto__" | "$include" => Err(RegistryError::BadName { name: name.into() }.into()),
         name => Ok(name.to_owned()),
     }
 }
@@ -257,6 +287,10 @@ mod tests {
             registry.edit(" a ", &Edit::Set(json!({"url": "${BASE}/mcp", "comand": 1}))).unwrap();
         assert!(warnings[0].contains("refuse the whole file") && warnings[1].contains("comand"));
         assert!(registry.find("a").is_ok());
+        for url in ["https://a/${KEY}/mcp", "https://a?key=${KEY}", "https://${HOST}/mcp"] {
+            let warnings = registry.edit("a", &Edit::Set(json!({"url": url}))).unwrap();
+            assert!(warnings[0].contains("cannot start"), "{url}");
+        }
     }
 
     #[test]

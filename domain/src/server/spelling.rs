@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value, json};
 
-use super::schema::{CODEX_KEYS, OAUTH_KEYS, SERVER_KEYS};
+use super::fields::{FIELDS, Unit, keys_of};
 
 /// Rewrites an entry in today's spelling, and says what changed. Today's key beats an older one.
 pub fn modernize(entry: &Value) -> (Value, Vec<String>) {
@@ -10,26 +10,22 @@ pub fn modernize(entry: &Value) -> (Value, Vec<String>) {
     let Some(fields) = entry.as_object_mut() else { return (entry, notes) };
     rename(fields, &mut notes, |key, value| match key {
         "type" if value == "stdio" => Some(("transport", None)),
-        "type" => Some(("transport", Some(json!(transport_name(value)?)))),
-        "disabled" => Some(("enabled", Some(json!(!value.as_bool()?)))),
+        "type" => Some(("transport", Some(json!(transport_name(value.as_str()?)?)))),
         _ => {
-            let current = current_name(key)?;
-            let is_in_seconds = ["timeout", "connectTimeout"].contains(&camel_case(key).as_str());
-            Some((
-                current,
-                Some(if is_in_seconds { milliseconds(value.as_f64()?) } else { value.clone() }),
-            ))
+            let (current, unit) = current_name(key)?;
+            Some((current, Some(unit.read(value)?)))
         }
     });
-    for (section, known) in [("codex", CODEX_KEYS), ("oauth", OAUTH_KEYS)] {
+    for section in ["codex", "oauth"] {
         if let Some(Value::Object(inner)) = fields.get_mut(section) {
             rename(inner, &mut notes, |key, value| {
-                Some((snake_case_of(key, known)?, Some(value.clone())))
+                Some((snake_case_of(key, section)?, Some(value.clone())))
             });
         }
     }
     if let Some(transport) = fields.get_mut("transport")
-        && let Some(name) = transport_name(transport).filter(|name| transport != name)
+        && let Some(name) =
+            transport.as_str().and_then(transport_name).filter(|name| transport != name)
     {
         notes.push(format!("the transport {transport} is spelled {name}"));
         *transport = json!(name);
@@ -48,23 +44,12 @@ pub fn modernize(entry: &Value) -> (Value, Vec<String>) {
 }
 
 /// Today's name for an older key of an entry.
-pub(super) fn current_name(key: &str) -> Option<&'static str> {
-    match camel_case(key).as_str() {
-        "timeout" => Some("requestTimeoutMs"),
-        "connectTimeout" | "connectionTimeout" => Some("connectionTimeoutMs"),
-        "workingDirectory" => Some("cwd"),
-        "disabled" => Some("enabled"),
-        _ => snake_case_of(key, SERVER_KEYS),
-    }
-}
-
-pub(super) fn milliseconds(seconds: f64) -> Value {
-    let microseconds = (seconds * 1e6).round();
-    if microseconds % 1e3 == 0.0 && microseconds.abs() < 9e15 {
-        json!((microseconds / 1e3) as i64)
-    } else {
-        json!(seconds * 1e3)
-    }
+pub(crate) fn current_name(key: &str) -> Option<(&'static str, Unit)> {
+    let camel = camel_case(key);
+    let renamed = FIELDS.iter().find_map(|field| {
+        Some((field.path, field.older.iter().find(|(name, _)| *name == camel)?.1))
+    });
+    renamed.or_else(|| Some((snake_case_of(key, "")?, Unit::Same)))
 }
 
 fn rename(
@@ -85,17 +70,18 @@ fn rename(
     }
 }
 
-fn transport_name(value: &Value) -> Option<&'static str> {
-    match value.as_str()?.to_ascii_lowercase().replace(['-', '_'], "").trim() {
+/// Our name for an HTTP transport, however it is spelt.
+pub fn transport_name(text: &str) -> Option<&'static str> {
+    match text.to_ascii_lowercase().replace(['-', '_'], "").trim() {
         "http" | "streamablehttp" => Some("streamable-http"),
         "sse" => Some("sse"),
         _ => None,
     }
 }
 
-fn snake_case_of(key: &str, known: &[&'static str]) -> Option<&'static str> {
+fn snake_case_of(key: &str, section: &str) -> Option<&'static str> {
     let camel = key.contains('_').then(|| camel_case(key))?;
-    known.iter().copied().find(|name| *name == camel)
+    keys_of(section).find(|name| *name == camel)
 }
 
 fn camel_case(key: &str) -> String {

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Registry, Server, modernize};
+use super::{Registry, Server, launch::DEFAULT_CONNECT_MS, modernize};
 
 pub fn status_entry(name: &str, saved: &Value, server: Option<&Server>) -> Value {
     let (entry, enabled) = (modernize(saved).0, Registry::is_enabled(saved));
@@ -14,7 +14,8 @@ pub fn status_entry(name: &str, saved: &Value, server: Option<&Server>) -> Value
         "transport": server.map(Server::transport_name),
         "launch": server.map(|server| &server.summary),
         "requestTimeoutMs": server.map(|server| server.request_timeout.as_millis() as u64),
-        "connectionTimeoutMs": server.map(|server| server.connect_timeout.as_millis() as u64),
+        // It is OpenClaw's limit that is shown, which allows nothing for a download.
+        "connectionTimeoutMs": server.map(|server| if server.may_download { DEFAULT_CONNECT_MS } else { server.connect_timeout.as_millis() as u64 }),
         "supportsParallelToolCalls": server.map(|server| server.allows_parallel_calls),
         "toolFilter": entry["toolFilter"],
         "codex": entry["codex"],

@@ -1,8 +1,15 @@
 //! What the page's forms mean.
 
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
-use crate::{Problem, server::Changes, tool::ToolFilter};
+use crate::{
+    Problem,
+    server::{
+        Changes,
+        fields::{FIELDS, Transports},
+    },
+    tool::ToolFilter,
+};
 
 /// A submitted form, or a query. A name may repeat.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -26,27 +33,13 @@ impl Form {
         !self.text(name).is_empty()
     }
 
-    fn filled(&self, name: &str) -> Option<&str> {
-        Some(self.text(name).trim()).filter(|text| !text.is_empty())
-    }
-
-    fn lines(&self, name: &str) -> impl Iterator<Item = &str> {
-        self.text(name).lines().map(str::trim).filter(|line| !line.is_empty())
-    }
-
-    /// The error counts lines and never quotes one, as it may hold a secret.
-    fn pairs(&self, name: &str, separators: &[char]) -> Result<Option<Value>, Problem> {
-        let pair = |(index, line): (usize, &str)| match line.split_once(separators) {
-            Some((key, value)) if !key.trim().is_empty() => {
-                Ok((key.trim().to_owned(), value.trim().into()))
-            }
-            _ => Err(Problem::new(
-                format!("line {} of {name} has no name, or no {}", index + 1, separators[0]),
-                format!("Write each line as NAME{}VALUE.", separators[0]),
-            )),
-        };
-        let all: Map<_, _> = self.lines(name).enumerate().map(pair).collect::<Result<_, _>>()?;
-        Ok((!all.is_empty()).then(|| all.into()))
+    fn lines(&self, name: &str) -> Vec<String> {
+        self.text(name)
+            .lines()
+            .map(str::trim)
+            .filter(|line| !line.is_empty())
+            .map(str::to_owned)
+            .collect()
     }
 }
 
@@ -55,30 +48,38 @@ pub struct NewServer {
     pub name: String,
     pub entry: Value,
     pub probe: bool,
+    /// A URL that is not probed gets its likely transport written down, in place of OpenClaw's SSE.
+    pub guesses_transport: bool,
 }
 
 impl NewServer {
     pub fn from_form(form: &Form) -> Result<Self, Problem> {
-        let (mut changes, kind) =
-            (Changes::default(), if form.text("kind") == "url" { "url" } else { "command" });
-        let target = form
-            .filled(kind)
-            .ok_or_else(|| Problem::new(format!("the {kind} is blank"), "Give one."))?;
-        changes.set(kind, Some(target));
-        if kind == "url" {
-            changes
-                .set("transport", form.filled("transport"))
-                .set("headers", form.pairs("headers", &[':', '='])?)
-                .set("auth", form.has("oauth").then_some("oauth"));
+        let (kind, other) = if form.text("kind") == "url" {
+            ("url", Transports::Stdio)
         } else {
-            let args: Vec<_> = form.lines("args").collect();
-            changes
-                .set("args", (!args.is_empty()).then_some(args))
-                .set("env", form.pairs("env", &['='])?)
-                .set("cwd", form.filled("cwd"));
+            ("command", Transports::Http)
+        };
+        if form.lines(kind).is_empty() {
+            return Err(Problem::new(
+                format!("the {kind} is blank"),
+                format!("Type the server's {kind}, or choose the other kind of server."),
+            ));
         }
+        let mut changes = Changes::default();
+        for field in
+            FIELDS.iter().filter(|field| field.control.is_some() && field.transports != other)
+        {
+            changes.set_typed(field, &form.lines(field.path))?;
+        }
+        // The tick for `auth` once had this name, and a script may still send it.
+        changes.set("auth", (kind == "url" && form.has("oauth")).then_some("oauth"));
         let name = form.text("name").trim().to_owned();
-        Ok(Self { name, entry: changes.apply(&json!({}))?, probe: form.has("probe") })
+        Ok(Self {
+            name,
+            entry: changes.apply(&json!({}))?,
+            probe: form.has("probe"),
+            guesses_transport: true,
+        })
     }
 }
 
@@ -132,6 +133,6 @@ mod tests {
         let http = json!({"url": "http://h/", "headers": {"X-A": "b=c"}});
         assert_eq!(entry(&format!("kind=url&{both}")), Ok(http));
         let problem = entry("command=x&env=hush").unwrap_err().to_string();
-        assert!(problem.contains("line 1 of env") && !problem.contains("hush"));
+        assert!(problem.contains("item 1 of env") && !problem.contains("hush"));
     }
 }

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::Form;
 use crate::{
     Problem,
-    tool::{type_name, typed_argument},
+    tool::{resolved, type_name, typed_argument},
 };
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -41,6 +41,7 @@ fn choices(property: &Value) -> Vec<Value> {
 }
 
 pub fn tool_fields(schema: &Value, earlier: &Value) -> Vec<Field> {
+    let schema = &resolved(schema);
     let required = schema["required"].as_array().map_or(&[][..], Vec::as_slice);
     let field = |(name, property): (&String, &Value)| Field {
         name: name.clone(),
@@ -65,6 +66,7 @@ pub fn tool_fields(schema: &Value, earlier: &Value) -> Vec<Field> {
 
 /// A blank field is left out, unless the tool requires it.
 pub fn tool_arguments(schema: &Value, form: &Form) -> Result<Value, Problem> {
+    let schema = &resolved(schema);
     let fields = tool_fields(schema, &Value::Null).into_iter();
     let given = fields.filter(|field| field.is_required || form.has(&field.name)).map(|field| {
         let (property, text) = (&schema["properties"][&field.name], form.text(&field.name));

@@ -1,10 +1,11 @@
 //! Recognises a command line that starts OpenClaw's bridge or clawmcp on this machine.
 
+use crate::text::program_name;
+
 /// Programs that only start the program that they are given. `ssh`, `docker` and `wsl` are not
 /// among them, because they start it on another system.
 const RUNNERS: [&str; 11] =
     ["npx", "npm", "node", "pnpm", "pnpx", "yarn", "bun", "bunx", "uvx", "pipx", "cmd"];
-const SUFFIXES: [&str; 5] = [".exe", ".cmd", ".bat", ".mjs", ".js"];
 /// The flags that say which Gateway to reach, and with which secret.
 const CONNECTION_FLAGS: [&str; 5] =
     ["--url", "--token", "--token-file", "--password", "--password-file"];
@@ -34,13 +35,6 @@ impl Verb {
             Self::Hook => "hook",
         }
     }
-}
-
-/// `npx` for `C:\nodejs\npx.cmd`, and `openclaw` for `openclaw@latest`.
-fn program_name(word: &str) -> String {
-    let file = word.rsplit(['/', '\\']).next().unwrap_or_default().to_lowercase();
-    let name = SUFFIXES.iter().find_map(|suffix| file.strip_suffix(suffix)).unwrap_or(&file);
-    name.split('@').next().unwrap_or_default().to_owned()
 }
 
 /// Each flag in `names` with its value, whether it is written `--url X` or `--url=X`, and the other words.

@@ -6,7 +6,7 @@ use super::{Change, Invocation, Verb, Wanted, misshapen};
 use crate::{
     Problem,
     config::Variables,
-    exchange::{Client, import},
+    exchange::{Client, Importer, Source},
     server::{Registry, Server},
 };
 
@@ -65,7 +65,15 @@ impl OwnEntry {
         process: &Variables,
     ) -> Result<Option<Server>, Problem> {
         let document = json!({client.list_key(): {"entry": self.entry}});
-        let mut entry = import(client, &[document], ".").pop().map_or(json!({}), |read| read.entry);
+        let importer = Importer {
+            client,
+            os: wanted.os,
+            variables: process.clone(),
+            folder: ".".into(),
+            repository: None,
+        };
+        let mut entry =
+            importer.import(&[Source::pasted(document)]).pop().map_or(json!({}), |read| read.entry);
         let mut env = entry["env"].as_object().cloned().unwrap_or_default();
         // A client passes on a variable that is not set as an empty one, or not at all.
         env.retain(|_, value| {

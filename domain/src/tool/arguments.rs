@@ -9,7 +9,24 @@ fn types(property: &Value) -> Vec<&str> {
         property["type"].as_array().map_or(std::slice::from_ref(&property["type"]), Vec::as_slice);
     let alternatives =
         ["anyOf", "oneOf"].into_iter().filter_map(|key| property[key].as_array()).flatten();
-    own.iter().filter_map(Value::as_str).chain(alternatives.flat_map(types)).collect()
+    let choices = property["enum"].as_array().into_iter().flatten().chain(property.get("const"));
+    let of_choices =
+        choices.filter(|_| property.get("type").is_none()).map(|choice| match choice {
+            Value::Null => "null",
+            Value::Bool(_) => "boolean",
+            Value::Number(_) => "number",
+            Value::String(_) => "string",
+            Value::Array(_) => "array",
+            Value::Object(_) => "object",
+        });
+    let mut all: Vec<_> = own
+        .iter()
+        .filter_map(Value::as_str)
+        .chain(of_choices)
+        .chain(alternatives.flat_map(types))
+        .collect();
+    all.dedup();
+    all
 }
 
 pub fn type_name(property: &Value) -> String {
@@ -45,6 +62,7 @@ pub fn typed_argument(name: &str, property: &Value, text: &str) -> Result<Value,
 }
 
 pub fn arguments_from_pairs(pairs: &[String], schema: &Value) -> Result<Value, Problem> {
+    let schema = &super::resolved(schema);
     let known = || {
         schema["properties"]
             .as_object()
@@ -69,7 +87,9 @@ pub fn arguments_from_pairs(pairs: &[String], schema: &Value) -> Result<Value, P
         }
         Ok((name.to_owned(), typed_argument(name, &schema["properties"][name], text)?))
     });
-    typed.collect()
+    typed
+        .collect::<Result<_, Problem>>()
+        .map_err(|problem| problem.of_kind(crate::ProblemKind::InvalidArguments))
 }
 
 #[cfg(test)]
@@ -77,6 +97,33 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+
+    #[test]
+    fn a_type_is_found_behind_any_chain_of_references() {
+        let definitions = json!({"Id": {"type": "string"}, "a b": {"$ref": "#/$defs/Id"}, "Loop": {"anyOf": [{"$ref": "#/$defs/Loop"}, {"$ref": "#/$defs/Loop"}, {"type": "string"}]}});
+        let to = |name: &str| json!({"$ref": format!("#/$defs/{name}")});
+        for id in [
+            to("Id"),
+            to("a%20b"),
+            to("Loop"),
+            json!({"allOf": [to("Id")]}),
+            json!({"anyOf": [to("Id"), {"type": "null"}]}),
+            json!({"enum": ["2003"]}),
+        ] {
+            let mut definitions = definitions.clone();
+            definitions["Root"] = json!({"properties": {"id": id}});
+            for schema in [
+                json!({"$defs": definitions, "properties": {"id": id}}),
+                json!({"$defs": definitions, "$ref": "#/$defs/Root"}),
+            ] {
+                assert_eq!(
+                    arguments_from_pairs(&["id=2003".into()], &schema),
+                    Ok(json!({"id": "2003"})),
+                    "{id}"
+                );
+            }
+        }
+    }
 
     #[test]
     fn the_schema_decides_what_a_value_is() {

@@ -130,6 +130,14 @@ impl Home {
         self.program("/bin/sh", &[&["-c", capped, &self.binary], args].concat())
     }
 
+    pub async fn run_with_input(&self, args: &[&str], input: &str) -> Output {
+        let mut child = self.command(args).spawn().unwrap();
+        tokio::io::AsyncWriteExt::write_all(&mut child.stdin.take().unwrap(), input.as_bytes())
+            .await
+            .unwrap();
+        Output::of(child).await
+    }
+
     pub async fn run(&self, args: &[&str]) -> Output {
         Output::of(self.command(args).spawn().unwrap()).await
     }

@@ -37,6 +37,12 @@ pub struct Site {
     /// Where `/away` redirects to, and where `/sse` sends messages.
     pub elsewhere: String,
     pub session: u64,
+    /// Added to the authorization server's metadata.
+    pub metadata: Value,
+    /// It gives a refresh token only for `offline_access`.
+    pub is_openid: bool,
+    /// The answer to each registration, with status 400.
+    pub registration_refusal: Option<Value>,
     granted_scope: String,
     stream: Option<mpsc::UnboundedSender<String>>,
 }
@@ -88,6 +94,7 @@ impl Site {
         let has = |name, value: String| headers.get(name).is_some_and(|given| *given == value);
         let request: Value = serde_json::from_str(body).unwrap_or_default();
         let reply = json!({"jsonrpc": "2.0", "id": request["id"], "result": answers::result(&request, false)});
+        let reply = answers::refusal(&request).unwrap_or(reply);
         let lacking = self.scope_for_calls.filter(|scope| {
             request["method"] == "tools/call" && !self.granted_scope.contains(scope)
         });
@@ -115,6 +122,18 @@ impl Site {
                 ([("content-type", "text/event-stream")], format!("data: {reply}\n\n"))
                     .into_response()
             }
+            // A load balancer that needs its cookie back, and with `elsewhere` set, never gets it.
+            ("POST", "/balanced") => match request["method"].as_str() {
+                Some("initialize") => {
+                    ([("set-cookie", "machine=2; Path=/; HttpOnly")], Json(reply)).into_response()
+                }
+                _ if !has("cookie", format!("machine=2{}", self.elsewhere)) => {
+                    (StatusCode::MISDIRECTED_REQUEST, "wrong machine").into_response()
+                }
+                _ if request["id"].is_null() => StatusCode::ACCEPTED.into_response(),
+                _ => ([("content-type", "text/event-stream")], format!("data: {reply}\n\n"))
+                    .into_response(),
+            },
             (_, "/away") => Redirect::temporary(&self.elsewhere).into_response(),
             (_, "/endless") => {
                 let chunk = Ok::<_, std::convert::Infallible>(vec![b'x'; 1 << 20]);
@@ -171,7 +190,19 @@ impl Site {
             "/.well-known/oauth-authorization-server" => {
                 let endpoints = ["authorization", "token", "registration", "revocation"]
                     .map(|name| (format!("{name}_endpoint"), format!("{origin}/{name}")));
-                endpoints.into_iter().chain([("issuer".to_owned(), origin.to_owned())]).collect()
+                let mut metadata: Value = endpoints
+                    .into_iter()
+                    .chain([("issuer".to_owned(), origin.to_owned())])
+                    .collect();
+                self.metadata
+                    .as_object()
+                    .into_iter()
+                    .flatten()
+                    .for_each(|(key, value)| metadata[key] = value.clone());
+                metadata
+            }
+            "/registration" if let Some(refusal) = &self.registration_refusal => {
+                return Some((StatusCode::BAD_REQUEST, Json(refusal.clone())).into_response());
             }
             "/registration" if self.refuses_ip_redirects && body.contains("127.0.0.1") => {
                 return refuse(StatusCode::BAD_REQUEST, "invalid_redirect_uri");
@@ -205,6 +236,8 @@ impl Site {
                 }
                 let [access, refresh] = [("access", self.generation), ("refresh", self.refreshes)]
                     .map(|(kind, n)| format!("MARKER-{kind}-{n}"));
+                let refresh = (!self.is_openid || self.granted_scope.contains("offline_access"))
+                    .then_some(refresh);
                 json!({"access_token": access, "refresh_token": refresh, "token_type": "Bearer", "expires_in": self.expires_in})
             }
             _ => return None,

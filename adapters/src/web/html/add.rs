@@ -1,8 +1,42 @@
 //! The form for a new server.
 
+use clawmcp_domain::server::fields::{Control, FIELDS, Field, Kind, Transports};
 use maud::{Markup, html};
 
 use super::links;
+
+fn control(field: &Field, Control { label, hint }: Control) -> Markup {
+    let name = field.path;
+    match field.kind {
+        Kind::Switch => {
+            html! { label.tick { input type="checkbox" name=(name) value="true"; (label) } }
+        }
+        Kind::Choice([only]) => {
+            html! { label.tick { input type="checkbox" name=(name) value=(only); (label) } }
+        }
+        Kind::Choice(choices) => html! {
+            label {
+                (label)
+                select name=(name) {
+                    option value="" { (hint) }
+                    // The choice of a command above stands for stdio.
+                    @for choice in choices.iter().filter(|choice| **choice != "stdio") { option { (choice) } }
+                }
+            }
+        },
+        Kind::Arguments | Kind::Pairs(_) | Kind::ToolNames | Kind::AgentIds => html! {
+            label { (label) small { (hint) } textarea name=(name) rows="2" {} }
+        },
+        kind => html! {
+            label { (label) @if !hint.is_empty() { small { (hint) } } input name=(name) inputmode=[(kind == Kind::Url).then_some("url")]; }
+        },
+    }
+}
+
+fn controls(transports: Transports) -> Markup {
+    let fields = FIELDS.iter().filter(|field| field.transports == transports);
+    html! { @for field in fields { @if let Some(shown) = field.control { (control(field, shown)) } } }
+}
 
 pub fn form(is_open: bool) -> Markup {
     html! {
@@ -16,25 +50,9 @@ pub fn form(is_open: bool) -> Markup {
                         label.tick { input type="radio" name="kind" value="command" checked; "a command on this machine" }
                         label.tick { input type="radio" name="kind" value="url"; "a web address" }
                     }
-                    div.fields.for-command {
-                        label { "Command" input name="command" placeholder="npx"; }
-                        label { "Arguments" small { "One on each line, with no quotes" } textarea name="args" rows="2" {} }
-                        label { "Environment" small { "NAME=VALUE on each line. Write ${NAME} to keep a secret out of the file." } textarea name="env" rows="2" {} }
-                        label { "Working folder" input name="cwd"; }
-                    }
-                    div.fields.for-url {
-                        label { "URL" input name="url" inputmode="url" placeholder="https://example.com/mcp"; }
-                        label {
-                            "Transport"
-                            select name="transport" {
-                                option value="" { "Find out" }
-                                option { "streamable-http" }
-                                option { "sse" }
-                            }
-                        }
-                        label { "Headers" small { "Name: value on each line" } textarea name="headers" rows="2" {} }
-                        label.tick { input type="checkbox" name="oauth"; "It needs an OAuth login" }
-                    }
+                    div.fields.for-command { (controls(Transports::Stdio)) }
+                    div.fields.for-url { (controls(Transports::Http)) }
+                    (controls(Transports::Any))
                     label.tick { input type="checkbox" name="probe" checked; "Check that it works before saving" }
                     div.buttons { button.primary { "Add server" } }
                 }

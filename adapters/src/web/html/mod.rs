@@ -67,7 +67,7 @@ pub fn problem_page(problem: &Problem) -> Markup {
 /// Our messages put commands between backticks.
 fn with_code(text: &str) -> Markup {
     html! {
-        @for (index, part) in text.split('`').enumerate() {
+        @for (index, part) in crate::profile::applied_to(text).split('`').enumerate() {
             @if index % 2 == 1 { code { (part) } } @else { (part) }
         }
     }

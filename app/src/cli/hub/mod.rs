@@ -120,7 +120,7 @@ impl HubArgs {
         let registry = wiring.servers().load().await?;
         let mut servers = Vec::new();
         // OpenClaw's agent names every server, and must not lose them all when one is removed.
-        let is_lenient = self.shared && self.server.iter().any(|name| registry.find(name).is_ok());
+        let is_lenient = self.shared && self.server.iter().any(|name| registry.get(name).is_some());
         for name in &self.server {
             match registry.find(name) {
                 Err(problem) if !is_lenient => return Err(problem),

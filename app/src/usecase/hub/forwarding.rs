@@ -89,6 +89,7 @@ fn late(server: &Server, what: &str, flag: &str) -> Problem {
         cause,
         format!("If it is only busy, run `{}`.", command_for("configure", &server.name, flag)),
     )
+    .of_kind(ProblemKind::TimedOut)
 }
 
 /// Gives what must be held for as long as the call runs. A client that is not reading its results takes

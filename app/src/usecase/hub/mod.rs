@@ -46,6 +46,7 @@ const CONFIG_SETTLE: Duration = Duration::from_millis(100);
 
 pub struct HubParts {
     pub sharing: Sharing,
+    pub profile: Option<String>,
     pub servers: Servers,
     /// The same servers, in a front's folder and environment.
     pub servers_at: Box<dyn Fn(&Origin) -> Servers + Send + Sync>,

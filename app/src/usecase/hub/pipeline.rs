@@ -62,7 +62,7 @@ impl HubSession for Session {
                 } else {
                     "The call was not made."
                 };
-                let content = json!([{"type": "text", "text": format!("{problem} {aftermath}")}]);
+                let content = json!([{"type": "text", "text": self.for_profile(&format!("{problem} {aftermath}"))}]);
                 Ok(RawResult::of(&json!({"content": content, "isError": true})))
             }
             answer => answer,
@@ -79,6 +79,10 @@ impl HubSession for Session {
 }
 
 impl Session {
+    fn for_profile(&self, words: &str) -> String {
+        clawmcp_domain::text::for_profile(words, self.hub.parts.profile.as_deref()).into_owned()
+    }
+
     async fn answer(
         &self,
         request: Request,
@@ -250,7 +254,8 @@ impl Session {
         let grant = &self.client.grant;
         let each = view.members.iter().enumerate().filter_map(|(index, member)| {
             let is_allowed = |tool: &ListedTool| grant.allows_every_tool() || view.catalog.routes().any(|route| route.server == index && route.tool.name == tool.name && grant.allows_tool(route));
-            let status = member.supervisor.status(is_allowed);
+            let mut status = member.supervisor.status(is_allowed);
+            status["remedy"] = status["remedy"].as_str().map(|remedy| self.for_profile(remedy)).into();
             match grant.allows_every_tool() {
                 true => Some(status),
                 false => (status["tools"] != 0).then(|| json!({"name": status["name"], "state": status["state"], "tools": status["tools"]})),

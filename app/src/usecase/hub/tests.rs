@@ -160,9 +160,16 @@ async fn hub(machine: &Arc<Machine>, documents: &Documents, confirmer: MockConfi
     let same = servers.clone();
     let servers_at = Box::new(move |_: &Origin| same.clone());
     let (confirmer, system) = (Arc::new(confirmer), Arc::new(Clock));
-    Hub::new(HubParts { sharing: Sharing::Background, servers, servers_at, confirmer, system })
-        .await
-        .unwrap()
+    Hub::new(HubParts {
+        profile: None,
+        sharing: Sharing::Background,
+        servers,
+        servers_at,
+        confirmer,
+        system,
+    })
+    .await
+    .unwrap()
 }
 
 struct Client(&'static str, Arc<dyn HubSession>);

@@ -2,6 +2,7 @@
 
 use clawmcp_domain::{
     Problem,
+    errors::LoginError,
     oauth::{Client, DEFAULT_REDIRECT, Login, Pending, Provider, Redirect},
     server::{HttpLaunch, Server},
     text::command_for,
@@ -15,6 +16,8 @@ use super::{Logins, http_and_key, must_log_in, per_requester};
 pub struct LoginOptions {
     pub store: Option<String>,
     pub client: Option<Client>,
+    /// An issuer to accept besides the one that is asked.
+    pub issuer: Option<String>,
 }
 
 pub struct Begun {
@@ -50,7 +53,8 @@ impl Logins {
             .map(|(store, _)| store.name().to_owned());
         let (store, notice) = self.choose_store(options.store.or(in_use)).await?;
         let existing = existing.map(|(_, login)| login).unwrap_or_default();
-        let (provider, challenge) = self.authorizer.discover(http).await?;
+        let issuer = options.issuer.or(existing.accepted_issuer());
+        let (provider, challenge) = self.authorizer.discover(http, issuer.clone()).await?;
         let scope = existing.next_scope(settings.scope.as_deref(), &challenge, &provider);
         let mut redirect_url = settings.redirect_url.clone().unwrap_or(DEFAULT_REDIRECT.into());
         let document = settings
@@ -67,14 +71,10 @@ impl Logins {
                 .register(http, &provider, &mut redirect_url, scope.as_deref())
                 .await
                 .map_err(|problem| {
-                    let remedy = format!(
-                        "If you have a client id, run `{}`.",
-                        command_for("login", &server.name, "--client-id ID")
-                    );
-                    Problem::new(
-                        format!("clawmcp could not register as a client: {}", problem.cause()),
-                        remedy,
-                    )
+                    Problem::from(LoginError::RegistrationRefused {
+                        server: &server.name,
+                        reason: problem.cause(),
+                    })
                 })?,
         };
         let pending = Pending {
@@ -86,6 +86,7 @@ impl Logins {
             redirect_url,
             scope,
             store,
+            issuer,
         };
         let url = self.authorizer.authorization_url(http, &pending)?;
         let begun = Begun {
@@ -152,7 +153,7 @@ impl Logins {
 
     /// Finishes the login that `redirect` belongs to, and gives its store's name. One that belongs
     /// to none gives nothing, and spoils none.
-    pub async fn finish(
+    pub(super) async fn redeem(
         &self,
         server: &Server,
         redirect: &Redirect,
@@ -182,28 +183,5 @@ impl Logins {
             }
         }
         failure.map_or(Ok(None), Err)
-    }
-
-    /// The store's name, once another process has finished this login.
-    pub async fn finished_elsewhere(
-        &self,
-        server: &Server,
-        begun: &Begun,
-    ) -> Result<Option<String>, Problem> {
-        let key = http_and_key(server)?.1;
-        if self
-            .vault
-            .pending(&key, self.system.now())
-            .await?
-            .iter()
-            .any(|pending| pending.state == begun.state)
-        {
-            return Ok(None);
-        }
-        let found =
-            self.vault.find(&key).await?.filter(|(_, login)| login.access_token().is_some());
-        found
-            .map(|(store, _)| Some(store.name().to_owned()))
-            .ok_or_else(|| must_log_in(server, "the login was called off"))
     }
 }

@@ -5,20 +5,21 @@ mod flow;
 pub mod tests;
 mod tokens;
 mod vault;
+mod waiting;
 
 use std::sync::Arc;
 
 use clawmcp_domain::{
     Problem, Secret,
+    errors::LoginError,
     oauth::{Login, credential_key},
     server::{HttpLaunch, Server},
-    text::{command_for, shell_word},
 };
 use clawmcp_ports::{
-    oauth::{Authorizer, OpenClawAccounts},
+    oauth::{AuthProfile, Authorizer, OpenClawAccounts},
     system::System,
 };
-pub use flow::{Begun, LoginOptions};
+pub use flow::LoginOptions;
 use serde_json::{Value, json};
 pub use vault::Vault;
 
@@ -48,7 +49,7 @@ fn http_and_key(server: &Server) -> Result<(&HttpLaunch, String), Problem> {
 }
 
 fn must_log_in(server: &Server, cause: impl Into<String>) -> Problem {
-    Problem::new(cause, format!("Run `{}`.", command_for("login", &server.name, "")))
+    LoginError::Needed { server: &server.name, reason: cause.into() }.into()
 }
 
 fn per_requester() -> Problem {
@@ -88,7 +89,7 @@ impl Logins {
         let mut login = Login::default();
         let (store, is_pending) = match &settings.auth_profile {
             Some(id) => {
-                login.accept(&json!({"access_token": self.profile_token(id)?.expose()}), 0);
+                login.accept(&json!({"access_token": self.profile_token(server, id)?.expose()}), 0);
                 (Some("auth-profile".to_owned()), false)
             }
             None => {
@@ -117,22 +118,22 @@ impl Logins {
         })
     }
 
-    /// clawmcp reads a profile and never refreshes it: its provider's flow is OpenClaw's.
-    fn profile_token(&self, id: &str) -> Result<Secret, Problem> {
-        let provider = shell_word(id.split(':').next().unwrap_or(id));
-        let sign_in = format!("`openclaw models auth login --provider {provider}`");
-        let profile = self.accounts.auth_profile(id)?;
-        let profile = profile.ok_or_else(|| {
-            Problem::new(
-                format!("OpenClaw has no auth profile {id:?}"),
-                format!("Make it with {sign_in}."),
-            )
-        })?;
-        if profile.expires_at.is_some_and(|time| time <= self.system.now()) {
-            let remedy = format!(
-                "OpenClaw renews it when it next uses it, as `openclaw mcp probe` does. Or run {sign_in}."
-            );
-            return Err(Problem::new(format!("the auth profile {id:?} has expired"), remedy));
+    /// clawmcp never refreshes a profile itself: its provider's flow is OpenClaw's.
+    async fn renewed_profile_token(&self, server: &Server, id: &str) -> Result<Secret, Problem> {
+        if self.accounts.auth_profile(id)?.is_some_and(|profile| self.has_expired(&profile)) {
+            self.accounts.renew_auth_profile(&server.name).await;
+        }
+        self.profile_token(server, id)
+    }
+
+    fn has_expired(&self, profile: &AuthProfile) -> bool {
+        profile.expires_at.is_some_and(|time| time <= self.system.now())
+    }
+
+    fn profile_token(&self, server: &Server, id: &str) -> Result<Secret, Problem> {
+        let profile = self.accounts.auth_profile(id)?.ok_or(LoginError::NoAuthProfile { id })?;
+        if self.has_expired(&profile) {
+            return Err(LoginError::AuthProfileExpired { server: &server.name, id }.into());
         }
         profile.access_token.ok_or_else(|| {
             Problem::new(

@@ -113,3 +113,30 @@ async fn an_auth_profile_is_used_while_valid_and_otherwise_named_as_the_cause() 
             && !problem.remedy().contains("clawmcp login")));
     }
 }
+
+#[tokio::test]
+async fn an_expired_auth_profile_is_renewed_by_openclaw_or_the_command_for_that_is_named() {
+    for renewed_until in [9, 5] {
+        let (mut accounts, expiry) =
+            (MockOpenClawAccounts::new(), Arc::new(std::sync::Mutex::new(5)));
+        let seen = expiry.clone();
+        accounts.expect_auth_profile().returning(move |_| {
+            Ok(Some(AuthProfile {
+                access_token: Some(Secret::new("t")),
+                expires_at: Some(*seen.lock().unwrap()),
+            }))
+        });
+        accounts
+            .expect_renew_auth_profile()
+            .withf(|name| name == "s")
+            .once()
+            .returning(move |_| *expiry.lock().unwrap() = renewed_until);
+        let logins = logins(MockCredentialStore::new(), MockAuthorizer::new(), accounts, 5);
+        match logins.tokens_for(&server(json!({"authProfileId": "p:default"}))).token().await {
+            Ok(token) => assert_eq!((token.expose(), renewed_until), ("t", 9)),
+            Err(problem) => {
+                assert!(problem.remedy().contains("`openclaw mcp probe s`") && renewed_until == 5)
+            }
+        }
+    }
+}

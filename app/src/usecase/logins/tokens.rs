@@ -82,7 +82,7 @@ impl Tokens {
         match &http.oauth {
             Some(settings) if settings.is_per_requester => return Err(per_requester()),
             Some(settings) if let Some(id) = &settings.auth_profile => {
-                return self.logins.profile_token(id);
+                return self.logins.renewed_profile_token(&self.server, id).await;
             }
             _ => {}
         }

@@ -7,12 +7,12 @@ use std::sync::{Arc, Mutex};
 
 use async_trait::async_trait;
 use clawmcp_domain::{
-    Problem,
-    oauth::Redirect,
+    Problem, ProblemKind,
     server::{Changes, Edit, Registry, Server, doctor},
     settings::{NewServer, filter_for_ticks, masked_section, revision},
 };
 use clawmcp_ports::{
+    oauth::{LoggedIn, Visits},
     publish::Publisher,
     settings::{LoginStart, Overview, Probed, Published, RegistryAdmin, Review, Row},
 };
@@ -106,13 +106,14 @@ impl RegistryAdmin for Settings {
     }
 
     async fn save(&self, edited: &Value, base: &str) -> Result<Option<Vec<String>>, Problem> {
-        let stale = Problem::new("the section has changed", "Review it again.");
+        let stale = Problem::new("the section has changed", "Review it again.")
+            .of_kind(ProblemKind::Outdated);
         let saved = self.update(|registry| match revision(&registry.section, &self.salt) == base {
             true => registry.replace_section(edited),
             false => Err(stale.clone()),
         });
         match saved.await {
-            Err(problem) if problem == stale => Ok(None),
+            Err(problem) if problem.kind() == ProblemKind::Outdated => Ok(None),
             outcome => outcome.map(Some),
         }
     }
@@ -143,13 +144,25 @@ impl RegistryAdmin for Settings {
         let server = self.server(name).await?;
         let begun = self.servers.logins.begin(&server, LoginOptions::default()).await;
         let begun = begun.map_err(|problem| server.scrub(&problem))?;
-        Ok(LoginStart { url: begun.url, redirect_url: begun.redirect_url, notice: begun.notice })
+        Ok(LoginStart {
+            url: begun.url,
+            redirect_url: begun.redirect_url,
+            state: begun.state,
+            notice: begun.notice,
+        })
     }
 
-    async fn finish_login(&self, name: &str, redirect: &str) -> Result<Option<String>, Problem> {
-        let server = self.server(name).await?;
-        let finished = self.servers.logins.finish(&server, &Redirect::parse(redirect)).await;
-        finished.map_err(|problem| server.scrub(&problem))
+    async fn await_login(
+        &self,
+        name: &str,
+        state: &str,
+        visits: &mut dyn Visits,
+    ) -> Result<LoggedIn, Problem> {
+        self.servers.logins.wait(&self.server(name).await?, state, visits).await
+    }
+
+    async fn finish_login(&self, name: &str, redirect: &str) -> Result<LoggedIn, Problem> {
+        self.servers.logins.finish(&self.server(name).await?, redirect).await
     }
 
     async fn logout(&self, name: &str) -> Result<Vec<String>, Problem> {

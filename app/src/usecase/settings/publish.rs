@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use clawmcp_domain::{
-    Problem,
+    Problem, ProblemKind,
     gateway::Role,
     settings::{Difference, GatewayConfig, Sharing, differences},
 };
@@ -93,12 +93,12 @@ async fn connect(
 ) -> Result<Box<dyn ConfigConnection>, Problem> {
     let role = if as_admin { Role::Admin } else { Role::Operator };
     publisher.connect(role).await.map_err(|problem| {
-        let why = match as_admin && problem.remedy().contains("devices approve") {
+        let why = match as_admin && problem.kind() == ProblemKind::NotPaired {
             true => " Publishing needs admin rights, so it pairs as a device of its own.",
             false => "",
         };
         let remedy = format!("{}{why} Then press Save & Publish again.", problem.remedy());
-        Problem::new(problem.cause(), remedy)
+        problem.with_remedy(remedy)
     })
 }
 

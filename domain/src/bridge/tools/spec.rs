@@ -95,7 +95,6 @@ impl Parameter {
             (_, Some((least, most))) => format!("a whole number from {least} to {most}"),
             (JsonType::Boolean, _) => "true or false".into(),
             (JsonType::Array, _) => "a list of texts".into(),
-            _ if self.is_required => "text that is not blank".into(),
             _ => "text".into(),
         }
     }
@@ -180,12 +179,21 @@ impl ToolSpec {
         for parameter in &self.parameters {
             let name = &parameter.name;
             let value = given.remove(name).unwrap_or_default();
-            let fault = if value.is_null() { "missing" } else { "not valid" };
+            let is_blank = value.as_str().is_some_and(|text| text.trim().is_empty());
+            let absence =
+                if value.is_null() { Some("missing") } else { is_blank.then_some("blank") };
             let value = parameter.accept(value).ok_or_else(|| {
+                let remedy = match absence.is_some() && parameter.choices.is_empty() {
+                    false => format!("Give {}.", parameter.expectation()),
+                    true => {
+                        format!("{} needs it: {}", self.name, parameter.description)
+                    }
+                };
                 Problem::new(
-                    format!("the argument {name} is {fault}"),
-                    format!("Give {}.", parameter.expectation()),
+                    format!("the argument {name} is {}", absence.unwrap_or("not valid")),
+                    remedy,
                 )
+                .of_kind(crate::ProblemKind::InvalidArguments)
             })?;
             checked.extend((!value.is_null()).then(|| (name.clone(), value)));
         }
@@ -264,7 +272,7 @@ mod tests {
             (call::<MessagesSend>(json!({})).err(), "session_key is missing"),
             (
                 call::<MessagesSend>(json!({"session_key": "k", "text": " "})).err(),
-                "text that is not blank",
+                "text is blank. messages_send needs it: ",
             ),
             (call::<ConversationsList>(json!({"limit": "5"})).err(), "from 1 to 500"),
             (

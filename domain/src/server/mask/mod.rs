@@ -12,6 +12,10 @@ use self::signs::{
     announces_secret, is_only_references, is_opaque, is_scheme, is_secret_flag, is_secret_name,
     is_token, starts_with_secret_pair,
 };
+use super::{
+    current_name,
+    fields::{self, FIELDS, Secrecy},
+};
 use crate::{Secret, config::Variables};
 
 pub const MASK: &str = "***";
@@ -71,11 +75,12 @@ impl Masker {
     pub fn entry(&mut self, entry: &Value) -> Value {
         let Some(fields) = entry.as_object() else { return self.field("", entry, false) };
         let each = fields.iter().map(|(key, value)| {
-            let shown = match key.as_str() {
-                "env" | "headers" => self.field(key, value, true),
-                "auth" if value == "oauth" => value.clone(),
-                "clientKey" | "client_key" | "oauth" => self.field("", value, false),
-                "toolFilter" | "codex" => value.clone(),
+            let field = fields::find(current_name(key).map_or(key.as_str(), |(path, _)| path));
+            let shown = match field.map(|field| (field.secrecy, field.kind.accepts(value))) {
+                Some((Secrecy::Anywhere, _)) => self.field(key, value, true),
+                Some((Secrecy::None, true)) => value.clone(),
+                Some((Secrecy::InText, true)) => self.field("", value, false),
+                // A value of the wrong kind, such as a token in `auth`, is judged by its name too.
                 _ => self.field(key, value, false),
             };
             (key.clone(), shown)
@@ -241,14 +246,16 @@ fn scrub<'a>(text: &str, secrets: impl Iterator<Item = &'a Secret>) -> String {
 
 /// The `env` and `headers` keys that hold a secret in the file itself.
 pub fn literal_secrets(entry: &Value) -> Vec<String> {
-    let each = ["headers", "env"].into_iter().flat_map(|section| {
-        let fields = entry[section].as_object().into_iter().flatten();
-        let literal = fields.filter(|(name, value)| {
-            value.as_str().is_some_and(|text| {
-                (signs::names_a_credential(name) || is_token(text)) && !is_only_references(text)
-            })
+    let each =
+        FIELDS.iter().rev().filter(|field| field.secrecy == Secrecy::Anywhere).flat_map(|field| {
+            let section = field.path;
+            let fields = entry[section].as_object().into_iter().flatten();
+            let literal = fields.filter(|(name, value)| {
+                value.as_str().is_some_and(|text| {
+                    (signs::names_a_credential(name) || is_token(text)) && !is_only_references(text)
+                })
+            });
+            literal.map(move |(name, _)| format!("{section}.{name}"))
         });
-        literal.map(move |(name, _)| format!("{section}.{name}"))
-    });
     each.collect()
 }

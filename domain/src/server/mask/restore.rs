@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::{MASK, OPENCLAW_MASK, masked};
-use crate::Problem;
+use crate::{Problem, errors::RegistryError};
 
 /// A mask is never saved: one that matches no saved value is an error.
 pub fn restore(given: &Value, saved: &Value) -> Result<Value, Problem> {
@@ -51,9 +51,6 @@ fn walk(given: &Value, saved: &Value, shown: &Value, path: &str) -> Result<Value
         }
         _ if !holds_mask(given) => Ok(given.clone()),
         _ if given == shown || (given == OPENCLAW_MASK && !saved.is_null()) => Ok(saved.clone()),
-        _ => Err(Problem::new(
-            format!("{path} holds a mask, and no saved value matches it"),
-            "Write the whole real value there. `clawmcp show --reveal` prints the saved ones.",
-        )),
+        _ => Err(RegistryError::UnmatchedMask { path: path.into() }.into()),
     }
 }

@@ -1,0 +1,164 @@
+use super::worded;
+use crate::{
+    Problem, ProblemKind as Kind,
+    server::{fields::Transports, schema::Fault},
+    text::{command_for, one_line},
+};
+
+/// Why a saved server cannot be found, changed or made ready.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum RegistryError {
+    NotFound {
+        name: String,
+        location: String,
+        nearest: Option<String>,
+    },
+    NameTaken {
+        name: String,
+    },
+    BadName {
+        name: String,
+    },
+    Disabled {
+        name: String,
+    },
+    /// OpenClaw's schema refuses these.
+    Refused {
+        faults: Vec<Fault>,
+    },
+    NotAnObject,
+    SectionMisshapen {
+        location: String,
+    },
+    /// The field is only for the other kind of server.
+    ForeignField {
+        path: &'static str,
+        is_for: Transports,
+    },
+    NoLaunch {
+        name: String,
+    },
+    BadUrl,
+    BadTransport,
+    VariableUnset {
+        name: String,
+    },
+    UnmatchedMask {
+        path: String,
+    },
+    KeptChanging {
+        location: String,
+    },
+    SeveralServers {
+        names: Vec<String>,
+    },
+    /// A pasted definition with no name around it.
+    Unnamed,
+    /// `folders` are other projects that have servers in the same file.
+    NothingToImport {
+        source: String,
+        folders: Vec<String>,
+    },
+}
+
+impl From<RegistryError> for Problem {
+    fn from(error: RegistryError) -> Self {
+        use RegistryError::*;
+        let invalid = |cause: &str, remedy: &str| worded(Kind::InvalidDefinition, cause, remedy);
+        match error {
+            NotFound { name, location, nearest } => worded(
+                Kind::ServerNotFound,
+                format!("no MCP server named {name:?} is in {location}"),
+                nearest.map_or("`clawmcp list` shows the saved ones.".into(), |near| {
+                    format!("Did you mean {near:?}?")
+                }),
+            ),
+            NameTaken { name } => worded(
+                Kind::ServerExists,
+                format!("a server named {name:?} already exists"),
+                "Change it with `clawmcp configure`, or replace it with `clawmcp set`.",
+            ),
+            BadName { name } => {
+                invalid(&format!("{name:?} cannot be a server's name"), "Choose another.")
+            }
+            Disabled { name } => worded(
+                Kind::ServerDisabled,
+                format!("the server {name:?} is disabled"),
+                format!("Enable it with `{}`.", command_for("configure", &name, "--enable")),
+            ),
+            Refused { faults } => invalid(
+                &faults.iter().map(Fault::to_string).collect::<Vec<_>>().join("; "),
+                "Nothing was saved, as OpenClaw would refuse the whole file. Correct that.",
+            ),
+            NotAnObject => invalid(
+                "the entry is not an object",
+                "Replace it with `clawmcp set`, or remove it with `clawmcp unset`.",
+            ),
+            SectionMisshapen { location } => worded(
+                Kind::ConfigUnreadable,
+                format!("mcp or mcp.servers in {location} is not an object"),
+                "Mend or remove it in the file.",
+            ),
+            ForeignField { path, is_for } => {
+                let [needs, has] = if is_for == Transports::Http {
+                    ["url", "command"]
+                } else {
+                    ["command", "url"]
+                };
+                invalid(
+                    &format!("{path} is for a server with a {needs}, and this one has a {has}"),
+                    "Leave that flag out.",
+                )
+            }
+            NoLaunch { name } => invalid(
+                "it has neither a command nor a url",
+                &format!("Give it one with `{}`.", command_for("set", &name, "JSON")),
+            ),
+            BadUrl => {
+                invalid("its url is not an http or https URL", "Correct it with `clawmcp set`.")
+            }
+            BadTransport => {
+                invalid("its transport does not go with a url", "Use sse or streamable-http.")
+            }
+            VariableUnset { name } => worded(
+                Kind::VariableUnset,
+                format!("the variable {name} is not set"),
+                "Set it in the environment, or in the .env file of OpenClaw's state folder.",
+            ),
+            UnmatchedMask { path } => invalid(
+                &format!("{path} holds a mask, and no saved value matches it"),
+                "Write the whole real value there. `clawmcp show --reveal` prints the saved ones.",
+            ),
+            KeptChanging { location } => worded(
+                Kind::ConfigNotSaved,
+                format!("{location} kept changing"),
+                "Nothing was saved. Try again.",
+            ),
+            SeveralServers { names } => invalid(
+                &format!(
+                    "the definition holds {} servers: {}",
+                    names.len(),
+                    one_line(&names.join(", "))
+                ),
+                "Give the same text to `clawmcp import -`, which saves each under its own name.",
+            ),
+            Unnamed => invalid(
+                "that is one server's definition, with no name",
+                "Name it with --name NAME.",
+            ),
+            NothingToImport { source, folders } if folders.is_empty() => worded(
+                Kind::NothingToImport,
+                format!("no MCP servers were found in {source}"),
+                "`clawmcp import` alone shows what there is.",
+            ),
+            NothingToImport { source, folders } => worded(
+                Kind::NothingToImport,
+                format!(
+                    "{source} has servers only for other folders: {}",
+                    one_line(&folders.join(", "))
+                ),
+                "Run this again in the folder whose servers you want.",
+            ),
+        }
+    }
+}

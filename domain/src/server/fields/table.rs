@@ -1,0 +1,216 @@
+//! Every field of a server, in the order in which `add` writes them.
+
+use super::{
+    Control, Field, Flag,
+    Kind::{self, *},
+    Secrecy, Spelling,
+    Transports::{self, Any, Http, Stdio},
+    Unit::{self, Negated, Same, Seconds},
+};
+use crate::exchange::Client::{self, Codex, Gemini};
+
+const fn field(path: &'static str, kind: Kind, transports: Transports) -> Field {
+    let secrecy = match kind {
+        Pairs(_) => Secrecy::Anywhere,
+        Switch | Milliseconds | ToolNames | AgentIds => Secrecy::None,
+        _ => Secrecy::InText,
+    };
+    Field {
+        path,
+        kind,
+        transports,
+        secrecy,
+        is_launch: false,
+        older: &[],
+        retired: &[],
+        elsewhere: &[],
+        flag: None,
+        control: None,
+    }
+}
+
+const fn flag(long: &'static str, value_name: &'static str, help: &'static str) -> Option<Flag> {
+    Some(Flag {
+        long,
+        short: None,
+        value_name: if value_name.is_empty() { None } else { Some(value_name) },
+        help,
+    })
+}
+
+const fn short(letter: char, flag: Option<Flag>) -> Option<Flag> {
+    match flag {
+        Some(flag) => Some(Flag { short: Some(letter), ..flag }),
+        None => None,
+    }
+}
+
+const fn control(label: &'static str, hint: &'static str) -> Option<Control> {
+    Some(Control { label, hint })
+}
+
+const fn spelt(key: &'static str, unit: Unit, clients: &'static [Client]) -> Spelling {
+    Spelling { key, unit, clients }
+}
+
+pub const FIELDS: &[Field] = &[
+    Field {
+        is_launch: true,
+        flag: flag("command", "PROGRAM", "The program of a stdio server"),
+        control: control("Command", ""),
+        ..field("command", Text, Stdio)
+    },
+    Field {
+        is_launch: true,
+        flag: flag("arg", "VALUE", "One argument for the program; repeat it for more"),
+        control: control("Arguments", "One on each line, with no quotes"),
+        ..field("args", Arguments, Stdio)
+    },
+    Field {
+        is_launch: true,
+        flag: short(
+            'e',
+            flag("env", "NAME=VALUE", "One variable for the program; repeat it for more"),
+        ),
+        control: control(
+            "Environment",
+            "NAME=VALUE on each line. Write ${NAME} to keep a secret out of the file.",
+        ),
+        ..field("env", Pairs('='), Stdio)
+    },
+    Field {
+        is_launch: true,
+        older: &[("workingDirectory", Same)],
+        retired: &["workingDirectory"],
+        flag: flag("cwd", "FOLDER", "The folder to run the program in"),
+        control: control("Working folder", ""),
+        ..field("cwd", Text, Stdio)
+    },
+    Field {
+        is_launch: true,
+        elsewhere: &[spelt("baseUrl", Same, &[]), spelt("serverUrl", Same, &[])],
+        flag: flag("url", "URL", "The address of an HTTP server"),
+        control: control("URL", ""),
+        ..field("url", Url, Http)
+    },
+    Field {
+        is_launch: true,
+        elsewhere: &[spelt("http_headers", Same, &[])],
+        flag: short(
+            'H',
+            flag(
+                "header",
+                "NAME: VALUE",
+                "One header for its requests, also as NAME=VALUE; repeat it for more",
+            ),
+        ),
+        control: control("Headers", "Name: value on each line"),
+        ..field("headers", Pairs(':'), Http)
+    },
+    Field {
+        older: &[("disabled", Negated)],
+        retired: &["disabled"],
+        ..field("enabled", Switch, Any)
+    },
+    Field {
+        flag: short('t', flag("transport", "TRANSPORT", "How the server is reached")),
+        control: control("Transport", "Find out"),
+        ..field("transport", Choice(&["stdio", "sse", "streamable-http"]), Http)
+    },
+    Field {
+        flag: flag("auth", "AUTH", "Use OAuth; then run `clawmcp login`"),
+        control: control("It needs an OAuth login", ""),
+        ..field("auth", Choice(&["oauth"]), Http)
+    },
+    field("oauth", Section, Http),
+    field("oauth.identity", Choice(&["shared", "per-requester"]), Http),
+    field("oauth.authProfileId", Word, Http),
+    Field {
+        flag: flag("oauth-scope", "SCOPE", "The scope to ask for"),
+        ..field("oauth.scope", Word, Http)
+    },
+    Field {
+        flag: flag("oauth-redirect-url", "URL", "Where the browser comes back to"),
+        ..field("oauth.redirectUrl", Url, Http)
+    },
+    Field {
+        flag: flag(
+            "oauth-client-metadata-url",
+            "URL",
+            "A client metadata document, in place of registering",
+        ),
+        ..field("oauth.clientMetadataUrl", DocumentUrl, Http)
+    },
+    Field {
+        retired: &["ssl_verify"],
+        flag: flag("ssl-verify", "true|false", "Whether to check the server's certificate"),
+        ..field("sslVerify", Switch, Http)
+    },
+    Field {
+        retired: &["client_cert"],
+        flag: flag("client-cert", "FILE", "A PEM client certificate"),
+        ..field("clientCert", Text, Http)
+    },
+    Field {
+        retired: &["client_key"],
+        flag: flag("client-key", "FILE", "Its PEM key"),
+        ..field("clientKey", Text, Http)
+    },
+    Field {
+        retired: &["supports_parallel_tool_calls"],
+        elsewhere: &[spelt("supports_parallel_tool_calls", Same, &[Codex])],
+        flag: flag("parallel", "", "Let calls to this server overlap"),
+        ..field("supportsParallelToolCalls", Switch, Any)
+    },
+    Field { secrecy: Secrecy::None, ..field("codex", Section, Any) },
+    field("codex.agents", AgentIds, Any),
+    Field {
+        elsewhere: &[spelt("default_tools_approval_mode", Same, &[Codex])],
+        flag: flag("approval", "MODE", "When Codex asks before a call"),
+        ..field("codex.defaultToolsApprovalMode", Choice(&["auto", "prompt", "approve"]), Any)
+    },
+    Field {
+        older: &[("timeout", Seconds)],
+        retired: &["timeout"],
+        elsewhere: &[
+            spelt("tool_timeout_sec", Seconds, &[Codex]),
+            spelt("timeout", Same, &[Gemini]),
+        ],
+        flag: flag("timeout", "SECONDS", "The longest wait for an answer"),
+        ..field("requestTimeoutMs", Milliseconds, Any)
+    },
+    Field {
+        older: &[("connectTimeout", Seconds), ("connectionTimeout", Same)],
+        retired: &["connectTimeout", "connect_timeout"],
+        elsewhere: &[
+            spelt("startup_timeout_sec", Seconds, &[Codex]),
+            spelt("startup_timeout_ms", Same, &[]),
+        ],
+        flag: flag("connect-timeout", "SECONDS", "The longest wait for the handshake"),
+        ..field("connectionTimeoutMs", Milliseconds, Any)
+    },
+    Field { secrecy: Secrecy::None, ..field("toolFilter", Section, Any) },
+    Field {
+        elsewhere: &[
+            spelt("enabled_tools", Same, &[Codex]),
+            spelt("includeTools", Same, &[Gemini]),
+            spelt("allowedTools", Same, &[]),
+        ],
+        flag: flag(
+            "include",
+            "TOOLS",
+            "Offer only these tools: names or * globs, with commas between",
+        ),
+        ..field("toolFilter.include", ToolNames, Any)
+    },
+    Field {
+        elsewhere: &[
+            spelt("disabled_tools", Same, &[Codex]),
+            spelt("excludeTools", Same, &[Gemini]),
+            spelt("blockedTools", Same, &[]),
+            spelt("disabledTools", Same, &[]),
+        ],
+        flag: flag("exclude", "TOOLS", "Hide these tools"),
+        ..field("toolFilter.exclude", ToolNames, Any)
+    },
+];
