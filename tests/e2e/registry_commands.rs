@@ -43,7 +43,7 @@ async fn mistakes_exit_1_name_their_cause_and_save_nothing() {
     for (command, words) in [
         ("add github --command c", "already exists"),
         ("add s --command c --header A=b", "headers is for a server with a url"),
-        ("add s --url http://a --header MARKER", "NAME=VALUE"),
+        ("add s --url http://a --header MARKER", "NAME:VALUE"),
         ("add s --command c --url http://a", "cannot be used with"),
         ("add s --command absent-program", "was not found"),
         ("configure github --timeout -1", "positive"),

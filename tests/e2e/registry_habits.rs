@@ -22,6 +22,8 @@ async fn add_takes_what_claude_mcp_add_takes() {
     for (line, expected) in [
         ("s -e A=1 -e B=a=b -- npx -y pkg --json -- X=1", &stdio),
         ("--scope user --transport stdio s --env A=1 B=a=b -- npx -y pkg --json -- X=1", &stdio),
+        ("-e A=1 B=a=b s -- npx -y pkg --json -- X=1", &stdio),
+        ("s ${BASE}/mcp -t sse", &json!({"url": "${BASE}/mcp", "transport": "sse"})),
         ("s -- A=1 B=a=b npx -y pkg --json -- X=1", &stdio),
         ("s https://a/mcp -H X-Key:a=b:c", &http),
         ("-t http s https://a/mcp --header X-Key=a=b:c", &http),
@@ -61,7 +63,7 @@ async fn a_readmes_snippet_is_taken_with_or_without_its_wrapper_and_fence() {
             "Add this:\r\n\r\n```json\r\n{{\"servers\": {{\r\n\"x\": {entry},\r\n...\r\n}}}}\r\n```\r\nDone."
         ),
         format!(
-            "```sh\nnpm i pkg\n```\n```jsonc\n// mine\n\"mcp\": {{\"servers\": {{\"x\": {entry}}}}}\n```"
+            "```sh\nnpm i pkg\n```\n```sh\nKEY=\"a\"\n```\n```jsonc\n// mine\n\"mcp\": {{\"servers\": {{\"x\": {entry}}}}}\n```"
         ),
         format!(r#"{{"x": {entry}}}"#),
         format!("\u{feff}  \"x\": {entry},\n"),
@@ -80,7 +82,20 @@ async fn a_readmes_snippet_is_taken_with_or_without_its_wrapper_and_fence() {
         &["2 servers: x, y", "`clawmcp import -`"],
     );
     home.run_with_input(&["import", "-", "--name", "x"], entry).await.success();
+    for hollow in [r#"{"mcpServers": {}}"#, r#"{"mcpServers": {"x": "npx p"}}"#] {
+        assert_has(home.run(&["set", "x", hollow]).await.failure(), &["no MCP servers were found"]);
+    }
     assert_eq!(saved(&home).await, expected);
+
+    let own = json!({"url": "http://a/x", "mine": 1, "oauth": {"scope": "a"}});
+    home.run(&["set", "x", &json!({"mcp": {"servers": {"z": own}}}).to_string()]).await.success();
+    home.run_with_input(
+        &["import", "-"],
+        "```\nc: {command: 'c'}\n```\n```\nd: {command: 'd'}, c: {command: 'later'}\n```",
+    )
+    .await
+    .success();
+    assert_eq!(saved(&home).await, json!({"x": own, "c": {"command": "c"}, "d": {"command": "d"}}));
 }
 
 #[tokio::test]
@@ -184,6 +199,11 @@ async fn call_explains_a_tool_types_its_arguments_and_saves_its_files() {
         files.map(|name| home.read(&format!("out/{name}"))),
         ["a", "mine", "b", "a", "b", "words"]
     );
+    let mut deaf = fixture_server();
+    (deaf["env"]["IGNORE"], deaf["requestTimeoutMs"]) = (json!("resources/read"), json!(1_500));
+    home.run(&["set", "deaf", &deaf.to_string()]).await.success();
+    let output = home.run(&["call", "deaf", "echo", &link, "-o", "out/text"]).await;
+    assert_eq!((output.code, home.read("out/text")), (Some(1), "words".into()));
     let calls = home.read("journal").matches("tools/call").count();
     assert_has(
         home.run(&["call", "s", "echo", "-o", "absent/a"]).await.failure(),
@@ -238,6 +258,7 @@ async fn an_error_has_a_stable_code_and_its_remedy_has_the_profile() {
         ("call login", "login_required"),
         ("call s nope", "tool_not_found"),
         ("call s echo ms=x", "invalid_arguments"),
+        ("call s echo [1]", "invalid_arguments"),
         ("call s crash", "connection_closed"),
         ("call s echo text=forget", "server_error"),
         ("list --nope", "usage"),

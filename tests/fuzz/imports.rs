@@ -23,7 +23,7 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
             repository: None,
         };
         let source =
-            Source { document: document.clone(), folder: None, project: Some("/project".into()) };
+            Source { project: Some("/project".into()), ..Source::pasted(document.clone()) };
         for found in importer.import(&[source]) {
             let before = registry.clone();
             match registry.edit(&found.name, &Edit::Add(found.entry)) {

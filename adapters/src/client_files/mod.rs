@@ -13,7 +13,7 @@ pub use configs::LocalClientConfigs;
 pub use paths::find;
 pub use program::Program;
 use serde_json::Value;
-pub use sources::{companions, importer, parse_pasted, source};
+pub use sources::{importer, parse_pasted, sources_in, switches_of};
 
 use crate::config::parse_json5;
 

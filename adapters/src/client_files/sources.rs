@@ -5,9 +5,8 @@ use std::path::{Path, PathBuf};
 use clawmcp_domain::{
     Problem,
     config::Variables,
-    exchange::{Client, Importer, Snippet, Source, snippets_in},
+    exchange::{Client, Importer, Role, Snippet, Source, snippets_in},
 };
-use serde_json::Value;
 
 use super::{
     MAX_FILE_BYTES, parse,
@@ -31,14 +30,18 @@ pub fn importer(client: Client, variables: Variables) -> Importer {
     }
 }
 
-/// The first object in the text. Later ones are usually the same server for other clients.
-pub fn parse_pasted(text: &str) -> Result<Value, Problem> {
-    let mut each = snippets_in(text).into_iter().map(|snippet| match snippet {
+/// Each snippet that holds a server. Fences of other things, such as shell commands, are passed over.
+pub fn parse_pasted(text: &str) -> Result<Vec<Source>, Problem> {
+    let each = snippets_in(text).into_iter().map(|snippet| match snippet {
         Snippet::Json(text) => parse_json5(&text),
         Snippet::Toml(text) => toml_text::parse(&text),
     });
-    let first = each.next().unwrap_or_else(|| parse_json5(text));
-    first.or_else(|problem| each.find_map(Result::ok).ok_or(problem))
+    let parsed: Vec<_> = each.collect();
+    let sources = Source::of_snippets(parsed.iter().flatten().cloned().collect());
+    match parsed.into_iter().find_map(Result::err) {
+        Some(problem) if sources.is_empty() => Err(problem),
+        _ => Ok(sources),
+    }
 }
 
 /// The folder whose project the file belongs to, if it has a project's name and is not the user's own.
@@ -57,21 +60,35 @@ fn project_of(path: &Path, environment: &Environment) -> Option<PathBuf> {
     path.ancestors().nth(name.split('/').count()).map(Path::to_owned)
 }
 
-pub fn source(path: &Path, environment: &Environment) -> Result<Source, Problem> {
+/// A README, or a piece of one that was saved, is read as if it were pasted.
+pub fn sources_in(path: &Path, environment: &Environment) -> Result<Vec<Source>, Problem> {
     let text = files::read_text(path, MAX_FILE_BYTES)?;
-    // A README, or a piece of one that was saved, is read as if it were pasted.
-    let document =
-        parse(path, &text).or_else(|problem| parse_pasted(&text).map_err(|_| problem))?;
+    let document = match parse(path, &text) {
+        Ok(document) => document,
+        Err(problem) => {
+            return parse_pasted(&text).ok().filter(|found| !found.is_empty()).ok_or(problem);
+        }
+    };
     let path = std::path::absolute(path).unwrap_or(path.into());
-    Ok(Source {
+    let is_settings = [
+        "settings.json",
+        "settings.local.json",
+        ".claude.json",
+        "claude_desktop_config.json",
+        "config.toml",
+    ]
+    .iter()
+    .any(|name| path.ends_with(name));
+    Ok(vec![Source {
         document,
+        role: if is_settings { Role::Settings } else { Role::List },
         folder: path.parent().map(text_of),
         project: project_of(&path, environment).as_deref().map(text_of),
-    })
+    }])
 }
 
-/// The files beside a list that hold no servers, but say which of them are turned off.
-pub fn companions(client: Client, list: &Path) -> Vec<PathBuf> {
+/// The files beside a list that say which of its servers are turned off.
+pub fn switches_of(client: Client, list: &Path) -> Result<Vec<Source>, Problem> {
     let names: &[&str] = match client {
         Client::Claude if list.ends_with(".mcp.json") => {
             &[".claude/settings.json", ".claude/settings.local.json"]
@@ -79,5 +96,7 @@ pub fn companions(client: Client, list: &Path) -> Vec<PathBuf> {
         Client::Gemini => &["mcp-server-enablement.json"],
         _ => &[],
     };
-    names.iter().map(|name| list.with_file_name(name)).filter(|path| path.is_file()).collect()
+    let paths = names.iter().map(|name| list.with_file_name(name)).filter(|path| path.is_file());
+    let read = |path: PathBuf| parse(&path, &files::read_text(&path, MAX_FILE_BYTES)?);
+    paths.map(|path| Ok(Source { role: Role::Switches, ..Source::pasted(read(path)?) })).collect()
 }

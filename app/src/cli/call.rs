@@ -8,7 +8,7 @@ use std::{
 
 use clap::Args;
 use clawmcp_domain::{
-    Problem,
+    Problem, ProblemKind,
     errors::ConnectError,
     server::Server,
     text::{command_for, for_terminal, nearest, one_line, shell_word, shorten},
@@ -193,9 +193,12 @@ pub async fn arguments(words: &[String], schema: &Value) -> Result<Value, Proble
         [] if needs_some && !std::io::stdin().is_terminal() => read_stdin().await?,
         pairs => return arguments_from_pairs(pairs, schema),
     };
-    let value = parse_json5(&text).map_err(|problem| problem.context("the arguments"))?;
+    let value = parse_json5(&text).map_err(|problem| {
+        problem.context("the arguments").of_kind(ProblemKind::InvalidArguments)
+    })?;
     value.is_object().then_some(value).ok_or_else(|| {
         Problem::new("the arguments are not an object", "Give one JSON object, or KEY=VALUE pairs.")
+            .of_kind(ProblemKind::InvalidArguments)
     })
 }
 

@@ -2,7 +2,7 @@
 
 use clawmcp_domain::{
     Problem, ProblemKind,
-    exchange::{Client, Imported, Source},
+    exchange::{Client, Imported, Source, only_one},
     server::{Edit, Server},
     text::command_for,
 };
@@ -30,28 +30,31 @@ pub async fn save(servers: &Servers, name: &str, edit: &Edit) -> Result<(), Prob
 
 pub async fn set(name: &str, text: &str, servers: &Servers) -> Result<(), Problem> {
     let invalid = |problem: Problem| problem.of_kind(ProblemKind::InvalidDefinition);
-    let parsed = parse_json5(text).or_else(|_| client_files::parse_pasted(text));
-    let source =
-        Source::pasted(parsed.map_err(|problem| invalid(problem.context("the definition")))?);
-    if !source.document.is_object() || text.trim().is_empty() {
+    let sources = match parse_json5(text) {
+        Ok(document) => vec![Source::pasted(document)],
+        Err(problem) => client_files::parse_pasted(text)
+            .ok()
+            .filter(|found| !found.is_empty())
+            .ok_or_else(|| invalid(problem.context("the definition")))?,
+    };
+    let Some(first) =
+        sources.last().filter(|first| first.document.is_object() && !text.trim().is_empty())
+    else {
         return Err(invalid(Problem::new(
             "the definition is not an object",
             r#"Write it as '{"command": "uvx", "args": ["some-server"]}'."#,
         )));
+    };
+    if let Some(entry) = first.is_a_definition().then_some(&first.document).or(first.own_entry()) {
+        return save(servers, name, &Edit::Set(entry.clone())).await;
     }
-    if !source.is_a_list() {
-        return save(servers, name, &Edit::Set(source.document)).await;
-    }
-    // A wrapper means that it was written for another client.
-    let importer = client_files::importer(
-        Client::guess("", &source.document),
-        servers.load().await?.variables,
-    );
-    for Imported { entry, notes, .. } in importer.import(&[source.named(Some(name))?]) {
-        notes.iter().for_each(|note| output::warn(&format!("{note}.")));
-        save(servers, name, &Edit::Set(entry)).await?;
-    }
-    Ok(())
+    // Any other wrapper means that it was written for another client.
+    let importer =
+        client_files::importer(Client::guess("", &first.document), servers.load().await?.variables);
+    let Imported { entry, notes, .. } =
+        only_one(importer.import(&sources), name, "the definition")?;
+    notes.iter().for_each(|note| output::warn(&format!("{note}.")));
+    save(servers, name, &Edit::Set(entry)).await
 }
 
 fn show_probe(server: &Server) -> (Progress, SlowStart) {

@@ -5,6 +5,7 @@ use clawmcp_domain::{
     Problem, ProblemKind,
     server::{Changes, CommandLine},
     settings::NewServer,
+    text::shell_word,
 };
 use serde_json::json;
 
@@ -32,6 +33,9 @@ pub struct AddArgs {
     /// Claude Code's flag, which is pasted along. Here every server is for all folders.
     #[arg(short, long, hide = true)]
     pub scope: Option<String>,
+    /// Claude Code's flag, which is refused with the way to give it here.
+    #[arg(long, hide = true)]
+    client_id: Option<String>,
 }
 
 #[derive(Args)]
@@ -80,7 +84,27 @@ pub struct ToolsArgs {
 
 impl AddArgs {
     pub fn into_server(mut self) -> Result<NewServer, Problem> {
-        let CommandLine { url, command, args, env } = CommandLine::of(&self.words);
+        if let Some(id) = &self.client_id {
+            let remedy = format!(
+                "Add it with --auth oauth, and then run `clawmcp login NAME --client-id {}`.",
+                shell_word(id)
+            );
+            return Err(Problem::new("--client-id belongs to the login", remedy)
+                .of_kind(ProblemKind::Usage));
+        }
+        // One --env may have several values, and then the name is the first word that is none.
+        if CommandLine::is_assignment(&self.name)
+            && self.fields.typed("env").is_some_and(|env| !env.is_empty())
+        {
+            let name = self.words.iter_mut().find(|word| !CommandLine::is_assignment(word));
+            name.into_iter().for_each(|name| std::mem::swap(name, &mut self.name));
+        }
+        let is_http = ["transport", "headers", "auth"].iter().any(|path| {
+            self.fields
+                .typed(path)
+                .is_some_and(|typed| typed.iter().any(|text| !text.eq_ignore_ascii_case("stdio")))
+        });
+        let CommandLine { url, command, args, env } = CommandLine::of(&self.words, is_http);
         let guesses_transport = url.is_some();
         for (path, words) in [
             ("url", Vec::from_iter(url)),

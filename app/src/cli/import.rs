@@ -6,7 +6,7 @@ use clap::Args;
 use clawmcp_domain::{
     Problem, ProblemKind,
     errors::RegistryError,
-    exchange::{Client, Imported, Merged, Skip, Source},
+    exchange::{Client, Imported, Merged, Skip, Source, only_one},
     setup::Verb,
     text::{nearest, one_line},
 };
@@ -31,10 +31,12 @@ pub struct ImportArgs {
 }
 
 fn read(client: Client, lists: &[PathBuf], wiring: &Wiring) -> Result<Vec<Source>, Problem> {
-    let paths = lists
-        .iter()
-        .flat_map(|list| [list.clone()].into_iter().chain(client_files::companions(client, list)));
-    paths.map(|path| client_files::source(&path, &wiring.environment)).collect()
+    let mut sources = Vec::new();
+    for list in lists {
+        sources.extend(client_files::sources_in(list, &wiring.environment)?);
+        sources.extend(client_files::switches_of(client, list)?);
+    }
+    Ok(sources)
 }
 
 fn survey(wiring: &Wiring) -> Result<(), Problem> {
@@ -80,7 +82,7 @@ async fn sources(
     wiring: &Wiring,
 ) -> Result<(Client, Vec<Source>), Problem> {
     let path = Path::new(source);
-    let only = match Client::named(source) {
+    let found = match Client::named(source) {
         Some(_) if new_name.is_some() => {
             return Err(Problem::new("--name is for a file or a snippet", "Leave it out.")
                 .of_kind(ProblemKind::Usage));
@@ -95,10 +97,8 @@ async fn sources(
             prompt::if_terminal(
                 "Paste the snippet, and end it with Ctrl-D, or on Windows Ctrl-Z and Enter.",
             );
-            Source::pasted(
-                client_files::parse_pasted(&prompt::read_stdin().await?)
-                    .map_err(|problem| problem.context("the snippet"))?,
-            )
+            client_files::parse_pasted(&prompt::read_stdin().await?)
+                .map_err(|problem| problem.context("the snippet"))?
         }
         None if let Some(near) =
             nearest(source, Client::ALL.map(Client::name)).filter(|_| !path.exists()) =>
@@ -108,12 +108,16 @@ async fn sources(
                 format!("Did you mean {near}?"),
             ));
         }
-        None => client_files::source(path, &wiring.environment)?,
+        None => client_files::sources_in(path, &wiring.environment)?,
     };
-    let client = Client::guess(source, &only.document);
-    let switches = client_files::companions(client, path).into_iter().filter(|_| source != "-");
-    let switches = switches.map(|path| client_files::source(&path, &wiring.environment));
-    Ok((client, [Ok(only.named(new_name)?)].into_iter().chain(switches).collect::<Result<_, _>>()?))
+    let client =
+        found.last().map_or(Client::Claude, |first| Client::guess(source, &first.document));
+    let mut sources =
+        found.into_iter().map(|one| one.named(new_name)).collect::<Result<Vec<_>, _>>()?;
+    if source != "-" {
+        sources.extend(client_files::switches_of(client, path)?);
+    }
+    Ok((client, sources))
 }
 
 pub async fn import(args: ImportArgs, wiring: &Wiring) -> Result<(), Problem> {
@@ -121,10 +125,13 @@ pub async fn import(args: ImportArgs, wiring: &Wiring) -> Result<(), Problem> {
     let (servers, (client, sources)) =
         (wiring.servers(), sources(source, args.new_name.as_deref(), wiring).await?);
     let importer = client_files::importer(client, servers.load().await?.variables);
-    let (found, folders) = (importer.import(&sources), importer.other_folders(&sources));
+    let (mut found, folders) = (importer.import(&sources), importer.other_folders(&sources));
+    let source = if source == "-" { "the snippet" } else { source };
     if found.is_empty() {
-        let source = if source == "-" { "the snippet" } else { source }.to_owned();
-        return Err(RegistryError::NothingToImport { source, folders }.into());
+        return Err(RegistryError::NothingToImport { source: source.into(), folders }.into());
+    }
+    if let Some(name) = &args.new_name {
+        found = vec![only_one(found, name, source)?];
     }
     let (outcomes, warnings) = servers.import(&found, args.force, args.dry_run).await?;
     let lines = found

@@ -72,6 +72,7 @@ pub async fn save(
         .flatten()
         .filter(|block| block["type"] == "resource_link")
         .collect();
+    let has_links = !links.is_empty();
     if links.len() > MAX_LINKS {
         output::warn(&format!(
             "Only the first {MAX_LINKS} of its {} links are saved.",
@@ -85,6 +86,12 @@ pub async fn save(
                 &Problem::from(error).context(format!("{} was not saved", link["uri"])).to_string(),
             ),
         }
+    }
+    if files.is_empty() && has_links {
+        return Err(Problem::new(
+            "the call was made, but nothing that it links to could be read",
+            "--json prints the links.",
+        ));
     }
     if files.is_empty() {
         files.push(ResultFile { bytes: text.into(), media_type: "text/plain".into() });

@@ -94,10 +94,27 @@ impl Converter<'_> {
     }
 
     fn field(&mut self, key: &str, theirs: &Value) -> Option<Value> {
-        let (field, unit) = field_named(key)?;
+        let (field, mut unit) = field_named(key)?;
+        // Cline and Roo Code write this key in seconds, and no server answers in under a second.
+        let number = theirs.as_f64().or_else(|| theirs.as_str()?.trim().parse().ok());
+        if key == "timeout"
+            && self.importer.client != Client::Gemini
+            && number.is_some_and(|number| number > 0.0 && number < 1_000.0)
+        {
+            self.notes.push("timeout is taken to be in seconds".into());
+            unit = Unit::Seconds;
+        }
         let value = match field.kind.coerce(theirs, unit) {
             Some((value, note)) => {
                 self.notes.push(format!("{key} {note}"));
+                let mut items = theirs
+                    .as_array()
+                    .into_iter()
+                    .flatten()
+                    .chain(theirs.as_object().into_iter().flat_map(|pairs| pairs.values()));
+                if items.any(Value::is_f64) {
+                    self.notes.push(format!("check the numbers in {key}: one such as 3.10 is read as 3.1 unless it is in quotes"));
+                }
                 value
             }
             None => unit.read(theirs).unwrap_or_else(|| theirs.clone()),
@@ -145,23 +162,25 @@ impl Converter<'_> {
             "bearer_token_env_var" | "bearerTokenEnv" => {
                 json!({"headers": {"Authorization": format!("Bearer {}", reference_to(value)?)}})
             }
-            "env_vars" => json!({"env": self.passed_on(value.as_array()?)?}),
+            "env_vars" => json!({"env": self.passed_on(value.as_array()?)}),
             _ => return None,
         })
     }
 
     /// Codex passes on such a variable only if it is set.
-    fn passed_on(&mut self, names: &[Value]) -> Option<Value> {
-        let pairs: Vec<_> = names
-            .iter()
-            .map(|name| Some((name.as_str()?, reference_to(name)?)))
-            .collect::<Option<_>>()?;
-        let (set, unset): (Vec<_>, Vec<_>) =
-            pairs.into_iter().partition(|(name, _)| self.importer.variables.get(name).is_some());
-        self.notes.extend(unset.iter().map(|(name, reference)| {
-            format!("{name} is optional and is not set here, so it is left out. To use it, write {reference} in env")
-        }));
-        Some(set.into_iter().collect())
+    fn passed_on(&mut self, items: &[Value]) -> Value {
+        let names = items.iter().filter_map(|item| item.get("name").unwrap_or(item).as_str());
+        let each = names.filter_map(|name| {
+            let reference = format!("${{{name}}}");
+            let lack = match Variables::referenced_in(&reference.as_str().into()) == [name] {
+                true if self.importer.variables.get(name).is_some() => return Some((name, reference)),
+                true => format!("is optional and is not set here, so it is left out. To use it, write {reference} in env"),
+                false => "is left out, since OpenClaw's file can refer only to names in upper case".to_owned(),
+            };
+            self.notes.push(format!("{name} {lack}"));
+            None
+        });
+        each.collect()
     }
 
     fn oauth(&mut self, theirs: &Value) -> Value {

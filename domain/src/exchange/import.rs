@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
 use super::{
     Client,
@@ -20,10 +20,22 @@ pub struct Imported {
     pub notes: Vec<String>,
 }
 
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Role {
+    /// It holds only servers, so it may lack a wrapper, as a plugin's file and many READMEs do.
+    #[default]
+    List,
+    /// A client's general settings, where other objects can have a `command` too.
+    Settings,
+    /// It only says which servers are turned off.
+    Switches,
+}
+
 /// One file, or pasted text.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Source {
     pub document: Value,
+    pub role: Role,
     /// The folder that the file is in.
     pub folder: Option<String>,
     /// The project that the file belongs to. A user's own file has none.
@@ -51,22 +63,15 @@ fn is_entry(value: &Value) -> bool {
     })
 }
 
-/// The servers in a document, under whichever wrapper it has. A plugin's file and many READMEs have none.
-fn servers_in(document: &Value) -> Vec<(&String, &Value)> {
-    let wrappers = [
+fn wrappers(document: &Value) -> impl Iterator<Item = &Map<String, Value>> {
+    let places = [
         &document["mcpServers"],
         &document["mcp_servers"],
         &document["servers"],
         &document["mcp"]["servers"],
         &document["mcp.servers"],
     ];
-    let wrapped: Vec<_> = wrappers.into_iter().filter_map(Value::as_object).flatten().collect();
-    match document.as_object() {
-        Some(all) if wrapped.is_empty() && all.values().all(Value::is_object) => {
-            all.iter().filter(|(_, entry)| is_entry(entry)).collect()
-        }
-        _ => wrapped,
-    }
+    places.into_iter().filter_map(Value::as_object)
 }
 
 fn texts(list: &Value) -> impl Iterator<Item = &str> {
@@ -78,33 +83,79 @@ impl Source {
         Self { document, ..Self::default() }
     }
 
-    /// Gives the name to the one server in it, which may have had none.
-    pub fn named(self, name: Option<&str>) -> Result<Self, RegistryError> {
-        let entry = match (name, &servers_in(&self.document)[..]) {
-            (None, []) if is_entry(&self.document) => return Err(RegistryError::Unnamed),
-            (None, _) => return Ok(self),
-            (Some(_), []) => self.document.clone(),
-            (Some(_), [(_, entry)]) => (*entry).clone(),
-            (Some(_), several) => {
-                return Err(RegistryError::SeveralServers {
-                    names: several.iter().map(|(name, _)| (*name).clone()).collect(),
-                });
+    /// The first snippet that is one server with no name, or else the servers of all. A README often
+    /// shows the same server for several clients, so the first of a name wins.
+    pub fn of_snippets(documents: Vec<Value>) -> Vec<Self> {
+        let all = documents.into_iter().map(Self::pasted);
+        let (lists, others): (Vec<_>, Vec<_>) =
+            all.partition(|source| !source.servers().is_empty());
+        match lists.is_empty() {
+            true => {
+                others.into_iter().filter(|source| is_entry(&source.document)).take(1).collect()
             }
-        };
-        Ok(Self {
-            document: serde_json::json!({"mcpServers": Map::from_iter(name.map(|name| (name.to_owned(), entry)))}),
-            ..self
-        })
+            false => lists.into_iter().rev().collect(),
+        }
     }
 
-    /// Whether it holds named servers, and is not itself the definition of one.
-    pub fn is_a_list(&self) -> bool {
-        let is_definition = self
+    fn servers(&self) -> Vec<(&String, &Value)> {
+        let wrapped: Vec<_> = wrappers(&self.document).flatten().collect();
+        let members =
+            || self.document.as_object().into_iter().flatten().filter(|(key, _)| *key != "$schema");
+        match self.role {
+            Role::Switches => Vec::new(),
+            Role::List if wrapped.is_empty() && members().all(|(_, value)| value.is_object()) => {
+                members().filter(|(_, entry)| is_entry(entry)).collect()
+            }
+            Role::List | Role::Settings => wrapped,
+        }
+    }
+
+    /// Whether it is one server's definition, with no name around it.
+    pub fn is_a_definition(&self) -> bool {
+        let has_field = self
             .document
             .as_object()
             .is_some_and(|all| all.keys().any(|key| field_named(key).is_some()));
-        !is_definition && !servers_in(&self.document).is_empty()
+        has_field || (wrappers(&self.document).next().is_none() && self.servers().is_empty())
     }
+
+    /// Gives a name to a definition that has none.
+    pub fn named(self, name: Option<&str>) -> Result<Self, RegistryError> {
+        match name {
+            _ if !is_entry(&self.document) || !self.servers().is_empty() => Ok(self),
+            Some(name) => {
+                Ok(Self { document: json!({"mcpServers": {name: self.document}}), ..self })
+            }
+            None => Err(RegistryError::Unnamed),
+        }
+    }
+
+    /// The one entry in OpenClaw's own `mcp.servers`, which needs no converting.
+    pub fn own_entry(&self) -> Option<&Value> {
+        let [(_, entry)] = self.servers()[..] else { return None };
+        // VS Code's settings have the same wrapper, and are known by their variables.
+        (self.document["mcp"]["servers"].is_object()
+            && !["${input:", "${env:", "${workspace"]
+                .iter()
+                .any(|sign| entry.to_string().contains(sign)))
+        .then_some(entry)
+    }
+}
+
+/// The one server that `set` or `--name` is for.
+pub fn only_one(
+    mut found: Vec<Imported>,
+    name: &str,
+    source: &str,
+) -> Result<Imported, RegistryError> {
+    if found.len() > 1 {
+        return Err(RegistryError::SeveralServers {
+            names: found.into_iter().map(|server| server.name).collect(),
+        });
+    }
+    let server = found.pop().filter(|server| is_entry(&server.entry));
+    let none = || RegistryError::NothingToImport { source: source.into(), folders: Vec::new() };
+    Ok(Imported { name: name.into(), ..server.ok_or_else(none)? })
 }
 
 impl Importer {
@@ -123,8 +174,9 @@ impl Importer {
 
     /// The projects whose servers are not read, since they are for another folder.
     pub fn other_folders(&self, sources: &[Source]) -> Vec<String> {
-        let others = Self::projects(sources)
-            .filter(|(folder, own)| !self.is_here(folder) && !servers_in(own).is_empty());
+        let others = Self::projects(sources).filter(|(folder, own)| {
+            !self.is_here(folder) && wrappers(own).any(|list| !list.is_empty())
+        });
         others.map(|(folder, _)| folder.clone()).collect()
     }
 
@@ -134,6 +186,7 @@ impl Importer {
             .filter(|(folder, _)| self.is_here(folder))
             .map(|(folder, own)| Source {
                 document: own.clone(),
+                role: Role::Settings,
                 folder: None,
                 project: Some(folder.clone()),
             })
@@ -141,18 +194,18 @@ impl Importer {
         let all = || sources.iter().chain(&own);
         let (mut found, mut places) = (Vec::new(), HashMap::new());
         for source in all() {
-            for (name, entry) in servers_in(&source.document) {
+            for (name, entry) in source.servers() {
                 match *places.entry(name).or_insert(found.len()) {
                     place if place < found.len() => found[place] = (name, entry, source),
                     _ => found.push((name, entry, source)),
                 }
             }
         }
-        let switches = Switches::of(self.client, all().map(|source| &source.document));
+        let switches = Switches::of(self.client, all());
         let each = found.into_iter().map(|(name, theirs, source)| {
             let mut converter = Converter { importer: self, source, notes: Vec::new() };
             let mut entry = converter.entry(theirs);
-            if switches.is_off(name) {
+            if switches.is_off(name, source) {
                 entry["enabled"] = false.into();
                 converter.notes.push("it is turned off there, so it is disabled here".into());
             }
@@ -167,24 +220,22 @@ impl Importer {
 #[derive(Default)]
 struct Switches {
     off: HashSet<String>,
+    /// Those of a project's `.mcp.json` that the user refused.
+    refused: HashSet<String>,
     /// Gemini CLI's `mcp.allowed`, if there is one.
     only: Option<HashSet<String>>,
     ignores_case: bool,
 }
 
 impl Switches {
-    fn of<'a>(client: Client, documents: impl Iterator<Item = &'a Value>) -> Self {
+    fn of<'a>(client: Client, sources: impl Iterator<Item = &'a Source>) -> Self {
         let mut switches = Self { ignores_case: client == Client::Gemini, ..Self::default() };
-        for all in documents {
-            let lists = [
-                &all["disabledMcpServers"],
-                &all["disabledMcpjsonServers"],
-                &all["mcp"]["excluded"],
-                &all["excludeMCPServers"],
-            ];
-            // Gemini CLI's enablement file holds nothing else.
+        for Source { document: all, role, .. } in sources {
+            switches.refused.extend(texts(&all["disabledMcpjsonServers"]).map(str::to_owned));
+            let lists =
+                [&all["disabledMcpServers"], &all["mcp"]["excluded"], &all["excludeMCPServers"]];
             let is_switch = |value: &Value| {
-                *value == serde_json::json!({"enabled": false}) && client == Client::Gemini
+                *role == Role::Switches && client == Client::Gemini && value["enabled"] == false
             };
             let switched = all
                 .as_object()
@@ -215,8 +266,10 @@ impl Switches {
         if self.ignores_case { name.trim().to_lowercase() } else { name.into() }
     }
 
-    fn is_off(&self, name: &str) -> bool {
+    fn is_off(&self, name: &str, source: &Source) -> bool {
         let key = self.key(name);
-        self.off.contains(&key) || self.only.as_ref().is_some_and(|only| !only.contains(&key))
+        (source.role == Role::List && self.refused.contains(name))
+            || self.off.contains(&key)
+            || self.only.as_ref().is_some_and(|only| !only.contains(&key))
     }
 }

@@ -10,7 +10,7 @@ mod snippet;
 mod tests;
 
 pub use export::{Exporter, Launcher};
-pub use import::{Imported, Importer, Source};
+pub use import::{Imported, Importer, Role, Source, only_one};
 pub use merge::{Merged, Skip};
 pub use snippet::{Snippet, snippets_in};
 

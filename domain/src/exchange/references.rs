@@ -3,6 +3,8 @@
 use super::{Client, convert::Converter};
 use crate::config::{Os, Variables};
 
+const MAX_NESTING: usize = 8;
+
 pub(super) fn escape(text: &str, names: &[String]) -> String {
     names.iter().fold(text.to_owned(), |text, name| {
         text.replace(&format!("${{{name}}}"), &format!("$${{{name}}}"))
@@ -11,6 +13,17 @@ pub(super) fn escape(text: &str, names: &[String]) -> String {
 
 fn name_length(text: &str) -> usize {
     text.find(|c: char| !c.is_ascii_alphanumeric() && c != '_').unwrap_or(text.len())
+}
+
+/// A default may hold a reference of its own.
+fn up_to_its_brace(text: &str) -> Option<(&str, &str)> {
+    let mut depth = 0;
+    let end = text.find(|c| {
+        depth += i32::from(c == '{') - i32::from(c == '}');
+        depth < 0
+    })?;
+    Some((text.get(..end)?, text.get(end + 1..)?))
+        .filter(|(inside, _)| inside.matches('{').count() <= MAX_NESTING)
 }
 
 impl Converter<'_> {
@@ -48,7 +61,7 @@ impl Converter<'_> {
                 bare(text).and_then(|(name, rest)| Some((name, rest.strip_prefix('%')?)))
             }
             ("%", ..) => None,
-            (.., Some(inside)) => inside.split_once('}'),
+            (.., Some(inside)) => up_to_its_brace(inside),
             (_, Client::Gemini, _) => bare(text),
             (_, Client::Mcporter, _) => bare(text.strip_prefix("env:")?),
             _ => None,
@@ -80,17 +93,19 @@ impl Converter<'_> {
             .to_ascii_uppercase()
             .replace(|c: char| !c.is_ascii_alphanumeric(), "_");
         match default {
-            Some(default) if self.importer.variables.get(&ours).is_none() => {
+            Some(default)
+                if [name, &ours].iter().all(|name| self.importer.variables.get(name).is_none()) =>
+            {
                 self.notes.push(format!("{name} is optional and is not set here, so its default is saved in its place. To use it, write ${{{ours}}} there"));
-                return default.into();
+                return self.text(default);
             }
-            Some(_) => self.notes.push(format!(
+            Some(_) if ours == name => self.notes.push(format!(
                 "${{{ours}}} was optional, and must now stay set: OpenClaw's file has no defaults"
             )),
-            None if ours != name => {
+            _ if ours != name => {
                 self.notes.push(format!("${{{name}}} is now ${{{ours}}}, which you must set"))
             }
-            None => {}
+            _ => {}
         }
         format!("${{{ours}}}")
     }

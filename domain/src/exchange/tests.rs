@@ -220,13 +220,16 @@ fn windows_has_its_own_home_separator_and_percent_signs() {
 
 #[test]
 fn each_of_geminis_lists_turns_a_server_off() {
-    let servers = json!({"mcpServers": {"A": {"command": "c"}, "b": {"command": "c"}}});
+    let servers = json!({"mcpServers": {"A": {"command": "c"}, "b": {"command": "c"}}, "b": {"enabled": false}});
     for switch in [
         json!({"mcp": {"excluded": ["A"]}}),
         json!({"mcp": {"allowed": ["b"]}}),
         json!({"a": {"enabled": false}}),
     ] {
-        let found = import(Client::Gemini, &[servers.clone(), switch]);
+        let found = importer(Client::Gemini).import(&[
+            Source::pasted(servers.clone()),
+            Source { role: Role::Switches, ..Source::pasted(switch) },
+        ]);
         assert_eq!(
             found.iter().map(|server| Registry::is_enabled(&server.entry)).collect::<Vec<_>>(),
             [false, true]
@@ -246,4 +249,53 @@ fn claudes_project_is_known_by_its_git_root_in_either_kind_of_slash() {
     };
     assert_eq!(importer.import(&sources)[0].entry, json!({"command": "c", "cwd": "C:/repo"}));
     assert_eq!(importer.other_folders(&sources), ["C:/other"]);
+}
+
+#[test]
+fn nested_defaults_short_timeouts_and_odd_variables_keep_their_meaning_or_get_a_note() {
+    for (client, theirs, ours, notes) in [
+        (
+            Client::Claude,
+            json!({"command": "${V:-${B}}", "args": ["${C:-${D:-x}}/y"]}),
+            json!({"command": "${V}", "args": ["x/y"]}),
+            3,
+        ),
+        (
+            Client::Claude,
+            json!({"command": "c", "timeout": 60}),
+            json!({"command": "c", "requestTimeoutMs": 60_000}),
+            1,
+        ),
+        (
+            Client::Claude,
+            json!({"command": "c", "args": [3.5]}),
+            json!({"command": "c", "args": ["3.5"]}),
+            2,
+        ),
+        (
+            Client::Codex,
+            json!({"command": "c", "env_vars": ["lower", {"name": "V"}]}),
+            json!({"command": "c", "env": {"V": "${V}"}}),
+            1,
+        ),
+    ] {
+        let imported = import(client, &[json!({"$schema": "x", "s": theirs})]).remove(0);
+        assert_eq!((imported.entry, imported.notes.len()), (ours, notes));
+    }
+}
+
+#[test]
+fn a_setting_is_never_a_server_and_a_refusal_binds_only_the_projects_file() {
+    let of = |role, document| Source { role, ..Source::pasted(document) };
+    let status_line = json!({"statusLine": {"type": "command", "command": "c"}});
+    let found = importer(Client::Claude).import(&[
+        of(Role::Settings, status_line.clone()),
+        of(Role::Settings, json!({"mcpServers": {"a": {"command": "c"}}})),
+        of(Role::Switches, status_line),
+        of(Role::Switches, json!({"disabledMcpjsonServers": ["a"]})),
+    ]);
+    assert_eq!(
+        found,
+        [Imported { name: "a".into(), entry: json!({"command": "c"}), notes: vec![] }]
+    );
 }

@@ -10,16 +10,24 @@ pub struct CommandLine {
 }
 
 impl CommandLine {
-    pub fn of(words: &[String]) -> Self {
-        let is_assignment = |word: &&String| {
-            word.split_once('=').is_some_and(|(name, _)| {
-                !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
-            })
-        };
-        let env: Vec<_> = words.iter().take_while(is_assignment).cloned().collect();
+    pub fn is_assignment(word: &str) -> bool {
+        word.split_once('=').is_some_and(|(name, _)| {
+            !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+        })
+    }
+
+    /// With `is_http`, a word that starts with a variable is a URL too.
+    pub fn of(words: &[String], is_http: bool) -> Self {
+        let env: Vec<_> =
+            words.iter().take_while(|word| Self::is_assignment(word)).cloned().collect();
         let mut rest = words.iter().skip(env.len()).cloned();
         let (url, command) = match rest.next() {
-            Some(word) if word.contains("://") && !word.contains(' ') => (Some(word), None),
+            Some(word)
+                if (word.contains("://") && !word.contains(' '))
+                    || (is_http && word.starts_with("${")) =>
+            {
+                (Some(word), None)
+            }
             word => (None, word),
         };
         Self { url, command, args: rest.collect(), env }

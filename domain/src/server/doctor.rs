@@ -74,14 +74,15 @@ fn refused_by_openclaw(fault: &schema::Fault) -> Finding {
 pub fn examine_entry(registry: &Registry, name: &str, saved: &Value) -> Vec<Finding> {
     let (entry, older) = modernize(saved);
     let (mut findings, is_enabled) = (Vec::new(), Registry::is_enabled(saved));
-    let mut warn =
-        |cause: String, remedy: String| findings.push(Level::Warning.says(cause, remedy));
     if !is_enabled {
-        warn(
-            "the server is disabled".into(),
-            format!("`{}` enables it.", command_for("configure", name, "--enable")),
+        let remedy = format!("`{}` enables it.", command_for("configure", name, "--enable"));
+        findings.push(
+            Level::Warning.of(Problem::new("the server is disabled", remedy)
+                .of_kind(crate::ProblemKind::ServerDisabled)),
         );
     }
+    let mut warn =
+        |cause: String, remedy: String| findings.push(Level::Warning.says(cause, remedy));
     for key in unknown_keys(&entry) {
         let remedy = nearest(key, keys_of(""))
             .map_or("Remove it.".into(), |near| format!("Did you mean {near}?"));
