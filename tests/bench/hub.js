@@ -79,15 +79,20 @@ async function memoryOfFive() {
       clients.push(client);
     }
     const pids = [...clients.map(({ child }) => child.pid), (await hubStatus(home)).pid].filter(Boolean);
-    const total = pids.reduce((sum, pid) => sum + memory(pid), 0);
+    const totals = ["VmRSS", "RssAnon"].map((field) =>
+      pids.reduce((sum, pid) => sum + memory(pid, field), 0),
+    );
     await Promise.all(clients.map((client) => client.close()));
     await stop();
-    return total;
+    return totals;
   };
   const own = [CLAWMCP, "hub"];
   for (const argv of [own, SHARED]) await remember(argv, home);
   await stop();
-  return [["Memory with their servers, MiB", await five(own), await five(SHARED)]];
+  const [apart, shared] = [await five(own), await five(SHARED)];
+  return ["Resident memory with their servers, MiB", "The part of it that is not a program's file, MiB"].map(
+    (name, at) => [name, apart[at], shared[at]],
+  );
 }
 
 async function addedTime() {

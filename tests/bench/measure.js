@@ -29,7 +29,7 @@ const family = (pid) => [
     .flatMap(family),
 ];
 
-/** `VmRSS` or `VmHWM` of one process, in MiB. */
+/** `VmRSS`, `RssAnon` or `VmHWM` of one process, in MiB. */
 export const ownMemory = (pid, field = "VmRSS") =>
   Number(new RegExp(`${field}:\\s*(\\d+)`).exec(read(`/proc/${pid}/status`))?.[1] ?? 0) / 1024;
 
