@@ -5,7 +5,7 @@ use clawmcp_domain::{
     Problem,
     apps::{SandboxSettings, ViewAddress, ViewDocument},
     server::doctor::Finding,
-    settings::{Difference, Form, NewServer},
+    settings::{Difference, Form, NewServer, Ticks},
     tool::{Listing, ToolFilter},
 };
 use serde_json::Value;
@@ -72,12 +72,7 @@ pub trait RegistryAdmin: Send + Sync {
 
     async fn add(&self, server: NewServer) -> Result<Vec<String>, Problem>;
 
-    async fn choose_tools(
-        &self,
-        name: &str,
-        all: &[String],
-        ticked: &[String],
-    ) -> Result<Vec<String>, Problem>;
+    async fn choose_tools(&self, name: &str, ticks: &Ticks) -> Result<Vec<String>, Problem>;
 
     async fn review(&self, edited: &Value) -> Result<Review, Problem>;
 

@@ -1,7 +1,7 @@
 // The settings page, as a person uses it.
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { httpServer } from "../live/support/net.js";
+import { eventually, httpServer } from "../live/support/net.js";
 import { oauthServer } from "../live/support/oauth-server.js";
 import { CLAWMCP } from "../live/support/programs.js";
 import { openPage, press, sees, testApp, toolForm } from "./support.js";
@@ -47,7 +47,7 @@ test("the editor points at an error, shows the change, and saves no mask", async
   assert.equal(file(), COMMENTED.replace('"true"', '"false"'));
 });
 
-test("a conflict keeps the typed text and the other writer's, until the person decides", async (t) => {
+test("edits in different places are all kept, and a name that is typed twice is refused", async (t) => {
   const { page, home, row, file } = await openPage(t, COMMENTED);
   await retype(page, '"true"', '"typed"');
   await sees(page, "Saving makes 1 change");
@@ -55,13 +55,50 @@ test("a conflict keeps the typed text and the other writer's, until the person d
   await row("notes").getByRole("switch").click();
   await sees(row("notes"), "Disabled.");
   await press(page, "Save");
-  await sees(page, "the file has changed");
-  await sees(page, "mcp.servers.rival");
-  assert.match(await editor(page).inputValue(), /typed/);
-  assert.ok(file().includes("rival") && !file().includes("typed"));
-  await press(page, "Save my text all the same");
   await sees(page, "Saved.");
-  assert.equal(file(), COMMENTED.replace('"true"', '"typed"'));
+  const saved = file();
+  for (const kept of ["typed", "rival", "enabled: false", "hush-hush"])
+    assert.ok(saved.includes(kept), saved);
+  await retype(page, '"rival"', '"notes"');
+  await press(page, "Save");
+  await sees(page, '"notes" is there twice');
+  assert.equal(file(), saved);
+});
+
+test("a true conflict shows both sides, and deciding it keeps the rest and still publishes", async (t) => {
+  const closed = new URL(await httpServer((_request, _body, response) => response.destroy()));
+  const mcp = { servers: { notes: { command: "true" } } };
+  const { page, home, file } = await openPage(t, { gateway: { port: Number(closed.port) }, mcp });
+  await retype(page, '"true"', '"typed"');
+  await sees(page, "Saving makes 1 change");
+  await home.run(CLAWMCP, "set", "notes", '{command: "theirs", cwd: "/"}');
+  await press(page, "Save & Publish");
+  await sees(page, "the file has changed");
+  assert.deepEqual(await page.locator(".changes del, .changes ins").allTextContents(), [
+    '"theirs"',
+    '"typed"',
+  ]);
+  assert.doesNotMatch(file(), /typed/);
+  await press(page, "Save my text all the same");
+  await sees(page, "No hub is running");
+  assert.deepEqual(JSON.parse(file()).mcp.servers.notes, { command: "typed", cwd: "/" });
+});
+
+test("ticks change only the tools whose ticks were changed", async (t) => {
+  const s = { ...testApp("a"), toolFilter: { exclude: ["own_*", "show"] } };
+  const { page, home, row, file } = await openPage(t, { mcp: { servers: { s } } });
+  const saves = (exclude) =>
+    eventually(() => String(JSON.parse(file()).mcp.servers.s.toolFilter?.exclude) === exclude);
+  await press(page, "Probe all");
+  await sees(row("s"), "It works");
+  await home.run(CLAWMCP, "tools", "s", "--exclude", "own_*,show,wrong_type");
+  await page.getByLabel("Include show").check();
+  await press(page, "Save the ticked tools");
+  await sees(row("s"), "Saved the ticks");
+  await saves("own_*,wrong_type");
+  await page.getByLabel("Include show").uncheck();
+  await press(page, "Save the ticked tools");
+  await saves("own_*,show,wrong_type");
 });
 
 test("with no Gateway, Save & Publish still saves, and says what it could not do", async (t) => {

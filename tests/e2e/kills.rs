@@ -70,6 +70,7 @@ async fn a_killed_edit_leaves_the_old_file_or_the_new_one() {
     eprintln!("config: {} kills before the write, {} after", killer.early, killer.late);
 }
 
+#[expect(clippy::print_stderr, reason = "the counts are the result of a long run")]
 async fn kill_refreshes(setup: Setup, store: &str) {
     let mut killer = Killer::new();
     setup.web.site().forgives_a_lost_answer = true;

@@ -45,7 +45,7 @@ test("the agent calls a tool whose login is in the keyring, from two chats, and 
   for (const user of [OWNER, OWNER + 1]) {
     assert.match(await resultOf("please-call:hub__docs__t", user), new RegExp(BEHIND_THE_LOGIN));
     const found = await resultOf("please-search:read_graph", user);
-    assert.deepEqual([...new Set(found.match(/\w+__read_graph/g))], ["hub__memory__read_graph"], found);
+    assert.deepEqual(found.match(/(?<="name": ")\w+__read_graph/g), ["hub__memory__read_graph"], found);
   }
   assert.equal(fs.readFileSync(path.join(shell.dir, "starts"), "utf8"), "\n");
   assert.equal((await clawmcp("hub", "log")).match(/docs t {2}ok/g).length, 2);

@@ -17,6 +17,7 @@ use clawmcp_ports::{
 pub(crate) use json5_edit::edit as edit_json5;
 use serde_json::Value;
 pub use source::parse as parse_json5;
+pub(crate) use source::parse_without_repeats;
 
 use self::{includes::Reader, lock::ConfigLock};
 use crate::{files, system::Environment};

@@ -14,29 +14,38 @@ const MAX_NESTING: usize = 64;
 
 /// The error gives a position and never quotes the text, which may hold secrets.
 pub fn parse(text: &str) -> Result<Value, Problem> {
+    read::<false>(text)
+}
+
+/// For text that is about to be saved, where the first of two equal keys would be lost.
+pub fn parse_without_repeats(text: &str) -> Result<Value, Problem> {
+    read::<true>(text)
+}
+
+fn read<const IS_STRICT: bool>(text: &str) -> Result<Value, Problem> {
     let text = without_bom(text);
     if text.trim().is_empty() {
         return Ok(json!({}));
     }
     match json5::from_str(&clawmcp_domain::text::mend_surrogates(text)) {
-        Ok(Document(value)) => Ok(value),
+        Ok(Document::<IS_STRICT>(value)) => Ok(value),
         Err(error) => Err(Problem::new(error.to_string(), "Mend the JSON there.")),
     }
 }
 
-struct Document(Value);
+struct Document<const IS_STRICT: bool>(Value);
 
-impl<'de> Deserialize<'de> for Document {
+impl<'de, const IS_STRICT: bool> Deserialize<'de> for Document<IS_STRICT> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        Nested(0).deserialize(deserializer).map(Self)
+        Nested::<IS_STRICT>(0).deserialize(deserializer).map(Self)
     }
 }
 
 /// Reads a value at this depth. The parser sets no limit of its own, and would overflow the stack.
 #[derive(Clone, Copy)]
-struct Nested(usize);
+struct Nested<const IS_STRICT: bool>(usize);
 
-impl<'de> DeserializeSeed<'de> for Nested {
+impl<'de, const IS_STRICT: bool> DeserializeSeed<'de> for Nested<IS_STRICT> {
     type Value = Value;
 
     fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<Value, D::Error> {
@@ -55,7 +64,7 @@ macro_rules! scalars {
     )*};
 }
 
-impl<'de> Visitor<'de> for Nested {
+impl<'de, const IS_STRICT: bool> Visitor<'de> for Nested<IS_STRICT> {
     type Value = Value;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -82,7 +91,10 @@ impl<'de> Visitor<'de> for Nested {
 
     fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<Value, A::Error> {
         let mut fields = Map::new();
-        while let Some(key) = entries.next_key()? {
+        while let Some(key) = entries.next_key::<String>()? {
+            if IS_STRICT && fields.contains_key(&key) {
+                return Err(de::Error::custom(format!("{key:?} is there twice, in the object")));
+            }
             fields.insert(key, entries.next_value_seed(Self(self.0 + 1))?);
         }
         Ok(fields.into())

@@ -8,7 +8,7 @@ use axum::{
 };
 use clawmcp_domain::{
     Problem,
-    settings::{Form, NewServer},
+    settings::{Form, Merge, NewServer, Ticks, merge},
 };
 use clawmcp_ports::oauth::LoggedIn;
 use maud::{Markup, html};
@@ -19,14 +19,14 @@ use super::{
     html::{self as parts, editor, overview},
     links, reply,
 };
-use crate::config::parse_json5;
+use crate::config::{parse_json5, parse_without_repeats};
 
 fn edited_section(form: &Form) -> Result<Value, Problem> {
     match form.text("text") {
         text if text.trim().is_empty() => {
             Err(Problem::new("the text is empty", "To remove every server, write {}."))
         }
-        text => parse_json5(text),
+        text => parse_without_repeats(text),
     }
 }
 
@@ -92,40 +92,69 @@ impl Site {
     }
 
     async fn choose_tools(&self, server: &str, form: &Form) -> Result<Markup, Problem> {
-        let [all, ticked] =
-            ["known", "tool"].map(|name| form.all(name).map(str::to_owned).collect::<Vec<_>>());
-        let warnings = self.admin.choose_tools(server, &all, &ticked).await?;
-        let news = format!("Saved: {} of {} tools are included.", ticked.len(), all.len());
-        Ok(self.changed(Some(server), &news, &warnings).await)
+        let [all, ticked, shown] = ["known", "tool", "shown"]
+            .map(|name| form.all(name).map(str::to_owned).collect::<Vec<_>>());
+        let ticks = Ticks { all, ticked, shown: Some(shown).filter(|shown| !shown.is_empty()) };
+        let warnings = self.admin.choose_tools(server, &ticks).await?;
+        Ok(html! {
+            (self.changed(Some(server), "Saved the ticks that you changed.", &warnings).await)
+            (parts::tools::shown_ticks(server, ticks.ticked.iter()))
+        })
+    }
+
+    /// The editor's text joined with what has been saved since it was loaded, and the revision that
+    /// this may be saved over. There is none while a conflict is undecided.
+    async fn merged(&self, form: &Form) -> Result<(Value, Option<String>), Problem> {
+        let (edited, now) = (edited_section(form)?, self.admin.overview().await?);
+        let Merge { section, has_conflict } = match form.text("base") {
+            _ if now.revision == form.text("revision") => {
+                Merge { section: edited, has_conflict: false }
+            }
+            "" => Merge { section: edited, has_conflict: true },
+            base => merge(&parse_json5(base)?, &edited, &parse_json5(&now.editor_text)?),
+        };
+        // The button under a conflict names the revision that it showed.
+        let is_decided = [editor::OVER, editor::OVER_AND_PUBLISH]
+            .iter()
+            .any(|button| form.text(button) == now.revision);
+        Ok((section, (!has_conflict || is_decided).then_some(now.revision)))
     }
 
     async fn review(&self, form: &Form) -> Result<Markup, Problem> {
-        let review = self.admin.review(&edited_section(form)?).await?;
-        Ok(match review.revision == form.text("revision") {
-            true => editor::review(&review),
-            false => editor::conflict(&Ok(review)),
+        let (section, revision) = self.merged(form).await?;
+        let review = self.admin.review(&section).await?;
+        Ok(if revision.is_some() {
+            editor::review(&review)
+        } else {
+            editor::conflict(&Ok(review), false)
         })
     }
 
     async fn save(&self, form: &Form) -> Response {
-        // The button under a conflict names the revision that it showed.
-        let base = form.all("over").next().unwrap_or(form.text("revision"));
-        let saved = async { self.admin.save(&edited_section(form)?, base).await };
+        let publishes = form.has("publish") || form.has(editor::OVER_AND_PUBLISH);
+        let saved = async {
+            let (section, revision) = self.merged(form).await?;
+            let saving = revision.as_ref().map(|revision| self.admin.save(&section, revision));
+            let warnings =
+                futures_util::future::OptionFuture::from(saving).await.transpose()?.flatten();
+            Ok((section, warnings))
+        };
         match saved.await {
-            Ok(Some(warnings)) => {
-                let published = match form.has("publish") {
-                    true => editor::published(&self.admin.publish().await),
-                    false => Markup::default(),
+            Ok((_, Some(warnings))) => {
+                let published = if publishes {
+                    editor::published(&self.admin.publish().await)
+                } else {
+                    Markup::default()
                 };
                 reply::markup(
                     StatusCode::OK,
                     html! { (self.changed(None, "Saved.", &warnings).await) (published) },
                 )
             }
-            Ok(None) => {
-                let review = async { self.admin.review(&edited_section(form)?).await };
-                reply::markup(StatusCode::CONFLICT, editor::conflict(&review.await))
-            }
+            Ok((section, None)) => reply::markup(
+                StatusCode::CONFLICT,
+                editor::conflict(&self.admin.review(&section).await, publishes),
+            ),
             Err(problem) => reply::refusal(StatusCode::UNPROCESSABLE_ENTITY, &problem),
         }
     }

@@ -5,6 +5,7 @@ use crate::{
     Problem,
     server::{Edit, Registry},
     setup::{Invocation, Verb},
+    text::non_blank,
 };
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -23,7 +24,7 @@ pub type Merged = Result<Vec<String>, Skip>;
 impl Registry {
     /// `force` replaces a server of the same name, and saves one that leads back.
     pub fn merge(&mut self, Imported { name, entry, .. }: &Imported, force: bool) -> Merged {
-        if entry.get("command").or(entry.get("url")).is_none() {
+        if non_blank(&entry["command"]).or(non_blank(&entry["url"])).is_none() {
             return Err(Skip::NoLaunch);
         }
         match (self.get(name), Invocation::of_entry(entry, "")) {

@@ -8,7 +8,6 @@ use crate::{
         Changes,
         fields::{FIELDS, Transports},
     },
-    tool::ToolFilter,
 };
 
 /// A submitted form, or a query. A name may repeat.
@@ -83,44 +82,9 @@ impl NewServer {
     }
 }
 
-/// The change that offers just `ticked` of `all`. A filter that does so already keeps its patterns.
-pub fn filter_for_ticks(current: &ToolFilter, all: &[String], ticked: &[String]) -> Changes {
-    let mut changes = Changes::default();
-    if all.iter().any(|name| current.allows(name) != ticked.contains(name)) {
-        changes.clear(true, &["toolFilter"]);
-        // An empty include list would mean every tool.
-        if ticked.is_empty() {
-            changes.set("toolFilter.exclude", Some(json!(["*"])));
-        } else if all.iter().any(|name| !ticked.contains(name)) {
-            changes.set_names("toolFilter.include", Some(ticked));
-        }
-    }
-    changes
-}
-
 #[cfg(test)]
 mod tests {
-    use proptest::{prelude::*, sample::subsequence};
-
     use super::*;
-
-    proptest! {
-        #![proptest_config(crate::seeded())]
-
-        #[test]
-        fn exactly_the_ticked_tools_pass_the_saved_filter(
-            ticked in subsequence(vec!["aa", "ab", "b"], 0..=3),
-            side in "(in|ex)clude",
-            pattern in r"a\*|b|\*",
-        ) {
-            let all = ["aa", "ab", "b"].map(String::from);
-            let ticked: Vec<_> = ticked.into_iter().map(String::from).collect();
-            let entry = json!({"command": "x", "toolFilter": {side: [pattern]}});
-            let changes = filter_for_ticks(&ToolFilter::from_json(&entry["toolFilter"]), &all, &ticked);
-            let saved = ToolFilter::from_json(&changes.apply(&entry).unwrap()["toolFilter"]);
-            prop_assert_eq!(all.into_iter().filter(|name| saved.allows(name)).collect::<Vec<_>>(), ticked);
-        }
-    }
 
     #[test]
     fn only_the_fields_of_the_chosen_kind_are_saved() {

@@ -6,6 +6,10 @@ use maud::{Markup, html};
 
 use super::{counted, explained, failure, links, success, warnings};
 
+/// The names of the button that decides a conflict.
+pub const OVER: &str = "over";
+pub const OVER_AND_PUBLISH: &str = "over-and-publish";
+
 pub fn form(overview: &Overview) -> Markup {
     html! {
         section #editor {
@@ -33,6 +37,7 @@ pub fn text(overview: &Overview) -> Markup {
     html! {
         div #editor-text {
             input type="hidden" name="revision" value=(overview.revision);
+            input type="hidden" name="base" value=(overview.editor_text);
             textarea #section name="text" rows=(rows) wrap="off" spellcheck="false" autocapitalize="off" aria-label="The mcp section" aria-describedby="editor-hint" {
                 (overview.editor_text)
             }
@@ -58,17 +63,17 @@ pub fn review(review: &Review) -> Markup {
     }
 }
 
-pub fn conflict(against_the_file: &Result<Review, Problem>) -> Markup {
+pub fn conflict(against_the_file: &Result<Review, Problem>, publishes: bool) -> Markup {
     let changed = Problem::new(
-        "the file has changed since this text was loaded",
-        "Nothing was saved, and your text is kept. Below is what it would do to the file as it is now.",
+        "the file has changed since this text was loaded, in a place that you changed too",
+        "Nothing was saved, and your text is kept. Below, the file's values are struck out beside yours.",
     );
     html! {
         p.notice.warning role="alert" { (explained(&changed)) }
         @match against_the_file {
             Ok(now) => {
                 (review(now))
-                p { button name="over" value=(now.revision) { "Save my text all the same" } }
+                p { button name=(if publishes { OVER_AND_PUBLISH } else { OVER }) value=(now.revision) { "Save my text all the same" } }
             }
             Err(problem) => (failure(problem)),
         }

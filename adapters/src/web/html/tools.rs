@@ -29,10 +29,21 @@ pub fn list(server: &str, probed: &Probed) -> Markup {
                     }
                 }
                 form.buttons id=(ticks) method="post" action=(links::server_action("tools", server)) data-answers=(saved) {
+                    (shown_ticks(server, listing.tools.iter().map(|tool| &tool.name).filter(|name| probed.filter.allows(name))))
                     button { "Save the ticked tools" }
                 }
                 div.answers id=(saved) {}
             }
+        }
+    }
+}
+
+/// What the ticks are based on. The empty value says that there is a base, even with nothing ticked.
+pub fn shown_ticks<'a>(server: &str, ticked: impl Iterator<Item = &'a String>) -> Markup {
+    html! {
+        div id=(id("shown", &[server])) hidden {
+            input type="hidden" name="shown" value="";
+            @for name in ticked { input type="hidden" name="shown" value=(name); }
         }
     }
 }

@@ -9,7 +9,7 @@ use async_trait::async_trait;
 use clawmcp_domain::{
     Problem, ProblemKind,
     server::{Changes, Edit, Registry, Server, doctor},
-    settings::{NewServer, filter_for_ticks, masked_section, revision},
+    settings::{NewServer, Ticks, masked_section, revision},
 };
 use clawmcp_ports::{
     oauth::{LoggedIn, Visits},
@@ -84,15 +84,10 @@ impl RegistryAdmin for Settings {
         self.update(|registry| registry.edit(&name, &edit)).await
     }
 
-    async fn choose_tools(
-        &self,
-        name: &str,
-        all: &[String],
-        ticked: &[String],
-    ) -> Result<Vec<String>, Problem> {
+    async fn choose_tools(&self, name: &str, ticks: &Ticks) -> Result<Vec<String>, Problem> {
         self.update(|registry| {
-            let changes = filter_for_ticks(&registry.resolve(name)?.filter, all, ticked);
-            registry.edit(name, &Edit::Change(changes))
+            let (changes, warnings) = ticks.changes(&registry.resolve(name)?.filter);
+            Ok([warnings, registry.edit(name, &Edit::Change(changes))?].concat())
         })
         .await
     }
