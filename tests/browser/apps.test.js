@@ -97,8 +97,17 @@ test("after a restart its address rebuilds a view, read-only until the tool runs
   const { page, home, ui, ask, journal } = await openView(t, { a: testApp("a") });
   const address = page.url();
   await ui.stop();
-  const stored = fs.readdirSync(home.state, { recursive: true }).filter((name) => name !== "openclaw.json");
-  assert.deepEqual(stored, []);
+  // The probe keeps the tools' definitions, for `doctor`. Nothing of the run or its view is kept.
+  const stored = fs
+    .readdirSync(home.state, { recursive: true, withFileTypes: true })
+    .filter((entry) => entry.isFile() && entry.name !== "openclaw.json")
+    .map((entry) => fs.readFileSync(`${entry.parentPath ?? entry.path}/${entry.name}`, "utf8"))
+    .filter(Boolean);
+  assert.deepEqual(
+    stored.map((text) => Object.keys(JSON.parse(text))),
+    [["version", "accepted", "changed"]],
+  );
+  assert.doesNotMatch(stored[0], /my-input/);
   const restarted = await startUi(home, ui.port);
   t.after(restarted.stop);
   await page.goto(restarted.link);
