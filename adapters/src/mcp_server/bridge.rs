@@ -2,7 +2,7 @@
 // The newest revision replaces `resources/subscribe`, which clients of the older ones still use.
 #![allow(deprecated)]
 
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use clawmcp_domain::{
     Problem,
@@ -86,6 +86,8 @@ struct BridgeServer {
     budget: ReplyBudget,
     subscriptions: Arc<Subscriptions>,
     following: OnceLock<AbortOnDropHandle<()>>,
+    /// Where the next `listen` starts. Its client may act on the acknowledgement before `listen` runs.
+    acknowledged_at: Mutex<Option<u64>>,
 }
 
 type Context = RequestContext<RoleServer>;
@@ -98,6 +100,7 @@ impl BridgeServer {
             budget,
             subscriptions: Arc::default(),
             following: OnceLock::new(),
+            acknowledged_at: Mutex::default(),
         }
     }
 
@@ -266,10 +269,13 @@ impl ServerHandler for BridgeServer {
         &self,
         requested: &SubscriptionFilter,
     ) -> Option<SubscriptionFilter> {
+        crate::locked(&self.acknowledged_at).get_or_insert(self.bridge.newest_cursor());
         Some(requested.clone())
     }
 
     async fn listen(&self, context: SubscriptionContext) -> Result<(), ErrorData> {
+        let cursor =
+            crate::locked(&self.acknowledged_at).take().unwrap_or(self.bridge.newest_cursor());
         let subscriptions = Subscriptions::default();
         context
             .accepted()
@@ -279,7 +285,7 @@ impl ServerHandler for BridgeServer {
             .try_for_each(|uri| subscriptions.add(uri))
             .map_err(refused)?;
         tokio::select! {
-            () = subscriptions.follow(&*self.bridge, self.bridge.newest_cursor(), |uri| context.sink().notify_resource_updated(uri)) => Ok(()),
+            () = subscriptions.follow(&*self.bridge, cursor, |uri| context.sink().notify_resource_updated(uri)) => Ok(()),
             () = context.cancelled() => Ok(()),
         }
     }
