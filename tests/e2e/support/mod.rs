@@ -18,7 +18,8 @@ use serde_json::{Value, json};
 pub use web_server::{WebServer, form};
 
 /// Only a failing test waits this long.
-pub const PATIENCE: Duration = Duration::from_secs(30);
+// It only guards against a hang, and under Wine a debug build is several times slower.
+pub const PATIENCE: Duration = Duration::from_secs(if cfg!(windows) { 120 } else { 30 });
 
 pub async fn eventually<T>(mut look: impl AsyncFnMut() -> Option<T>) -> T {
     let poll = async {
