@@ -12,6 +12,7 @@ mod files;
 pub mod gateway;
 mod http;
 pub mod hub_folder;
+pub mod hub_monitor;
 mod lines;
 pub mod log;
 pub mod mcp_server;

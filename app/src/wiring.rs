@@ -9,12 +9,13 @@ use clawmcp_adapters::{
     demo::{DEMO_NOTICE, DemoDialer},
     gateway::{LocalPublisher, WebSocketDialer},
     hub_folder::HubFolder,
+    hub_monitor::LocalHubMonitor,
     oauth::HttpAuthorizer,
     question_board::QuestionFiles,
     shared_hub::SharedHub,
     system::{Environment, LocalSystem},
     upstream::{INSIDE_HUB_VARIABLE, McpConnector},
-    web::SettingsPage,
+    web::{PagePorts, SettingsPage},
 };
 pub use clawmcp_adapters::{
     client_files,
@@ -32,7 +33,7 @@ pub use clawmcp_adapters::{
     system::folder_uri,
 };
 use clawmcp_domain::{
-    Millis, Problem, Secret,
+    Problem,
     bridge::BridgeOptions,
     config::Profile,
     gateway::ConnectionFlags,
@@ -40,7 +41,6 @@ use clawmcp_domain::{
 };
 use clawmcp_ports::{
     bridge_stores::BridgeStores, config_store::ConfigStore, credential_store::CredentialStore,
-    system::System,
 };
 
 use crate::{
@@ -51,7 +51,7 @@ use crate::{
         hub::{Hub, HubParts},
         logins::{Logins, Vault},
         servers::Servers,
-        settings::{Settings, Views},
+        settings::{BridgeSetup, BridgeStatus, HubAdmin, Settings, Tools},
         setup::Setup,
     },
 };
@@ -164,23 +164,22 @@ impl Wiring {
         .await
     }
 
-    /// 256 random bits, and the time.
-    pub fn new_secret(&self) -> Result<(Secret, Millis), Problem> {
-        Ok((
-            Secret::new(LocalSystem.random_token()? + &LocalSystem.random_token()?),
-            LocalSystem.now(),
-        ))
-    }
-
     pub async fn settings_page(
         &self,
         port: Option<u16>,
-    ) -> Result<(SettingsPage, Arc<Views>), Problem> {
+        bridge: Arc<dyn BridgeSetup>,
+    ) -> Result<(SettingsPage, Arc<Tools>), Problem> {
         let publisher =
             LocalPublisher { environment: self.environment.clone(), config: self.config.clone() };
-        let settings = Settings::new(self.servers(), Arc::new(publisher))?;
-        let views = Arc::new(Views::new(self.servers()));
-        Ok((SettingsPage::bind(port, Arc::new(settings), views.clone()).await?, views))
+        let monitor = LocalHubMonitor::new(self.shared_hub(), self.hub_folder().call_reader());
+        let tools = Arc::new(Tools::new(self.servers()));
+        let ports = PagePorts {
+            admin: Arc::new(Settings::new(self.servers(), Arc::new(publisher))?),
+            tools: tools.clone(),
+            bridge: Arc::new(BridgeStatus::new(bridge)),
+            hub: Arc::new(HubAdmin { servers: self.servers(), monitor: Arc::new(monitor) }),
+        };
+        Ok((SettingsPage::bind(port, self.config.location(), ports).await?, tools))
     }
 
     fn servers_for(&self, is_for_hub: bool) -> Servers {

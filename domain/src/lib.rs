@@ -13,7 +13,7 @@ pub mod hook;
 pub mod hub;
 pub mod oauth;
 mod problem;
-mod recent;
+pub mod recent;
 mod secret;
 pub mod server;
 pub mod settings;

@@ -5,6 +5,10 @@ pub struct Problem {
     cause: String,
     remedy: String,
     kind: ProblemKind,
+    /// What to do on the settings page, where `remedy` names a command that the page can replace.
+    page_remedy: Option<&'static str>,
+    /// The lines of a file around the fault, with nothing secret in them.
+    excerpt: Option<Box<str>>,
 }
 
 /// What a caller may branch on. The words of a problem are only for people.
@@ -33,6 +37,7 @@ pub enum ProblemKind {
     WrongEndpoint,
     ServerError,
     ToolNotFound,
+    ToolChanged,
     InvalidArguments,
     LoginRequired,
     IssuerMismatch,
@@ -48,7 +53,13 @@ pub enum ProblemKind {
 impl Problem {
     /// `cause` is a clause with no full stop; `remedy` is one or more sentences.
     pub fn new(cause: impl Into<String>, remedy: impl Into<String>) -> Self {
-        Self { cause: cause.into(), remedy: remedy.into(), kind: ProblemKind::Other }
+        Self {
+            cause: cause.into(),
+            remedy: remedy.into(),
+            kind: ProblemKind::Other,
+            page_remedy: None,
+            excerpt: None,
+        }
     }
 
     #[doc(hidden)]
@@ -73,7 +84,29 @@ impl Problem {
     #[doc(hidden)]
     #[must_use]
     pub fn with_remedy(&self, remedy: impl Into<String>) -> Self {
-        Self { remedy: remedy.into(), ..self.clone() }
+        Self { remedy: remedy.into(), page_remedy: None, ..self.clone() }
+    }
+
+    #[doc(hidden)]
+    #[must_use]
+    pub fn on_page(self, remedy: &'static str) -> Self {
+        Self { page_remedy: Some(remedy), ..self }
+    }
+
+    #[doc(hidden)]
+    pub fn page_remedy(&self) -> &str {
+        self.page_remedy.unwrap_or(&self.remedy)
+    }
+
+    #[doc(hidden)]
+    #[must_use]
+    pub fn with_excerpt(self, excerpt: Option<String>) -> Self {
+        Self { excerpt: excerpt.map(Into::into), ..self }
+    }
+
+    #[doc(hidden)]
+    pub fn excerpt(&self) -> Option<&str> {
+        self.excerpt.as_deref()
     }
 
     #[doc(hidden)]

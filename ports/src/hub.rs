@@ -5,7 +5,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use clawmcp_domain::{
     Millis, Problem,
-    hub::{ClientProfile, Request, SessionOptions, Token},
+    hub::{CallRecord, ClientProfile, Request, SessionOptions, Token},
     tool::RawResult,
 };
 use serde_json::Value;
@@ -96,6 +96,19 @@ pub trait DocumentStore: Send + Sync {
 
     /// Adds a line to the record of calls, which is rotated.
     fn append_call(&self, line: &str) -> Result<(), Problem>;
+}
+
+/// The shared hub and the record of calls, as another process sees them.
+#[async_trait]
+pub trait HubMonitor: Send + Sync {
+    /// Nothing if no hub is running. Asking starts none.
+    async fn status(&self) -> Result<Option<Value>, Problem>;
+
+    /// Gives whether one was running.
+    async fn stop(&self) -> Result<bool, Problem>;
+
+    /// A bounded number of them, newest first.
+    fn latest_calls(&self) -> Result<Vec<CallRecord>, Problem>;
 }
 
 /// How `clawmcp reload` reaches a running hub.

@@ -13,6 +13,8 @@ pub mod host;
 pub mod hub;
 pub mod oauth;
 pub mod publish;
+pub mod screens;
 pub mod settings;
 pub mod system;
+pub mod tool_runner;
 pub mod upstream;

@@ -1,18 +1,17 @@
-//! What the settings page drives.
+//! The registry, as the settings page drives it.
+
+use std::sync::Arc;
 
 use async_trait::async_trait;
 use clawmcp_domain::{
-    Problem,
-    apps::{SandboxSettings, ViewAddress, ViewDocument},
+    Millis, Problem,
     server::doctor::Finding,
-    settings::{Difference, Form, NewServer, Ticks},
+    settings::{Conflict, Difference, Form, Health, Pasted, ServerEdit, ServerForm, Ticks},
     tool::{Listing, ToolFilter},
 };
 use serde_json::Value;
 
 use crate::oauth::{LoggedIn, Visits};
-
-use crate::upstream::RpcError;
 
 /// No secret is in it.
 #[derive(Debug, Clone)]
@@ -22,6 +21,8 @@ pub struct Overview {
     pub findings: Vec<Finding>,
     pub editor_text: String,
     pub revision: String,
+    /// Newest first.
+    pub undoable: Vec<Undoable>,
 }
 
 #[derive(Debug, Clone)]
@@ -30,6 +31,38 @@ pub struct Row {
     /// Its row of `status --json`.
     pub status: Value,
     pub findings: Vec<Finding>,
+    pub health: Health,
+    pub form: ServerForm,
+    pub filter: ToolFilter,
+    pub may_show_views: bool,
+    /// The last probe, unless the server or its login has changed since.
+    pub probed: Option<Probed>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Probed {
+    pub at: Millis,
+    /// Every tool, whatever the filter.
+    pub outcome: Result<Arc<Listing>, Problem>,
+}
+
+/// A removal or a renaming that can still be taken back.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Undoable {
+    pub id: String,
+    pub old_name: String,
+    /// A removed server has none.
+    pub new_name: Option<String>,
+    pub warnings: Vec<String>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Added {
+    pub name: String,
+    /// What was found out or assumed, as a sentence, where the transport was left open.
+    pub transport: Option<String>,
+    pub needs_login: bool,
+    pub warnings: Vec<String>,
 }
 
 /// What saving the editor's text would do to the section as it is now.
@@ -47,14 +80,6 @@ pub struct Published {
 }
 
 #[derive(Debug, Clone)]
-pub struct Probed {
-    /// Every tool, whatever the filter.
-    pub listing: Listing,
-    pub filter: ToolFilter,
-    pub may_show_views: bool,
-}
-
-#[derive(Debug, Clone)]
 pub struct LoginStart {
     pub url: String,
     pub redirect_url: String,
@@ -65,14 +90,40 @@ pub struct LoginStart {
 /// An edit gives its warnings.
 #[async_trait]
 pub trait RegistryAdmin: Send + Sync {
-    /// It starts no server and makes no request.
-    async fn overview(&self) -> Result<Overview, Problem>;
+    /// The named server, or all. It starts no server and makes no request.
+    async fn overview(&self, only: Option<&str>) -> Result<Overview, Problem>;
+
+    /// Text that changes when the overview does. It opens no keyring, so it may be asked for often.
+    async fn stamp(&self) -> Result<String, Problem>;
 
     async fn set_enabled(&self, name: &str, enabled: bool) -> Result<Vec<String>, Problem>;
 
-    async fn add(&self, server: NewServer) -> Result<Vec<String>, Problem>;
+    /// One server that fails does not stop the others.
+    async fn add(
+        &self,
+        form: &Form,
+        pasted: Pasted,
+    ) -> Result<Vec<Result<Added, Problem>>, Problem>;
+
+    /// Saves nothing, and gives the conflicts, unless `decided` is their `Conflict::digest`.
+    async fn edit(
+        &self,
+        name: &str,
+        edit: &ServerEdit,
+        decided: &str,
+    ) -> Result<Result<Vec<String>, Vec<Conflict>>, Problem>;
+
+    async fn rename(&self, name: &str, new_name: &str) -> Result<(), Problem>;
+
+    async fn remove(&self, name: &str) -> Result<(), Problem>;
+
+    /// Gives the change that it took back, with the warnings of doing so.
+    async fn undo(&self, id: &str) -> Result<Undoable, Problem>;
 
     async fn choose_tools(&self, name: &str, ticks: &Ticks) -> Result<Vec<String>, Problem>;
+
+    /// Takes its changed tools for the right ones.
+    async fn accept_tools(&self, name: &str) -> Result<(), Problem>;
 
     async fn review(&self, edited: &Value) -> Result<Review, Problem>;
 
@@ -82,6 +133,7 @@ pub trait RegistryAdmin: Send + Sync {
     /// Passes on every change made through this port that the Gateway does not have yet.
     async fn publish(&self) -> Published;
 
+    /// The overview has the result from then on.
     async fn probe(&self, name: &str) -> Result<Probed, Problem>;
 
     async fn begin_login(&self, name: &str) -> Result<LoginStart, Problem>;
@@ -97,34 +149,4 @@ pub trait RegistryAdmin: Send + Sync {
     async fn finish_login(&self, name: &str, redirect: &str) -> Result<LoggedIn, Problem>;
 
     async fn logout(&self, name: &str) -> Result<Vec<String>, Problem>;
-}
-
-#[derive(Debug, Clone)]
-pub struct Ran {
-    pub result: Value,
-    /// The address and id of its view, if the tool has one and Apps are on.
-    pub view: Option<Result<(ViewAddress, String), Problem>>,
-}
-
-#[derive(Debug, Clone)]
-pub struct OpenView {
-    pub id: String,
-    pub tool: Value,
-    pub document: ViewDocument,
-    /// The arguments and the result. A rebuilt view has none, and is read-only.
-    pub run: Option<(Value, Value)>,
-}
-
-#[async_trait]
-pub trait ToolRunner: Send + Sync {
-    async fn run(&self, server: &str, tool: &str, arguments: &Form) -> Result<Ran, Problem>;
-
-    /// Nothing if Apps are off.
-    async fn sandbox(&self) -> Result<Option<SandboxSettings>, Problem>;
-
-    /// The view with this id while it is in memory, and else one rebuilt from its address.
-    async fn open_view(&self, address: &ViewAddress, id: &str) -> Result<OpenView, Problem>;
-
-    /// Answers a view's MCP request, from its own server alone.
-    async fn ask_for_view(&self, id: &str, method: &str, params: Value) -> Result<Value, RpcError>;
 }

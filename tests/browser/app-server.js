@@ -41,6 +41,8 @@ const answers = {
   "tools/list": () => ({ tools }),
   "tools/call"(call) {
     note(`called ${call.name}`);
+    if (call.arguments?.action === "crash") process.exit(3);
+    if (call.arguments?.action === "slow") Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 2000);
     return { content: [{ type: "text", text: `<b>got</b> ${JSON.stringify(call.arguments)}` }] };
   },
   "resources/read"({ uri }) {

@@ -3,16 +3,28 @@ import assert from "node:assert/strict";
 import fs from "node:fs";
 import { test } from "node:test";
 import { httpServer, sleep } from "../live/support/net.js";
-import { startUi } from "../live/support/page.js";
 import { CLAWMCP } from "../live/support/programs.js";
-import { OFFICIAL_APP, openPage, press, sees, testApp, toolForm, viewIn } from "./support.js";
+import {
+  OFFICIAL_APP,
+  everywhere,
+  field,
+  isAccessible,
+  mainPath,
+  openPage,
+  press,
+  sees,
+  testApp,
+  toolForm,
+  viewIn,
+} from "./support.js";
 
 const withApps = (servers) => ({ mcp: { apps: { enabled: true }, servers } });
 
-async function openView(t, servers) {
-  const opened = await openPage(t, withApps(servers));
-  const tool = await toolForm(opened.row("a"), "show");
-  await tool.getByLabel("action").fill("my-input");
+async function openView(t, servers, open = (config) => openPage(t, config)) {
+  const opened = await open(withApps(servers));
+  await opened.openServer("a");
+  const tool = await toolForm(opened.page, "show");
+  await field(tool, "action").fill("my-input");
   await press(tool, "Run show");
   await sees(viewIn(opened.page), /{"arguments":{"action":"my-input"}}.*got/);
   const inView = (work, argument) => opened.page.frames()[2].evaluate(work, argument);
@@ -20,17 +32,21 @@ async function openView(t, servers) {
   return { ...opened, inView, ask };
 }
 
-test("the official React example renders with its result, and its button calls its tool", async (t) => {
-  const { page, row } = await openPage(t, withApps({ react: OFFICIAL_APP }));
-  await press(await toolForm(row("react"), "get-time"), "Run get-time");
-  const time = viewIn(page).getByText(/^\d{4}-\d\d-\d\dT/);
-  const first = await time.textContent();
-  assert.ok((await page.locator("pre").first().textContent()).includes(first));
-  await press(viewIn(page), "Get Server Time");
-  await time.filter({ hasNotText: first }).waitFor();
-  await press(viewIn(page), "Open Link");
-  await sees(page, "The view asks you to open");
-});
+mainPath(
+  "the official React example renders with its result, and its button calls its tool",
+  async (open) => {
+    const { page, openServer } = await open(withApps({ react: OFFICIAL_APP }));
+    await openServer("react");
+    await press(await toolForm(page, "get-time"), "Run get-time");
+    const time = viewIn(page).getByText(/^\d{4}-\d\d-\d\dT/);
+    const first = await time.textContent();
+    assert.ok((await page.locator("pre").first().textContent()).includes(first));
+    await viewIn(page).getByRole("button", { name: "Get Server Time" }).press("Enter");
+    await time.filter({ hasNotText: first }).waitFor();
+    await viewIn(page).getByRole("button", { name: "Open Link" }).press("Enter");
+    await sees(page, "The view asks you to open");
+  },
+);
 
 test("a view cannot reach the page, a device, or an origin that it did not declare", async (t) => {
   const visits = [];
@@ -94,9 +110,9 @@ test("a view calls only its own server's app-visible tools that pass the filter"
 });
 
 test("after a restart its address rebuilds a view, read-only until the tool runs again", async (t) => {
-  const { page, home, ui, ask, journal } = await openView(t, { a: testApp("a") });
+  const { page, home, stopUi, ask, journal } = await openView(t, { a: testApp("a") });
   const address = page.url();
-  await ui.stop();
+  const restart = await stopUi();
   // The probe keeps the tools' definitions, for `doctor`. Nothing of the run or its view is kept.
   const stored = fs
     .readdirSync(home.state, { recursive: true, withFileTypes: true })
@@ -108,9 +124,7 @@ test("after a restart its address rebuilds a view, read-only until the tool runs
     [["version", "accepted", "changed"]],
   );
   assert.doesNotMatch(stored[0], /my-input/);
-  const restarted = await startUi(home, ui.port);
-  t.after(restarted.stop);
-  await page.goto(restarted.link);
+  await restart();
   await page.goto(address);
   await sees(viewIn(page), "ready");
   await sees(page, "read-only until you run the tool again");
@@ -122,17 +136,42 @@ test("after a restart its address rebuilds a view, read-only until the tool runs
   assert.ok((await ask("tools/call", { name: "button" })).result);
 });
 
+everywhere("a view whose server has died says so, and is revived", async (open, t) => {
+  const { page, ask } = await openView(t, { a: testApp("a") }, open);
+  await ask("tools/call", { name: "button", arguments: { action: "crash" } });
+  await sees(page, "Its server has ended");
+  await isAccessible(page);
+  assert.match((await ask("tools/call", { name: "button" })).error.message, /not running/);
+  await press(page, "Start it again");
+  await sees(page, "Its server is running again");
+  assert.ok((await ask("tools/call", { name: "button" })).result);
+});
+
+everywhere("a view that finishes while the user is elsewhere does not take the tab", async (open) => {
+  const { page, openServer } = await open(withApps({ a: testApp("a") }));
+  await openServer("a");
+  const [tool, address] = [await toolForm(page, "show"), page.url()];
+  await field(tool, "action").fill("slow");
+  await press(tool, "Run show");
+  await field(page, "New name").focus();
+  await tool.getByRole("link", { name: "Open the view" }).waitFor();
+  await sleep(500);
+  assert.equal(page.url(), address);
+});
+
 test("a resource of another type is refused, and the result is still shown", async (t) => {
-  const { row } = await openPage(t, withApps({ a: testApp("a") }));
-  const tool = await toolForm(row("a"), "wrong_type");
+  const { page, openServer } = await openPage(t, withApps({ a: testApp("a") }));
+  await openServer("a");
+  const tool = await toolForm(page, "wrong_type");
   await press(tool, "Run wrong_type");
   await sees(tool, "is not of type text/html;profile=mcp-app");
   await sees(tool, "<b>got</b>");
 });
 
 test("with Apps off, no server hears of them and no view is shown", async (t) => {
-  const { page, ui, row, journal } = await openPage(t, { mcp: { servers: { a: testApp("a") } } });
-  const tool = await toolForm(row("a"), "show");
+  const { page, ui, openServer, journal } = await openPage(t, { mcp: { servers: { a: testApp("a") } } });
+  await openServer("a");
+  const tool = await toolForm(page, "show");
   await press(tool, "Run show");
   await sees(tool, "<b>got</b>");
   assert.doesNotMatch(journal("a"), /modelcontextprotocol/);

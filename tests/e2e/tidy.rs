@@ -70,6 +70,7 @@ fn dependencies_point_inwards() {
                 "serde",
                 "serde_json",
                 "sha2",
+                "shlex",
                 "strsim",
                 "thiserror",
                 "url"

@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use clawmcp_domain::Problem;
 use jsonc_parser::{CollectOptions, ParseOptions, ast, common::Ranged, parse_to_ast};
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use super::source;
 
@@ -66,6 +66,19 @@ type Addition<'v> = (Option<&'v str>, &'v Value);
 
 fn span(node: &impl Ranged) -> Range<usize> {
     node.start()..node.end()
+}
+
+/// If one key has replaced another and has its value, that value can keep its place and its comments.
+fn renamed_key<'v>(
+    old: &'v Map<String, Value>,
+    new: &'v Map<String, Value>,
+) -> Option<(&'v str, &'v str)> {
+    let sole = |one: &'v Map<String, Value>, other: &Map<String, Value>| {
+        let mut own = one.iter().filter(|(key, _)| !other.contains_key(*key));
+        own.next().filter(|_| own.next().is_none())
+    };
+    let ((from, before), (to, after)) = sole(old, new).zip(sole(new, old))?;
+    (before == after).then_some((from, to))
 }
 
 impl<'a> Editor<'a> {
@@ -132,7 +145,7 @@ impl<'a> Editor<'a> {
             _ if old == new => {}
             (ast::Value::Object(object), Value::Object(old), Value::Object(new)) => {
                 let mut seen = std::collections::HashSet::new();
-                let mut members = Vec::new();
+                let (mut members, renamed) = (Vec::new(), renamed_key(old, new));
                 for property in &object.properties {
                     let key = property.name.as_str();
                     if !seen.insert(key) {
@@ -144,11 +157,13 @@ impl<'a> Editor<'a> {
                     if let (Some(old), Some(new)) = (old.get(key), new.get(key)) {
                         self.change(&property.value, old, new)?;
                     }
-                    members.push((span(property), new.contains_key(key)));
+                    let new_key = renamed.filter(|(from, _)| *from == key).map(|(_, to)| to);
+                    self.splices.extend(new_key.map(|key| (span(&property.name), self.key(key))));
+                    members.push((span(property), new.contains_key(new_key.unwrap_or(key))));
                 }
                 let added: Vec<_> = new
                     .iter()
-                    .filter(|(key, _)| !old.contains_key(*key))
+                    .filter(|(key, _)| !old.contains_key(*key) && renamed.is_none())
                     .map(|(k, v)| (Some(k.as_str()), v))
                     .collect();
                 self.reshape(span(object), &members, &added);
@@ -275,18 +290,14 @@ impl<'a> Editor<'a> {
             .join(",")
     }
 
+    fn key(&self, key: &str) -> String {
+        let is_word = key.starts_with(|c: char| c.is_ascii_alphabetic())
+            && key.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+        if self.has_bare_keys && is_word { key.into() } else { Value::from(key).to_string() }
+    }
+
     fn member(&self, (key, value): Addition<'_>, indent: Option<&str>) -> String {
-        let is_word = |key: &str| {
-            key.starts_with(|c: char| c.is_ascii_alphabetic())
-                && key.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
-        };
-        match key {
-            Some(key) if self.has_bare_keys && is_word(key) => {
-                format!("{key}: {}", self.render(value, indent))
-            }
-            Some(key) => format!("{}: {}", Value::from(key), self.render(value, indent)),
-            None => self.render(value, indent),
-        }
+        key.map(|key| self.key(key) + ": ").unwrap_or_default() + &self.render(value, indent)
     }
 
     /// With no `indent`, on one line.

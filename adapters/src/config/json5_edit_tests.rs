@@ -11,6 +11,13 @@ fn edited(text: &str, change: impl FnOnce(&mut Value)) -> Result<String, Problem
 }
 
 #[test]
+fn a_renamed_member_keeps_its_place_and_its_comments() {
+    let text = "{\n  // Mine\n  old: {a: 1 /* one */}, // Keep\n  last: 2,\n}";
+    let rename = |value: &mut Value| *value = json!({"new name": {"a": 1}, "last": 2});
+    assert_eq!(edited(text, rename).unwrap(), text.replace("old", "\"new name\""));
+}
+
+#[test]
 fn a_new_entry_takes_the_files_style() {
     let text = "\u{feff}{\r\n\ta: 'x', // mine\r\n}\r\n";
     let expected =

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use clawmcp_domain::{Problem, text::without_bom};
+use clawmcp_domain::{Problem, config::excerpt, text::without_bom};
 use serde::{
     Deserialize, Deserializer,
     de::{self, DeserializeSeed, MapAccess, SeqAccess, Visitor},
@@ -29,7 +29,10 @@ fn read<const IS_STRICT: bool>(text: &str) -> Result<Value, Problem> {
     }
     match json5::from_str(&clawmcp_domain::text::mend_surrogates(text)) {
         Ok(Document::<IS_STRICT>(value)) => Ok(value),
-        Err(error) => Err(Problem::new(error.to_string(), "Mend the JSON there.")),
+        Err(error) => {
+            let lines = error.position().map(|at| excerpt(text, at.line, at.column));
+            Err(Problem::new(error.to_string(), "Mend the JSON there.").with_excerpt(lines))
+        }
     }
 }
 

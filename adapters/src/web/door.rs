@@ -3,6 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use axum::{
+    body::Bytes,
     extract::Request,
     http::{Method, StatusCode, header},
     response::{IntoResponse, Response},
@@ -11,6 +12,7 @@ use clawmcp_domain::{
     Problem,
     settings::{Form, PageRequest, Verdict},
 };
+use tokio::sync::OwnedSemaphorePermit;
 
 use super::{Site, html, links, reply};
 use crate::locked;
@@ -31,7 +33,7 @@ impl Site {
         (isolation, response).into_response()
     }
 
-    async fn admit(&self, request: Request) -> Response {
+    async fn admit(self: Arc<Self>, request: Request) -> Response {
         let (head, body) = request.into_parts();
         let query = Form::parse(head.uri.query().unwrap_or_default().as_bytes());
         let text = |name| head.headers.get(name).map(|value| value.to_str().unwrap_or_default());
@@ -65,14 +67,14 @@ impl Site {
                 StatusCode::METHOD_NOT_ALLOWED.into_response()
             }
             Verdict::Allowed => {
-                let Ok(_place) = self.room.try_acquire() else {
+                let Ok(place) = self.room.clone().try_acquire_owned() else {
                     let cause = format!("{MAX_REQUESTS} requests are under way");
                     return refuse(StatusCode::SERVICE_UNAVAILABLE, &cause, "Wait for one to end.");
                 };
                 match tokio::time::timeout(READ_LIMIT, axum::body::to_bytes(body, MAX_BODY_BYTES))
                     .await
                 {
-                    Ok(Ok(body)) => self.act(head.uri.path(), &query, &body).await,
+                    Ok(Ok(body)) => self.act_to_the_end(head.uri.path(), query, body, place).await,
                     _ => refuse(
                         StatusCode::PAYLOAD_TOO_LARGE,
                         "the request is larger than 8 MiB, or took over 30 s to arrive",
@@ -81,6 +83,26 @@ impl Site {
                 }
             }
         }
+    }
+
+    /// A browser that reloads drops its request. That must not cut a save short, or kill a server in mid-probe.
+    async fn act_to_the_end(
+        self: Arc<Self>,
+        path: &str,
+        query: Form,
+        body: Bytes,
+        place: OwnedSemaphorePermit,
+    ) -> Response {
+        let action = path.strip_prefix(links::PAGE).unwrap_or_default().to_owned();
+        let only_waits = ["/login/wait", "/follow", "/view/ask"].contains(&action.as_str());
+        let acting = async move {
+            let _place = place;
+            self.act(&action, &query, &body).await
+        };
+        if only_waits {
+            return acting.await;
+        }
+        tokio::spawn(acting).await.unwrap_or(StatusCode::INTERNAL_SERVER_ERROR.into_response())
     }
 
     /// The key travels in the fragment, which a browser sends to no server.

@@ -3,6 +3,9 @@
 use clawmcp_domain::{apps::ViewAddress, settings::Form};
 
 pub const PAGE: &str = "/settings/mcp";
+pub const SERVER: &str = "/settings/mcp/server";
+pub const BRIDGE: &str = "/settings/mcp/bridge";
+pub const HUB: &str = "/settings/mcp/hub";
 pub const VIEW: &str = "/settings/mcp/view";
 
 pub fn with_query(path: &str, query: &[(&str, &str)]) -> String {
@@ -10,12 +13,20 @@ pub fn with_query(path: &str, query: &[(&str, &str)]) -> String {
     format!("{path}?{query}")
 }
 
+pub fn server(name: &str) -> String {
+    with_query(SERVER, &[("server", name)])
+}
+
+pub fn action_with(name: &str, query: &[(&str, &str)]) -> String {
+    with_query(&action(name), query)
+}
+
 pub fn action(name: &str) -> String {
     format!("{PAGE}/{name}")
 }
 
 pub fn server_action(name: &str, server: &str) -> String {
-    with_query(&action(name), &[("server", server)])
+    action_with(name, &[("server", server)])
 }
 
 pub fn view(path: &str, address: &ViewAddress, id: &str) -> String {

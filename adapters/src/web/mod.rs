@@ -5,6 +5,7 @@ mod door;
 mod html;
 mod links;
 mod login;
+mod pages;
 mod reply;
 mod routes;
 mod sandbox;
@@ -16,10 +17,12 @@ use std::{
 };
 
 use axum::extract::Request;
-use clawmcp_domain::{Problem, Secret, settings::PageGuard};
+use clawmcp_domain::{Problem, Secret, settings::PageGuard, stored::digest};
 use clawmcp_ports::{
-    settings::{RegistryAdmin, ToolRunner},
+    screens::{BridgeScreen, HubScreen},
+    settings::RegistryAdmin,
     system::System,
+    tool_runner::ToolRunner,
 };
 use tokio::{net::TcpListener, sync::Semaphore};
 
@@ -36,13 +39,24 @@ pub struct SettingsPage {
     site: Arc<Site>,
 }
 
+pub struct PagePorts {
+    pub admin: Arc<dyn RegistryAdmin>,
+    pub tools: Arc<dyn ToolRunner>,
+    pub bridge: Arc<dyn BridgeScreen>,
+    pub hub: Arc<dyn HubScreen>,
+}
+
 struct Site {
     guard: Mutex<PageGuard>,
+    /// The browser keeps unsaved text under it, since another profile's page may get the same port.
+    config_id: String,
     admin: Arc<dyn RegistryAdmin>,
     tools: Arc<dyn ToolRunner>,
+    bridge: Arc<dyn BridgeScreen>,
+    hub: Arc<dyn HubScreen>,
     sandbox: Sandbox,
     login: BrowserLogin,
-    room: Semaphore,
+    room: Arc<Semaphore>,
 }
 
 async fn listen(port: u16) -> io::Result<(TcpListener, u16)> {
@@ -54,8 +68,8 @@ async fn listen(port: u16) -> io::Result<(TcpListener, u16)> {
 impl SettingsPage {
     pub async fn bind(
         wanted: Option<u16>,
-        admin: Arc<dyn RegistryAdmin>,
-        tools: Arc<dyn ToolRunner>,
+        config_location: String,
+        PagePorts { admin, tools, bridge, hub }: PagePorts,
     ) -> Result<Self, Problem> {
         let bound = match listen(wanted.unwrap_or(USUAL_PORT)).await {
             Err(_) if wanted.is_none() => listen(0).await,
@@ -75,9 +89,17 @@ impl SettingsPage {
         let sandbox = Sandbox::new(port, guard.origins());
         // A config that cannot be read is for the page to explain.
         sandbox.follow(tools.sandbox().await.unwrap_or_default()).await?;
-        let (guard, room) = (Mutex::new(guard), Semaphore::new(door::MAX_REQUESTS));
-        let site =
-            Arc::new(Site { guard, admin, tools, sandbox, login: BrowserLogin::default(), room });
+        let site = Arc::new(Site {
+            guard: Mutex::new(guard),
+            config_id: digest(&config_location),
+            login: BrowserLogin::default(),
+            room: Arc::new(Semaphore::new(door::MAX_REQUESTS)),
+            admin,
+            tools,
+            bridge,
+            hub,
+            sandbox,
+        });
         Ok(Self { link, single_use_link, socket, site })
     }
 

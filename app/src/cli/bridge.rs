@@ -3,16 +3,19 @@
 use std::ffi::OsString;
 
 use clap::{Args, ValueEnum, builder::PossibleValuesParser};
-use clawmcp_domain::{Problem, bridge::ApprovalId};
+use clawmcp_domain::{
+    Problem,
+    bridge::{ApprovalId, Decision},
+};
 use clawmcp_ports::conversations::{Caller, Conversations};
 use serde_json::{Map, Value, json};
 
 use super::{
-    bridge_args::{ConnectionArgs, Running, ToolArgs},
+    bridge_args::{ConnectionArgs, ToolArgs},
     bridge_text, call, output,
 };
 use crate::{
-    usecase::bridge::tools,
+    usecase::bridge::{Running, tools},
     wiring::{self, Wiring, log},
 };
 
@@ -137,17 +140,7 @@ pub async fn approvals(args: ApprovalsArgs, wiring: &Wiring) -> Result<(), Probl
     let (Some(answer), Some(id)) = (args.answer, args.id.map(ApprovalId::new)) else {
         return run(&bridge, "permissions_list_open", Map::new(), args.json).await;
     };
-    bridge.call("permissions_list_open", Map::new()).await?;
-    let open = bridge.bridge.state().open_approvals(bridge.bridge.now());
-    let kind = open.iter().find(|open| open.id == id).map(|open| open.kind).ok_or_else(|| {
-        Problem::new(format!("no open approval has the id {id}"), "`clawmcp approvals` lists them.")
-    })?;
-    let decision = if answer == ApprovalAnswer::Allow { "allow-once" } else { "deny" };
-    run(
-        &bridge,
-        "permissions_respond",
-        fields(json!({"kind": kind, "id": id, "decision": decision})),
-        args.json,
-    )
-    .await
+    let decision =
+        if answer == ApprovalAnswer::Allow { Decision::AllowOnce } else { Decision::Deny };
+    run(&bridge, "permissions_respond", bridge.response_to(&id, decision).await?, args.json).await
 }

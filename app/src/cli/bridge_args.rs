@@ -1,6 +1,6 @@
 //! The flags that the bridge's commands share, and the bridge that they start.
 
-use std::{ops::Deref, path::PathBuf, sync::Arc};
+use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
 use clawmcp_domain::{
@@ -11,7 +11,7 @@ use clawmcp_domain::{
 };
 
 use crate::{
-    usecase::bridge::{BridgeService, CloseOnDrop},
+    usecase::bridge::Running,
     wiring::{self, Wiring},
 };
 
@@ -86,6 +86,12 @@ impl From<OwnerArgs> for ToolArgs {
     }
 }
 
+impl ToolArgs {
+    pub fn with_approvals(self) -> Self {
+        Self { ignores_approvals: false, ..self }
+    }
+}
+
 #[derive(Clone, Copy, Default, PartialEq, ValueEnum)]
 enum ChannelMode {
     Auto,
@@ -149,25 +155,5 @@ impl ConnectionArgs {
             token: secret("token", &self.token, &self.token_file)?,
             password: secret("password", &self.password, &self.password_file)?,
         })
-    }
-}
-
-/// A bridge that is closed in good order when the command ends, however it ends.
-pub struct Running {
-    pub service: Arc<BridgeService>,
-    _closing: CloseOnDrop,
-}
-
-impl Running {
-    fn new(service: Arc<BridgeService>) -> Self {
-        Self { _closing: CloseOnDrop(service.bridge.clone()), service }
-    }
-}
-
-impl Deref for Running {
-    type Target = BridgeService;
-
-    fn deref(&self) -> &BridgeService {
-        &self.service
     }
 }

@@ -15,7 +15,7 @@ use super::{
 };
 use crate::{
     usecase::{
-        adding::{Detected, Trial},
+        adding::{Detected, Trial, Vetted},
         servers::Servers,
     },
     wiring::{client_files, parse_json5},
@@ -69,7 +69,8 @@ pub async fn add(args: AddArgs, servers: &Servers) -> Result<(), Problem> {
     let new = args.into_server()?;
     let (name, uses_oauth) = (&new.name.clone(), new.entry["auth"] == "oauth");
     let way_out = "If it is only slow, add --connect-timeout SECONDS. --no-probe saves it anyway.";
-    let (edit, detected) = servers.vet_new(new, Trial { way_out, on_start: show_probe }).await?;
+    let trial = Trial { way_out, is_on_page: false, on_start: show_probe };
+    let Vetted { edit, detected, .. } = servers.vet_new(new, trial).await?;
     save(servers, name, &edit).await?;
     match detected {
         Detected::NothingToDetect => {}
@@ -88,7 +89,11 @@ pub async fn add(args: AddArgs, servers: &Servers) -> Result<(), Problem> {
 pub async fn configure(args: ConfigureArgs, servers: &Servers) -> Result<(), Problem> {
     let (name, edit) = (&args.name, Edit::Change(args.changes()?));
     if args.probe {
-        let trial = Trial { way_out: "Without --probe it is saved anyway.", on_start: show_probe };
+        let trial = Trial {
+            way_out: "Without --probe it is saved anyway.",
+            is_on_page: false,
+            on_start: show_probe,
+        };
         servers.vet_change(name, &edit, trial).await?;
     }
     save(servers, name, &edit).await

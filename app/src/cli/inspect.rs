@@ -92,7 +92,7 @@ pub async fn show(args: ShowArgs, servers: &Servers) -> Result<(), Problem> {
 
 pub async fn status(args: StatusArgs, servers: &Servers) -> Result<(), Problem> {
     let registry = servers.load().await?;
-    let rows = servers.status(&registry).await?;
+    let rows = servers.status(&registry, None).await?;
     if args.json {
         return output::print_json(&json!({"path": registry.location, "servers": rows}));
     }

@@ -7,6 +7,7 @@ mod bridge_args;
 mod bridge_text;
 mod call;
 mod check;
+mod checklist;
 mod completion;
 mod edit;
 mod edit_args;

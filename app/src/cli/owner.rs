@@ -14,11 +14,11 @@ use serde_json::json;
 
 use super::{
     Failure,
-    bridge_args::{ConnectionArgs, OwnerArgs, Running},
+    bridge_args::{ConnectionArgs, OwnerArgs},
     output,
 };
 use crate::{
-    usecase::bridge::owner,
+    usecase::bridge::{Running, owner},
     wiring::{Wiring, log, named_file},
 };
 
@@ -27,7 +27,7 @@ pub struct ReachArgs {
     #[command(flatten)]
     pub connection: ConnectionArgs,
     #[command(flatten)]
-    owner: OwnerArgs,
+    pub owner: OwnerArgs,
 }
 
 impl ReachArgs {

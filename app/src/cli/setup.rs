@@ -2,10 +2,9 @@
 
 use std::path::PathBuf;
 
-use clap::{Args, Parser, builder::PossibleValuesParser};
+use clap::{Args, builder::PossibleValuesParser};
 use clawmcp_domain::{
     Problem,
-    config::Variables,
     exchange::Client,
     setup::{self, CLIENTS, Check, Holds, Verdict, Wanted},
     text::for_terminal,
@@ -13,13 +12,13 @@ use clawmcp_domain::{
 
 use super::{
     Failure,
+    checklist::Entries,
     output::{self, BAD, DIM, GOOD, paint},
-    owner::ReachArgs,
     prompt,
 };
 use crate::{
-    usecase::setup::{Preview, Setup, check_gateway},
-    wiring::{OS, Wiring, client_files::Program},
+    usecase::setup::{Preview, Setup},
+    wiring::{Wiring, client_files::Program},
 };
 
 #[derive(Args)]
@@ -54,14 +53,6 @@ pub struct SetupArgs {
     /// A file that holds the Gateway's password
     #[arg(long, value_name = "FILE", conflicts_with = "undo")]
     password_file: Option<PathBuf>,
-}
-
-/// Reads the flags of a client's entry as the command itself would.
-#[derive(Parser)]
-#[command(no_binary_name = true, args_override_self = true)]
-struct EntryFlags {
-    #[command(flatten)]
-    reach: ReachArgs,
 }
 
 /// A client starts its servers in some other folder.
@@ -112,42 +103,37 @@ impl SetupArgs {
     }
 }
 
-async fn wanted(args: &SetupArgs, program: &Program, wiring: &Wiring) -> Result<Wanted, Problem> {
-    let (process, servers) = (&wiring.environment.process, wiring.servers());
-    // The checklist reports a config that cannot be read.
-    let config = servers.config.load(&["gateway"]).await.unwrap_or_default();
-    Ok(Wanted {
-        profile: wiring.environment.locations.profile.clone(),
-        connection: args.connection_flags(),
-        locations: wiring.environment.location_variables(),
-        gateway_variables: setup::gateway_variables(&config["gateway"], process),
-        hub_variables: if args.hub { Some(servers.load().await?.variables_in_use()) } else { None },
-        has_hooks: args.hooks,
-        ..Wanted::new(OS, program.lasting.display().to_string())
-    })
-}
-
 pub async fn setup(args: SetupArgs, wiring: &Wiring) -> Result<(), Failure> {
     let setup = wiring.setup();
     if args.undo {
         return undo(&args, &setup).await;
     }
     let program = Program::find(&wiring.environment)?;
-    let mut wanted = wanted(&args, &program, wiring).await?;
-    let flags = wanted.join_existing(setup.existing_bridge(&wanted).map(|own| own.invocation));
+    let hub_variables =
+        if args.hub { Some(wiring.servers().load().await?.variables_in_use()) } else { None };
+    let choose = |usual| Wanted {
+        connection: args.connection_flags(),
+        hub_variables,
+        has_hooks: args.hooks,
+        ..usual
+    };
+    let entries = Entries::new(&program, wiring, choose).await;
+    let wanted = &entries.wanted;
     let clients = args.named_clients().unwrap_or_else(|| setup.installed());
     let outcome = match args.check {
         true => Ok(()),
         false => {
             if !wanted.connection.is_empty() {
                 // A URL or a secret's file that can never work is refused before it is saved.
-                reach_args(&flags, &wiring.environment.process)?.connection.check(wiring)?;
+                entries.reach_args(wiring)?.connection.check(wiring)?;
             }
-            add(&args, &setup, &clients, &wanted, &program).await?
+            add(&args, &setup, &clients, wanted, &program).await?
         }
     };
     if !args.dry_run {
-        let checks = checklist(&setup, &clients, &wanted, &flags, wiring).await;
+        let running = entries.reach_args(wiring).and_then(|args| args.start(wiring));
+        let bridge = running.as_ref().map(|running| &*running.bridge).map_err(Problem::clone);
+        let checks = entries.checklist(bridge, &clients, wiring).await;
         output::print(&checks.iter().map(check_text).collect::<Vec<_>>().join("\n"))?;
         if args.check && checks.iter().any(Check::has_failed) {
             return Err(Problem::new("a check failed", "Each one says what to do.").into());
@@ -279,38 +265,6 @@ fn show<T>(
         }
     }
     Ok(batch)
-}
-
-fn reach_args(flags: &[String], process: &Variables) -> Result<ReachArgs, Problem> {
-    let flags = flags.iter().map(|word| process.expand(&word.replace("${env:", "${")).text);
-    // Clap's own message may quote a secret.
-    let refused = |error: clap::Error| {
-        Problem::new(
-            format!("a client's entry has a wrong flag: {}", error.kind()),
-            "`clawmcp serve --help` lists the flags.",
-        )
-    };
-    Ok(EntryFlags::try_parse_from(flags).map_err(refused)?.reach)
-}
-
-async fn checklist(
-    setup: &Setup,
-    clients: &[Client],
-    wanted: &Wanted,
-    flags: &[String],
-    wiring: &Wiring,
-) -> Vec<Check> {
-    let process = &wiring.environment.process;
-    let running = reach_args(flags, process).and_then(|args| args.start(wiring));
-    let bridge = running.as_ref().map(|running| &*running.bridge).map_err(Problem::clone);
-    let mut checks = check_gateway(bridge, wanted.profile.as_deref()).await;
-    let is_reached = running.is_ok_and(|running| running.bridge.away().is_none());
-    checks.extend(
-        setup
-            .check_clients(clients, (wanted, process), &*wiring.servers().connector, is_reached)
-            .await,
-    );
-    checks
 }
 
 fn check_text(Check { subject, verdict }: &Check) -> String {

@@ -1,5 +1,7 @@
 //! `ui`: the settings page.
 
+use std::sync::Arc;
+
 use clap::Args;
 use clawmcp_domain::Problem;
 
@@ -18,13 +20,13 @@ pub struct UiArgs {
 
 pub async fn ui(args: UiArgs, wiring: &Wiring) -> Result<(), Problem> {
     log::start(false);
-    let (page, views) = wiring.settings_page(args.port).await?;
+    let (page, tools) = wiring.settings_page(args.port, Arc::new(wiring.clone())).await?;
     output::print(&format!("The settings page is at {}", page.link))?;
     output::note("Whoever has that link can run commands as you. Ctrl-C stops the page.");
     if !args.no_open {
         wiring.environment.open_browser(&page.single_use_link);
     }
     page.serve().await;
-    let _ = tokio::time::timeout(SHUTDOWN_LIMIT, views.close()).await;
+    let _ = tokio::time::timeout(SHUTDOWN_LIMIT, tools.close()).await;
     Ok(())
 }

@@ -7,7 +7,6 @@ use clawmcp_domain::{
         Registry, Server,
         doctor::{self, Finding, Level},
     },
-    text::command_for,
     tool::server_prefixes,
 };
 use serde_json::Value;
@@ -92,21 +91,8 @@ impl Servers {
     }
 
     async fn examine_live(&self, server: &Server, saved: &Value) -> Vec<Finding> {
-        match self.probe_either_transport(server).await {
-            Ok((listing, None)) => doctor::examine_listing(server, saved, &listing),
-            Ok((_, Some(working))) => {
-                let mend = command_for(
-                    "configure",
-                    &server.name,
-                    &format!("--transport {}", working.name()),
-                );
-                let cause = format!(
-                    "probe failed: it does not speak {}, but {} works",
-                    server.transport_name(),
-                    working.name()
-                );
-                vec![Level::Error.says(cause, format!("Run `{mend}`."))]
-            }
+        match self.probe_as_saved(server).await {
+            Ok(listing) => doctor::examine_listing(server, saved, &listing),
             Err(problem) => vec![Level::Error.of(problem.context("probe failed"))],
         }
     }

@@ -7,6 +7,7 @@ pub mod calling;
 pub mod doctor;
 pub mod documents;
 pub mod hub;
+pub mod hub_tokens;
 pub mod logins;
 pub mod probe;
 pub mod servers;

@@ -6,6 +6,7 @@ use clawmcp_domain::{
     Problem,
     hub::SeenTools,
     server::{HttpKind, Server},
+    text::command_for,
     tool::{Listing, Pages},
 };
 use clawmcp_ports::upstream::{Access, RpcError, Upstream, UpstreamError};
@@ -101,6 +102,16 @@ impl Servers {
             Ok(seen.changes(&server.name))
         };
         self.documents.seen_tools(&server.name).change(observe).await
+    }
+
+    /// Probes, and says so if the server works only over the other HTTP transport.
+    pub async fn probe_as_saved(&self, server: &Server) -> Result<Listing, Problem> {
+        let (listing, other) = self.probe_either_transport(server).await?;
+        let Some(working) = other.map(HttpKind::name) else { return Ok(listing) };
+        let mend = command_for("configure", &server.name, &format!("--transport {working}"));
+        let cause = format!("it does not speak {}, but {working} works", server.transport_name());
+        Err(Problem::new(cause, format!("Run `{mend}`."))
+            .on_page("Choose that transport in its settings."))
     }
 
     /// Probes, and after a failure that points to the other HTTP transport, tries that. A success

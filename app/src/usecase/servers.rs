@@ -119,10 +119,21 @@ impl Servers {
         warnings
     }
 
-    /// The rows of `status`. It makes no request.
-    pub async fn status(&self, registry: &Registry) -> Result<Vec<Value>, Problem> {
+    /// The server as it is saved now, if it is enabled.
+    pub async fn enabled(&self, name: &str) -> Result<Server, Problem> {
+        let registry = self.load().await?;
+        registry.check_enabled(name)?;
+        registry.resolve(name)
+    }
+
+    /// The rows of `status`, for the named server or for all. It makes no request.
+    pub async fn status(
+        &self,
+        registry: &Registry,
+        only: Option<&str>,
+    ) -> Result<Vec<Value>, Problem> {
         let mut rows = Vec::new();
-        for (name, entry) in registry.select(None)? {
+        for (name, entry) in registry.select(only)? {
             let server = registry.resolve(name).ok();
             let mut row = status_entry(name, entry, server.as_ref());
             if let Some(server) = server.filter(|server| server.oauth().is_some()) {

@@ -1,11 +1,13 @@
 //! How OpenClaw finds and interprets `openclaw.json`.
 
 mod dotenv;
+mod excerpt;
 mod locations;
 mod merge;
 mod secret_input;
 mod variables;
 
+pub use excerpt::excerpt;
 pub use locations::{LOCATION_VARIABLES, Locations, Profile};
 pub use merge::merge;
 pub use secret_input::{ExecProvider, SecretSource};

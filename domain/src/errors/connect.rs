@@ -120,6 +120,7 @@ impl From<ConnectError<'_>> for Problem {
                         command_for("configure", &server.name, flag)
                     ),
                 )
+                .on_page("If it is only slow, allow it more seconds under More settings.")
             }
             Denied { status, has_login: true, .. } => worded(
                 Kind::AccessDenied,
@@ -133,6 +134,9 @@ impl From<ConnectError<'_>> for Problem {
                     "Check its headers. If it uses OAuth, save it with --auth oauth and run `{}`.",
                     command_for("login", server, "")
                 ),
+            )
+            .on_page(
+                "Check its headers. If it uses OAuth, tick that in its settings and then log in.",
             ),
             Unavailable { status, words } => worded(
                 Kind::ServerError,
@@ -146,7 +150,8 @@ impl From<ConnectError<'_>> for Problem {
                     "Check the url's path, and the transport: `{}` tries both.",
                     command_for("doctor", server, "--probe")
                 ),
-            ),
+            )
+            .on_page("Check its URL, or choose the other transport."),
             Rpc { code, message } => worded(
                 Kind::ServerError,
                 format!("it answered with error {code}: {}", shorten(message, 1_000)),
@@ -159,7 +164,8 @@ impl From<ConnectError<'_>> for Problem {
                     .map_or(format!("`{}` lists them.", command_for("call", server, "")), |near| {
                         format!("Did you mean {near}?")
                     }),
-            ),
+            )
+            .on_page("Probe it again, and see that the tool is ticked."),
             ToolHidden { server, tool } => worded(
                 Kind::ToolNotFound,
                 format!("its toolFilter hides {tool}"),

@@ -53,6 +53,7 @@ impl From<LoginError<'_>> for Problem {
         match error {
             Needed { server, reason } => {
                 worded(Kind::LoginRequired, reason, format!("Run `{}`.", login(server, "")))
+                    .on_page("Press Log in.")
             }
             OtherIssuer { place, asked, named: "" } => worded(
                 Kind::IssuerMismatch,
@@ -79,7 +80,8 @@ impl From<LoginError<'_>> for Problem {
                 Kind::LoginRequired,
                 "no login is pending for that address",
                 format!("Paste the whole of it, or start again with `{}`.", login(server, "")),
-            ),
+            )
+            .on_page("Paste the whole of it, or press Log in again."),
             BrowserLate { server } => worded(
                 Kind::TimedOut,
                 format!("the browser did not come back in {} s", BROWSER_WAIT.as_secs()),
@@ -87,7 +89,8 @@ impl From<LoginError<'_>> for Problem {
                     "Log in again, or run `{}` with the whole URL that it is sent to.",
                     login(server, "--code 'URL'")
                 ),
-            ),
+            )
+            .on_page("Press Log in again."),
             NoAuthProfile { id } => worded(
                 Kind::LoginRequired,
                 format!("OpenClaw has no auth profile {id:?}"),

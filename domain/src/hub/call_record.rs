@@ -43,6 +43,12 @@ pub struct CallRecord {
     pub arguments: Option<Value>,
 }
 
+impl Outcome {
+    pub fn words(self) -> String {
+        json!(self).as_str().unwrap_or_default().replace('_', " ")
+    }
+}
+
 impl CallRecord {
     /// A name or a URI that a client chose, as it may be kept.
     pub fn name_of(text: &str) -> String {
@@ -66,7 +72,7 @@ impl CallRecord {
             .server
             .as_ref()
             .map_or(self.tool.clone(), |server| format!("{server} {}", self.tool));
-        let outcome = json!(self.outcome).as_str().unwrap_or_default().replace('_', " ");
+        let outcome = self.outcome.words();
         let arguments =
             self.arguments.as_ref().map(|arguments| format!("  {arguments}")).unwrap_or_default();
         let sizes = format!("{} B in, {} B out", self.request_bytes, self.result_bytes);

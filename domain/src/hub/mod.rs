@@ -12,6 +12,7 @@ mod prefixes;
 mod relay;
 mod request;
 mod seen_tools;
+mod status;
 mod tokens;
 mod views;
 
@@ -30,6 +31,7 @@ pub use request::{LogLevel, Reference, Request};
 pub use seen_tools::SeenTools;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+pub use status::HubStatus;
 pub use tokens::{Token, Tokens};
 
 /// The experimental capability by which a hub knows another. It holds that hub's `id`.

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::ToolRoute;
-use crate::{Millis, tool::glob_matches};
+use crate::{Millis, text::one_line, tool::glob_matches};
 
 /// The default allows everything.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -32,6 +32,16 @@ impl Grant {
         };
         (self.tools.is_empty() || self.tools.iter().any(matches))
             && (!self.read_only || route.tool.is_read_only())
+    }
+
+    /// What it allows: its servers, its tools, and whether they only read.
+    pub fn in_words(&self) -> [String; 3] {
+        let listed = |kind: &str, names: &[String]| match names {
+            [] => format!("all {kind}"),
+            names => one_line(&format!("{kind}: {}", names.join(", "))),
+        };
+        let limit = if self.read_only { "read-only" } else { "" };
+        [listed("servers", &self.servers), listed("tools", &self.tools), limit.into()]
     }
 
     /// Every tool of its servers, that is.

@@ -79,6 +79,8 @@ impl SeenTools {
                 cause,
                 format!("If you trust that, run `{}`.", command_for("doctor", server, "--accept")),
             )
+            .on_page("If you trust that, accept the changes.")
+            .of_kind(crate::ProblemKind::ToolChanged)
         });
         each.collect()
     }

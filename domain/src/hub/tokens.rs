@@ -42,7 +42,8 @@ impl Tokens {
         if self.tokens.iter().any(|token| token.name == name) {
             let remedy =
                 format!("Use another name, or first run `clawmcp hub token revoke {name}`.");
-            return Err(Problem::new(format!("a token named {name} exists"), remedy));
+            return Err(Problem::new(format!("a token named {name} exists"), remedy)
+                .on_page("Use another name, or revoke that token first."));
         }
         if self.tokens.len() >= MAX_TOKENS {
             return Err(Problem::new(format!("there are {MAX_TOKENS} tokens"), "Revoke some."));
@@ -62,9 +63,16 @@ impl Tokens {
                 format!("no token is named {name:?}"),
                 "`clawmcp hub token list` shows them.",
             )
+            .on_page("It may have been revoked already.")
         })?;
         self.tokens.remove(index);
         Ok(())
+    }
+
+    /// A grant follows its server to a new name.
+    pub fn rename_server(&mut self, from: &str, to: &str) {
+        let names = self.tokens.iter_mut().flat_map(|token| &mut token.grant.servers);
+        names.filter(|name| *name == from).for_each(|name| to.clone_into(name));
     }
 
     /// Comparing digests tells a guesser nothing by its timing.

@@ -63,6 +63,7 @@ impl Login {
         let record = serde_json::from_str::<Value>(text).ok().filter(Value::is_object);
         let record = record.ok_or_else(|| {
             Problem::new("the stored login is damaged", "Run `clawmcp logout`, and log in again.")
+                .on_page("Log out, and log in again.")
         })?;
         match record.get(VERSION_KEY) {
             Some(version) if version != FORMAT_VERSION => {

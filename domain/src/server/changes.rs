@@ -15,8 +15,16 @@ pub struct Changes(Vec<(&'static str, Option<Value>)>);
 
 /// A header is split at its first `:` or `=`. The error counts and never quotes, as a value may be secret.
 fn pairs(path: &str, separator: char, texts: &[String]) -> Result<Value, Problem> {
+    // A token alone, with its padding, would otherwise be shown as the name of an empty header.
+    let is_bare_token = |text: &str| {
+        separator == ':' && !text.trim_end().trim_end_matches('=').contains([':', '='])
+    };
     let pair = |(index, text): (usize, &String)| match text.split_once([separator, '=']) {
-        Some((name, value)) if !name.trim().is_empty() && !name.trim().contains([':', ' ']) => {
+        Some((name, value))
+            if !name.trim().is_empty()
+                && !name.trim().contains([':', ' '])
+                && !is_bare_token(text) =>
+        {
             Ok((
                 name.trim().to_owned(),
                 Value::from(if separator == ':' { value.trim() } else { value }),

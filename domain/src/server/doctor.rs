@@ -16,6 +16,8 @@ use crate::{
     tool::{Listing, NO_ANNOTATIONS_HINT},
 };
 
+const SAVING_MENDS: &str = "Saving its settings mends that.";
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Level {
@@ -66,8 +68,9 @@ pub fn examine_section(registry: &Registry) -> Vec<Finding> {
 fn refused_by_openclaw(fault: &schema::Fault) -> Finding {
     let remedy =
         "OpenClaw refuses the whole file over this. Correct it there, or with `clawmcp set`.";
-    Level::Error
-        .of(Problem::new(fault.to_string(), remedy).of_kind(crate::ProblemKind::InvalidDefinition))
+    Level::Error.of(Problem::new(fault.to_string(), remedy)
+        .on_page("OpenClaw refuses the whole file over this. Correct it here.")
+        .of_kind(crate::ProblemKind::InvalidDefinition))
 }
 
 /// What can be told from the entry alone.
@@ -101,10 +104,9 @@ pub fn examine_entry(registry: &Registry, name: &str, saved: &Value) -> Vec<Find
         );
     }
     if entry["toolFilter"] == json!({}) {
-        warn(
-            "toolFilter has neither an include nor an exclude list".into(),
-            format!("Run `{}`.", command_for("tools", name, "--clear")),
-        );
+        let remedy = format!("Run `{}`.", command_for("tools", name, "--clear"));
+        let problem = Problem::new("toolFilter has neither an include nor an exclude list", remedy);
+        findings.push(Level::Warning.of(problem.on_page(SAVING_MENDS)));
     }
     findings.extend(command_with_http(&entry).map(|problem| Level::Warning.of(problem)));
     let (faults, is_refused) = (registry.faults(&entry), registry.faults(saved));
@@ -113,7 +115,13 @@ pub fn examine_entry(registry: &Registry, name: &str, saved: &Value) -> Vec<Find
             true => (Level::Error, "OpenClaw refuses the whole file over this. "),
             false => (Level::Warning, ""),
         };
-        findings.push(level.says(older.join("; "), format!("{effect}Run `clawmcp doctor --fix`.")));
+        findings.push(
+            level.of(Problem::new(
+                older.join("; "),
+                format!("{effect}Run `clawmcp doctor --fix`."),
+            )
+            .on_page(SAVING_MENDS)),
+        );
     }
     findings.extend(faults.iter().map(refused_by_openclaw));
     let level = if is_enabled { Level::Error } else { Level::Warning };

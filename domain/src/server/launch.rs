@@ -208,6 +208,11 @@ impl Server {
         self.http()?.oauth.as_ref()
     }
 
+    /// Whether both start or reach the same thing in the same way, whatever their names and filters.
+    pub fn connects_like(&self, other: &Self) -> bool {
+        *self == Self { name: self.name.clone(), filter: self.filter.clone(), ..other.clone() }
+    }
+
     /// The same server over the other HTTP transport.
     pub fn over_other_transport(&self) -> Option<Self> {
         let http = self.http()?;

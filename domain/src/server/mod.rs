@@ -21,6 +21,7 @@ pub use launch::{
     HttpKind, HttpLaunch, OAuthSettings, Server, StdioLaunch, TlsSettings, Transport,
 };
 pub use mask::{masked as masked_json, masked_text};
+pub(crate) use registry::unknown_keys;
 pub use registry::{Edit, Modernized, Registry};
 pub(crate) use spelling::current_name;
 pub use spelling::{modernize, transport_name};

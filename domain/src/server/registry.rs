@@ -124,7 +124,7 @@ impl Registry {
             (Edit::Add(_), Some(_)) => {
                 return Err(RegistryError::NameTaken { name: name.into() }.into());
             }
-            (Edit::Add(_) | Edit::Set(_), None) => (new_name(name)?, Value::Null),
+            (Edit::Add(_) | Edit::Set(_), None) => (Self::new_name(name)?, Value::Null),
             _ => self.find(name).map(|(name, entry)| (name.to_owned(), entry.clone()))?,
         };
         let entry = match edit {
@@ -145,6 +145,15 @@ impl Registry {
             None => servers.shift_remove(&name),
         };
         Ok(warnings)
+    }
+
+    pub(crate) fn new_name(name: &str) -> Result<String, Problem> {
+        match name.trim() {
+            "" | "__proto__" | "$include" => {
+                Err(RegistryError::BadName { name: name.into() }.into())
+            }
+            name => Ok(name.to_owned()),
+        }
     }
 
     fn servers_mut(&mut self) -> Result<&mut serde_json::Map<String, Value>, Problem> {
@@ -228,7 +237,7 @@ pub(super) fn command_with_http(entry: &Value) -> Option<Problem> {
     ))
 }
 
-pub(super) fn unknown_keys(entry: &Value) -> impl Iterator<Item = &str> {
+pub(crate) fn unknown_keys(entry: &Value) -> impl Iterator<Item = &str> {
     entry
         .as_object()
         .into_iter()
@@ -244,13 +253,6 @@ fn holds_key(value: &Value, wanted: &str) -> bool {
         }
         Value::Array(items) => items.iter().any(|item| holds_key(item, wanted)),
         _ => false,
-    }
-}
-
-fn new_name(name: &str) -> Result<String, Problem> {
-    match name.trim() {
-        "" | "__proto__" | "$include" => Err(RegistryError::BadName { name: name.into() }.into()),
-        name => Ok(name.to_owned()),
     }
 }
 

@@ -3,10 +3,10 @@
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
-use super::{Difference, differences};
+use super::{Difference, differences, renames};
 use crate::{
     Problem,
-    server::{Edit, Registry, mask, schema},
+    server::{Registry, mask, schema},
 };
 
 pub fn masked_section(section: &Value) -> Value {
@@ -44,7 +44,11 @@ impl Registry {
                 "OpenClaw would refuse the whole file. Correct that.",
             ));
         };
-        let mut section = json!({});
+        // A renamed entry takes its secrets along.
+        for (from, to) in renames(&shown, edited) {
+            self.rename(&from, &to)?;
+        }
+        let (shown, mut section) = (masked_section(&self.section), json!({}));
         for (key, value) in fields {
             section[key] = match key.as_str() {
                 "servers" => {
@@ -58,7 +62,7 @@ impl Registry {
         let mut warnings = Vec::new();
         for (name, entry) in edited["servers"].as_object().into_iter().flatten() {
             if shown["servers"].get(name) != Some(entry) {
-                let noted = self.edit(name, &Edit::Set(entry.clone()));
+                let noted = self.set_masked(name, entry);
                 let noted = noted.map_err(|problem| problem.context(format!("{name:?}")))?;
                 warnings.extend(noted.iter().map(|warning| format!("{name:?}: {warning}")));
             }
@@ -130,6 +134,17 @@ mod tests {
             let problem = with_secret("first-one").replace_section(&edited).unwrap_err();
             assert!(problem.cause().contains(words), "{problem}");
         }
+    }
+
+    #[test]
+    fn a_renamed_entry_keeps_its_secrets() {
+        let mut registry = with_secret("first-one");
+        let text = masked_section(&registry.section).to_string().replace(r#""a":"#, r#""b":"#);
+        registry.replace_section(&text.parse().unwrap()).unwrap();
+        assert_eq!(
+            registry.section["servers"]["b"],
+            with_secret("first-one").section["servers"]["a"]
+        );
     }
 
     #[test]

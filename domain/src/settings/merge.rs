@@ -1,44 +1,67 @@
-//! Joins an edit of the section with what others have saved since its text was loaded.
+//! Joins an edit with what others have saved since its form was loaded.
 
 use serde_json::Value;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Merge {
     /// Where both have changed the same value, it has the edit's.
-    pub section: Value,
-    pub has_conflict: bool,
+    pub merged: Value,
+    pub conflicts: Vec<Conflict>,
+}
+
+/// A value that both sides have changed, each in its own way. A side that removed it has none.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Conflict {
+    pub path: Vec<String>,
+    pub mine: Option<Value>,
+    pub theirs: Option<Value>,
+}
+
+impl Conflict {
+    /// Names the conflicts that a user was shown, so that a decision holds for no others.
+    pub fn digest(all: &[Self]) -> String {
+        let sides = all.iter().map(|conflict| serde_json::json!([conflict.path, conflict.theirs]));
+        crate::stored::digest(&sides.collect::<Value>().to_string())
+    }
 }
 
 /// A list counts as one value, since its order has meaning.
 fn join(
-    base: Option<&Value>,
-    mine: Option<&Value>,
-    theirs: Option<&Value>,
-    has_conflict: &mut bool,
+    [base, mine, theirs]: [Option<&Value>; 3],
+    path: &[String],
+    conflicts: &mut Vec<Conflict>,
 ) -> Option<Value> {
     match (mine, theirs) {
         _ if mine == base => theirs.cloned(),
         _ if theirs == base || theirs == mine => mine.cloned(),
+        // Two new servers of one name must not be mixed into a third.
         (Some(Value::Object(mine)), Some(Value::Object(theirs)))
-            if base.is_some_and(Value::is_object) =>
+            if base.is_some_and(Value::is_object)
+                || !matches!(path, [list, _] if list == "servers") =>
         {
             let keys = mine.keys().chain(theirs.keys().filter(|key| !mine.contains_key(*key)));
             let each = keys.filter_map(|key| {
-                Some((key, join(base?.get(key), mine.get(key), theirs.get(key), has_conflict)?))
+                let sides = [base.and_then(|base| base.get(key)), mine.get(key), theirs.get(key)];
+                Some((key, join(sides, &[path, std::slice::from_ref(key)].concat(), conflicts)?))
             });
             Some(each.collect())
         }
         _ => {
-            *has_conflict = true;
+            conflicts.push(Conflict {
+                path: path.into(),
+                mine: mine.cloned(),
+                theirs: theirs.cloned(),
+            });
             mine.cloned()
         }
     }
 }
 
+/// Joins two sections, or two entries.
 pub fn merge(base: &Value, mine: &Value, theirs: &Value) -> Merge {
-    let mut has_conflict = false;
-    let section = join(Some(base), Some(mine), Some(theirs), &mut has_conflict).unwrap_or_default();
-    Merge { section, has_conflict }
+    let mut conflicts = Vec::new();
+    let merged = join([base, mine, theirs].map(Some), &[], &mut conflicts).unwrap_or_default();
+    Merge { merged, conflicts }
 }
 
 #[cfg(test)]
@@ -61,7 +84,8 @@ mod tests {
             let [base, mine, theirs] = values;
             let expected = [0, 1].map(|at| if mine[at] == base[at] { theirs[at] } else { mine[at] });
             let has_conflict = (0..2).any(|at| mine[at] != base[at] && theirs[at] != base[at] && mine[at] != theirs[at]);
-            prop_assert_eq!(merge(&section(base), &section(mine), &section(theirs)), Merge { section: section(expected), has_conflict });
+            let Merge { merged, conflicts } = merge(&section(base), &section(mine), &section(theirs));
+            prop_assert_eq!((merged, !conflicts.is_empty()), (section(expected), has_conflict));
         }
     }
 }

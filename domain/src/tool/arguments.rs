@@ -53,10 +53,24 @@ pub fn typed_argument(name: &str, property: &Value, text: &str) -> Result<Value,
             })
     };
     let as_text = (types.is_empty() || types.contains(&"string")).then(|| text.into());
-    serde_json::from_str(text).ok().filter(fits).or(as_text).ok_or_else(|| {
+    // JSON has no `.5`, `+1` or `007`, and people do.
+    let as_number = || {
+        let whole = text.trim().parse::<i64>().map(Value::from);
+        whole
+            .or(text.trim().parse::<f64>().map(Value::from))
+            .ok()
+            .filter(|it| it.is_number() && fits(it))
+    };
+    serde_json::from_str(text).ok().filter(fits).or(as_text).or_else(as_number).ok_or_else(|| {
         Problem::new(
             format!("the argument {name} is not of type {}", type_name(property)),
-            "Write its value as JSON.",
+            if types.contains(&"integer") {
+                "Write a whole number."
+            } else if types.contains(&"number") {
+                "Write a number, as in 0.5."
+            } else {
+                "Write its value as JSON."
+            },
         )
     })
 }

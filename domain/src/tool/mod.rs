@@ -20,5 +20,5 @@ pub use listing::{ListedTool, Listing, NO_ANNOTATIONS_HINT, ServerInfo, Utility,
 pub use names::{ToolNamer, server_prefixes};
 pub use paging::Pages;
 pub use raw_result::RawResult;
-pub use references::resolved;
+pub use references::{resolved, resolved_part};
 pub use repair::{repair_prompt, repair_resource};

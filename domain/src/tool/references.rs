@@ -41,6 +41,11 @@ fn flattened(root: &Value, node: &Value, steps: &mut usize) -> Value {
     merged.into()
 }
 
+/// One part of the schema `root`, with its own type written out.
+pub fn resolved_part(root: &Value, part: &Value) -> Value {
+    flattened(root, part, &mut 0)
+}
+
 /// The schema with each of its arguments' types written out.
 pub fn resolved(schema: &Value) -> Value {
     let mut top = flattened(schema, schema, &mut 0);

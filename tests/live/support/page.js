@@ -11,21 +11,31 @@ export async function startUi(home, port = 0) {
   let output = "";
   child.stdout.on("data", (text) => (output += text));
   const link = new URL(await eventually(() => /(http\S+)\n/.exec(output)?.[1]));
-  const stop = () => child.kill() && once(child, "exit");
+  const stop = () => child.exitCode === null && child.kill() && once(child, "exit");
   return { link: link.href, origin: link.origin, port: Number(link.port), stop };
 }
 
-/** Gives `publish(section)`, which presses Save & Publish and resolves with the notices. */
-export async function publisher(home) {
+/** Starts the page, and gives `get(path)` and `post(action, fields)`, which resolve with HTML. */
+export async function pageClient(home) {
   const { link, origin } = await startUi(home);
   const login = await fetch(link, { redirect: "manual" });
   const cookie = login.headers.get("set-cookie").split(";")[0];
   const headers = { cookie, origin, "x-clawmcp-key": login.headers.get("location").split("#key=")[1] };
+  const ask = async (path, options) => (await fetch(origin + path, { headers, ...options })).text();
+  return {
+    get: (path) => ask(path),
+    post: (action, fields) =>
+      ask(`/settings/mcp/${action}`, { method: "POST", body: new URLSearchParams(fields) }),
+  };
+}
+
+export const wordsOf = (html) => html.replace(/<[^>]+>/g, " ");
+
+/** Gives `publish(section)`, which presses Save & Publish and resolves with the notices. */
+export async function publisher(home) {
+  const { get, post } = await pageClient(home);
   return async (section) => {
-    const page = await (await fetch(`${origin}/mcp`, { headers })).text();
-    const revision = /name="revision" value="(\w+)"/.exec(page)[1];
-    const body = new URLSearchParams({ revision, text: JSON.stringify(section), publish: "yes" });
-    const html = await (await fetch(`${origin}/settings/mcp/save`, { method: "POST", headers, body })).text();
-    return html.replace(/<dl id="cards".*<\/textarea>/s, "").replace(/<[^>]+>/g, " ");
+    const revision = /name="revision" value="(\w+)"/.exec(await get("/mcp"))[1];
+    return wordsOf(await post("save", { revision, text: JSON.stringify(section), publish: "yes" }));
   };
 }

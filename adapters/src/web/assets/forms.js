@@ -1,106 +1,113 @@
-// Sends forms, and puts the server's HTML in its place.
+// Sends forms, and shows their answers.
+import { forgetDraft } from "./drafts.js";
+import { announce, focusNear, refresh, renew } from "./parts.js";
+import { fields, noAnswer, notice, parse, post } from "./request.js";
 
-const KEY = "clawmcp-key";
-if (location.hash.startsWith("#key=")) {
-  localStorage.setItem(KEY, location.hash.slice("#key=".length));
-  history.replaceState(null, "", location.pathname + location.search);
-}
+const TYPING_PAUSE_MS = 250;
 
-/**
- * @param {string} address
- * @param {BodyInit} body
- * @param {AbortSignal} [signal]
- */
-export function post(address, body, signal) {
-  const headers = { "x-clawmcp-key": localStorage.getItem(KEY) ?? "" };
-  return fetch(address, { method: "POST", body, headers, signal });
-}
+/** @param {HTMLFormElement} form */
+export const placeOf = (form) => document.getElementById(form.dataset.answers ?? "");
 
 /**
- * @param {string} level
- * @param {...(string | Node)} content
+ * @param {Element | null} place
+ * @param {Node} answer
  */
-export function notice(level, ...content) {
-  const element = document.createElement("p");
-  element.className = `notice ${level}`;
-  element.append(...content);
-  return element;
-}
-
-/**
- * A tool's argument may be named `action` or `dataset`, and would hide that property of its form.
- * @param {Element} form
- * @param {string} name
- */
-export const attribute = (form, name) => Element.prototype.getAttribute.call(form, name);
-
-/**
- * @param {HTMLFormElement} form
- * @param {HTMLElement | null} [button]
- */
-export function fields(form, button) {
-  return new URLSearchParams([...new FormData(form, button)].map(([name, value]) => [name, String(value)]));
-}
-
-/**
- * @param {Element} place
- * @param {string} html
- * @param {HTMLFormElement} form
- */
-export function show(place, html, form) {
-  const template = document.createElement("template");
-  template.innerHTML = html;
-  const focused = document.activeElement?.id;
-  for (const part of [...template.content.children]) {
-    const outdated = part.id ? document.getElementById(part.id) : null;
-    if (!outdated || place.contains(outdated)) continue;
-    part.remove();
-    const event = new CustomEvent("outdated", { bubbles: true, cancelable: true, detail: form });
-    if (outdated.dispatchEvent(event)) outdated.replaceWith(part);
-  }
-  place.replaceChildren(template.content);
-  if (focused) document.getElementById(focused)?.focus({ preventScroll: true });
-  place.dispatchEvent(new Event("shown", { bubbles: true }));
+export function show(place, answer) {
+  if (!place) return;
+  if (place.contains(document.activeElement)) focusNear(place);
+  place.replaceChildren(answer);
+  announce(place);
 }
 
 /**
  * Counts the seconds until it is stopped.
- * @param {Element} place
+ * @param {Element | null} place
  * @param {string} doing
  */
 function showProgress(place, doing) {
   const [started, clock] = [Date.now(), document.createElement("span")];
   clock.ariaHidden = "true";
-  place.replaceChildren(notice("busy", `${doing}… `, clock));
+  show(place, notice("busy", `${doing}… `, clock));
   return setInterval(() => (clock.textContent = `${Math.round((Date.now() - started) / 1000)} s`), 1000);
 }
 
-/** @type {WeakSet<HTMLFormElement>} */
-const underWay = new WeakSet();
+/**
+ * The addresses of the forms that have been sent and not answered. A form itself may be replaced meanwhile.
+ * @type {Set<string>}
+ */
+const underWay = new Set();
+
+/** @type {WeakMap<HTMLFormElement, AbortController>} */
+const previews = new WeakMap();
+/**
+ * The forms that were sent after they were last typed into. Their answers say more than a preview would.
+ * @type {WeakSet<HTMLFormElement>}
+ */
+const sentSinceTyping = new WeakSet();
+
+/**
+ * Shows what a form's input amounts to, once typing has paused. Later input cancels that.
+ * @param {HTMLFormElement} form
+ * @param {string} address
+ * @param {(answer: DocumentFragment) => void} [use] Takes out of the answer what goes elsewhere in the form.
+ */
+export function preview(form, address, use) {
+  previews.get(form)?.abort();
+  const own = new AbortController();
+  previews.set(form, own);
+  sentSinceTyping.delete(form);
+  const ask = async () => {
+    const answer = parse(await (await post(address, fields(form), own.signal)).text());
+    use?.(answer);
+    if (form.isConnected && !sentSinceTyping.has(form)) show(placeOf(form), answer);
+  };
+  // A preview that fails is not worth a message: sending the form will give one.
+  setTimeout(() => ask().catch(() => {}), TYPING_PAUSE_MS);
+}
 
 /** @param {HTMLFormElement} form */
-export const isUnderWay = (form) => underWay.has(form);
+export function discard(form) {
+  previews.get(form)?.abort();
+  forgetDraft(form);
+  renew(form);
+  return refresh();
+}
 
 /**
  * @param {HTMLFormElement} form
  * @param {HTMLElement | null} [button]
  */
 export async function submit(form, button) {
-  const place = document.getElementById(attribute(form, "data-answers") ?? "");
-  if (!place || underWay.has(form)) return;
-  const [body, doing] = [fields(form, button), attribute(form, "data-busy")];
-  const progress = doing ? showProgress(place, doing) : undefined;
+  const { action, dataset } = form;
+  if (underWay.has(action) || (dataset.confirm && !confirm(dataset.confirm))) return;
+  const [body, typed] = [fields(form, button), String(fields(form))];
+  const hasFocus = () => (placeOf(form)?.parentElement ?? form).contains(document.activeElement);
+  const reveal = () => button && placeOf(form)?.scrollIntoView({ block: "nearest" });
+  const progress = dataset.busy ? showProgress(placeOf(form), dataset.busy) : undefined;
+  let /** @type {Node} */ answer = noAnswer();
   let isDone = false;
-  underWay.add(form);
+  sentSinceTyping.add(form);
+  underWay.add(action);
+  reveal();
   try {
-    const response = await post(attribute(form, "action") ?? "", body);
-    show(place, await response.text(), form);
-    isDone = response.ok;
+    const response = await post(action, body);
+    [answer, isDone] = [parse(await response.text()), response.ok];
   } catch {
-    place.replaceChildren(notice("error", "clawmcp does not answer. Start `clawmcp ui`, and open its link."));
+    // The answer says that there was none.
   }
   clearInterval(progress);
-  underWay.delete(form);
-  // A switch that was not saved goes back, and a form that has added its server is emptied.
-  if (attribute(form, isDone ? "data-reset" : "data-on-change") !== null) form.reset();
+  // What was typed while the form was under way stays.
+  if (isDone && typed === String(fields(form))) {
+    forgetDraft(form);
+    if (!("keepsInput" in dataset)) renew(form);
+  } else if ("onChange" in dataset) {
+    renew(form);
+  }
+  // A page that is about to be left, as after a removal, would only show an error.
+  if (!(answer instanceof DocumentFragment && answer.querySelector("a[data-go]"))) {
+    await refresh();
+  }
+  underWay.delete(action);
+  show(placeOf(form), answer);
+  if (hasFocus()) reveal();
 }

@@ -1,31 +1,95 @@
 // Gives the page's markup its behaviour.
-import { attendEditor } from "./editor.js";
-import { attribute, submit } from "./forms.js";
+import { argumentsChanged, changeList, showChosenAlternatives } from "./arguments.js";
+import { forgetOldDrafts, moveDrafts, restoreDraft, saveDraft } from "./drafts.js";
+import { offerToGoToError } from "./editor.js";
+import { discard, placeOf, preview, show, submit } from "./forms.js";
+import { follow } from "./parts.js";
+import { notice } from "./request.js";
+import { applyFilter, filterChanged, probeAll } from "./servers.js";
 import { mountView } from "./view.js";
 
-/** A browser allows six connections to one host, and the other buttons need some. */
-const PROBES_AT_ONCE = 4;
+const BETWEEN_AGES_MS = 10_000;
+const ages = new Intl.RelativeTimeFormat("en", { numeric: "auto" });
 
-/** @param {ParentNode} root */
-function activate(root) {
-  for (const form of root.querySelectorAll("form[data-at-once]")) {
-    form.removeAttribute("data-at-once");
-    submit(/** @type {HTMLFormElement} */ (form));
-  }
-  for (const place of root.querySelectorAll("[data-view]")) mountView(/** @type {HTMLElement} */ (place));
-  /** @type {HTMLElement | null} */ (root.querySelector("a[data-go]"))?.click();
+/** The forms whose input the browser had no room to keep. */
+const unkept = new Set();
+
+/**
+ * The root too is among them, if it fits.
+ * @param {Element} root
+ * @param {string} selector
+ */
+function within(root, selector) {
+  return /** @type {HTMLElement[]} */ ([
+    ...(root.matches(selector) ? [root] : []),
+    ...root.querySelectorAll(selector),
+  ]);
 }
 
-async function probeAll() {
-  const progress = /** @type {HTMLProgressElement} */ (document.getElementById("probes"));
-  const forms = /** @type {HTMLFormElement[]} */ ([...document.querySelectorAll("form[data-probe]")]);
-  if (!progress.hidden) return;
-  Object.assign(progress, { hidden: false, max: forms.length, value: 0 });
-  const work = async () => {
-    for (let form; (form = forms.shift()); progress.value++) await submit(form);
-  };
-  await Promise.all(Array.from({ length: PROBES_AT_ONCE }, work));
-  progress.hidden = true;
+/** @param {Element} root */
+function wordAges(root) {
+  for (const time of root.querySelectorAll("time")) {
+    const minutes = Math.trunc((Date.parse(time.dateTime) - Date.now()) / 60_000);
+    time.title = new Date(time.dateTime).toLocaleString();
+    if (Math.abs(minutes) >= 2880) time.textContent = ages.format(Math.trunc(minutes / 1440), "day");
+    else if (Math.abs(minutes) >= 120) time.textContent = ages.format(Math.trunc(minutes / 60), "hour");
+    else if (minutes) time.textContent = ages.format(minutes, "minute");
+    else time.textContent = Date.parse(time.dateTime) > Date.now() + 1000 ? "within a minute" : "just now";
+  }
+}
+
+/** @param {HTMLFormElement} form */
+function restore(form) {
+  const changed = restoreDraft(form);
+  if (!changed.length) return;
+  for (const control of changed) {
+    control.toggleAttribute("data-edited", true);
+    for (let open = control.closest("details"); open; open = open.parentElement?.closest("details") ?? null)
+      open.open = true;
+  }
+  showChosenAlternatives(form);
+  show(placeOf(form), notice("info", "This is what you had typed here and not saved."));
+}
+
+/**
+ * A view takes over the tab only if its run was started here and the user is still with that tool.
+ * @param {Element} tool
+ */
+function openStartedView(tool) {
+  const started = tool.querySelector("[data-started]");
+  const link = started && tool.querySelector(`[data-view-of="${started.getAttribute("data-started")}"]`);
+  if (!(link instanceof HTMLElement)) return;
+  started?.remove();
+  if (tool.contains(document.activeElement) || document.activeElement === document.body) link.click();
+}
+
+/** @param {Element} root What has just been put on the page. */
+function activate(root) {
+  wordAges(root);
+  for (const form of within(root, "form[data-draft]")) restore(/** @type {HTMLFormElement} */ (form));
+  for (const form of within(root, "form[data-at-once]")) submit(/** @type {HTMLFormElement} */ (form));
+  for (const place of within(root, "[data-view]")) mountView(place);
+  for (const link of within(root, "a[data-go]")) {
+    if (link.dataset.from) moveDrafts(link.dataset.from, link.dataset.to ?? "");
+    link.click();
+  }
+  const [tool, area] = [
+    root.closest("[data-tool]"),
+    document.querySelector(`[data-answers="${root.id}"] [data-code]`),
+  ];
+  if (tool) openStartedView(tool);
+  if (area instanceof HTMLTextAreaElement) offerToGoToError(root, area);
+}
+
+/** @param {HTMLInputElement} control */
+function edited(control) {
+  const { form } = control;
+  if (!form) return control.closest("#filter") && filterChanged();
+  control.toggleAttribute("data-edited", true);
+  if (form.dataset.arguments) argumentsChanged(form, control);
+  if (form.dataset.review) preview(form, form.dataset.review);
+  if ("onChange" in form.dataset) submit(form);
+  if ("draft" in form.dataset) unkept[saveDraft(form) ? "delete" : "add"](form);
 }
 
 /** @param {Element} button */
@@ -45,18 +109,22 @@ document.addEventListener("submit", (event) => {
   event.preventDefault();
   submit(/** @type {HTMLFormElement} */ (event.target), event.submitter);
 });
-document.addEventListener("change", ({ target }) => {
-  const { form } = /** @type {HTMLInputElement} */ (target);
-  if (form && attribute(form, "data-on-change") !== null) submit(form);
-});
+document.addEventListener("input", ({ target }) => edited(/** @type {HTMLInputElement} */ (target)));
 document.addEventListener("click", ({ target }) => {
-  if (!(target instanceof Element)) return;
+  if (!(target instanceof HTMLButtonElement)) return;
   if (target.matches("[data-copy]")) copy(target);
   if (target.matches("#probe-all")) probeAll();
-  if (target.matches("a[href$='#add']")) document.querySelector("#add details")?.setAttribute("open", "");
+  if (target.matches("[data-add-item], [data-remove-item]")) changeList(target);
+  if (target.matches("[data-discard]") && target.form) discard(target.form);
 });
 document.addEventListener("shown", ({ target }) => activate(/** @type {Element} */ (target)));
+document.addEventListener("updated", applyFilter);
+addEventListener("beforeunload", (event) => {
+  if ([...unkept].some((form) => form.isConnected)) event.preventDefault();
+});
 
-const [editor, answers] = ["editor-form", "editor-answers"].map((id) => document.getElementById(id));
-if (editor instanceof HTMLFormElement && answers) attendEditor(editor, answers);
-activate(document);
+follow();
+forgetOldDrafts();
+activate(document.body);
+applyFilter();
+setInterval(() => wordAges(document.body), BETWEEN_AGES_MS);

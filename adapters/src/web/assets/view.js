@@ -1,5 +1,5 @@
 // The host's side of MCP Apps. What a view may ask of its server is decided by clawmcp, not here.
-import { notice, post } from "./forms.js";
+import { notice, post } from "./request.js";
 
 const PROTOCOL_VERSION = "2026-01-26";
 const [MIN_HEIGHT, MAX_HEIGHT] = [120, 1600];

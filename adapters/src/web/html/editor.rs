@@ -4,42 +4,34 @@ use clawmcp_domain::Problem;
 use clawmcp_ports::settings::{Overview, Published, Review};
 use maud::{Markup, html};
 
-use super::{counted, explained, failure, links, success, warnings};
+use super::{answers, counted, explained, failure, links, success, warnings};
 
 /// The names of the button that decides a conflict.
 pub const OVER: &str = "over";
 pub const OVER_AND_PUBLISH: &str = "over-and-publish";
 
 pub fn form(overview: &Overview) -> Markup {
+    let rows = overview.editor_text.lines().count().clamp(8, 24);
     html! {
-        section #editor {
-            header { h2 { "Editor" } }
-            form.box #editor-form method="post" action=(links::action("save")) data-review=(links::action("review")) data-answers="editor-answers" data-busy="Saving" autocomplete="off" {
+        section #editor data-parts {
+            header #editor-heading { h2 { "Editor" } }
+            form.box #editor-form method="post" action=(links::action("save")) data-review=(links::action("review")) data-answers="editor-answers" data-busy="Saving" data-draft autocomplete="off" {
                 p.quiet #editor-hint {
                     "The " code { "mcp" } " section, as JSON5. A secret shows as " code { "***" }
                     " and keeps its value. Comments in the file stay; those typed here are not saved."
                 }
-                (text(overview))
-                div.answers #editor-answers aria-live="polite" {}
+                input type="hidden" name="revision" value=(overview.revision);
+                input type="hidden" name="base" value=(overview.editor_text);
+                textarea #section name="text" rows=(rows) wrap="off" data-code spellcheck="false" autocapitalize="off" aria-label="The mcp section" aria-describedby="editor-hint" {
+                    (overview.editor_text)
+                }
+                (answers("editor-answers"))
                 div.buttons {
                     button.primary #save { "Save" }
                     button #publish name="publish" value="yes" { "Save & Publish" }
-                    button.plain #discard type="button" { "Discard my edits" }
+                    button.plain #discard type="button" data-discard { "Discard my edits" }
                 }
                 p.quiet { "Publishing also tells the Gateway and running hubs." }
-            }
-        }
-    }
-}
-
-pub fn text(overview: &Overview) -> Markup {
-    let rows = overview.editor_text.lines().count().clamp(8, 24);
-    html! {
-        div #editor-text {
-            input type="hidden" name="revision" value=(overview.revision);
-            input type="hidden" name="base" value=(overview.editor_text);
-            textarea #section name="text" rows=(rows) wrap="off" spellcheck="false" autocapitalize="off" aria-label="The mcp section" aria-describedby="editor-hint" {
-                (overview.editor_text)
             }
         }
     }
@@ -69,7 +61,7 @@ pub fn conflict(against_the_file: &Result<Review, Problem>, publishes: bool) -> 
         "Nothing was saved, and your text is kept. Below, the file's values are struck out beside yours.",
     );
     html! {
-        p.notice.warning role="alert" { (explained(&changed)) }
+        p.notice.warning role="alert" { (explained("Conflict", &changed)) }
         @match against_the_file {
             Ok(now) => {
                 (review(now))

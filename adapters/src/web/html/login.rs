@@ -6,7 +6,7 @@ use maud::{Markup, html};
 use super::{id, links, warnings};
 
 pub fn steps(server: &str, start: &LoginStart) -> Markup {
-    let (panel, pasted) = (id("panel", &[server]), id("pasted", &[server]));
+    let (panel, pasted) = (id("login", &[server]), id("pasted", &[server]));
     html! {
         (warnings(start.notice.as_slice()))
         div.fields {

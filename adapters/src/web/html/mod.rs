@@ -1,17 +1,32 @@
 //! The markup. maud escapes every value that is put into it.
+//!
+//! A page is made of parts, which are the children of an element with `data-parts`. Each part has an id.
+//! The browser replaces a part only when its markup has changed, and never while it holds unsaved input.
 
-mod add;
+pub mod arguments;
+pub mod bridge;
 pub mod editor;
+pub mod history;
+pub mod hub;
 pub mod login;
 pub mod overview;
-pub mod tools;
+pub mod runs;
+pub mod server;
+pub mod server_form;
+pub mod state;
+mod tools;
 pub mod view;
 
-use clawmcp_domain::Problem;
+use clawmcp_domain::{
+    Millis, Problem,
+    text::{shorten, utc},
+};
 use maud::{DOCTYPE, Markup, html};
+use serde_json::Value;
 
 use super::links;
 
+const MAX_SHOWN_CHARS: usize = 200_000;
 const ICON: &str = "data:image/svg+xml,%3Csvg xmlns='http://www.w3.org/2000/svg' viewBox='0 0 16 16'%3E\
     %3Cpath d='M4 13 7 3M8 13l3-10M12 13l2-7' stroke='%23c8402a' stroke-width='2' stroke-linecap='round'/%3E%3C/svg%3E";
 
@@ -25,7 +40,7 @@ fn head(title: &str) -> Markup {
     }
 }
 
-fn layout(title: &str, body: Markup) -> Markup {
+fn layout((title, section): (&str, &str), body: Markup) -> Markup {
     html! {
         (DOCTYPE)
         html lang="en" {
@@ -35,13 +50,14 @@ fn layout(title: &str, body: Markup) -> Markup {
                 script type="module" src="/assets/page.js" {}
             }
             body {
-                nav aria-label="Page" {
+                nav aria-label="Pages" {
                     a.brand href=(links::PAGE) { img src=(ICON) alt=""; "clawmcp" }
-                    a href={ (links::PAGE) "#servers" } { "Servers" }
-                    a href={ (links::PAGE) "#add" } { "Add" }
-                    a href={ (links::PAGE) "#editor" } { "Editor" }
+                    @for (link, label) in [(links::PAGE, "Servers"), (links::BRIDGE, "Bridge"), (links::HUB, "Hub")] {
+                        a href=(link) aria-current=[(link == section).then_some("true")] { (label) }
+                    }
                 }
                 main {
+                    h1 { (title) }
                     noscript { p.notice.warning { "The buttons of this page need JavaScript." } }
                     (body)
                 }
@@ -50,18 +66,34 @@ fn layout(title: &str, body: Markup) -> Markup {
     }
 }
 
+pub fn content(stamp: &str, parts: Markup) -> Markup {
+    html! { div #content data-parts data-stamp=(stamp) { (parts) } }
+}
+
+/// A page that follows changes. One with no content yet, or with a problem, gets it as soon as there is some.
+pub fn live_page(
+    heading: (&str, &str),
+    config_id: &str,
+    shown: Result<Option<Markup>, Problem>,
+) -> Markup {
+    let body = html! {
+        div.answers #trouble data-config=(config_id) { @if let Err(problem) = &shown { (failure(problem)) } }
+        @match shown {
+            Ok(Some(content)) => (content),
+            Ok(None) => (content("", html! { p.notice.busy #loading { "Loading…" } })),
+            Err(_) => (content("", Markup::default())),
+        }
+    };
+    layout(heading, body)
+}
+
 /// For someone who is not logged in, and so gets no stylesheet.
 pub fn bare_page(problem: &Problem) -> Markup {
     html! { (DOCTYPE) html lang="en" { (head("Not allowed")) h1 { "clawmcp" } (failure(problem)) } }
 }
 
 pub fn problem_page(problem: &Problem) -> Markup {
-    let body = html! {
-        h1 { "This page cannot be shown" }
-        (failure(problem))
-        p { a.button href=(links::PAGE) { "Load the servers" } }
-    };
-    layout("A problem", body)
+    layout(("This page cannot be shown", ""), failure(problem))
 }
 
 /// Our messages put commands between backticks.
@@ -73,12 +105,19 @@ fn with_code(text: &str) -> Markup {
     }
 }
 
-fn explained(problem: &Problem) -> Markup {
-    html! { span.cause { (with_code(problem.cause())) "." } " " span.remedy { (with_code(problem.remedy())) } }
+/// A cause may start with a name or a path, so it keeps its case and follows a label.
+fn explained(label: &str, problem: &Problem) -> Markup {
+    html! { strong { (label) ": " } span.cause { (with_code(problem.cause())) "." } " " span.remedy { (with_code(problem.page_remedy())) } }
 }
 
 pub fn failure(problem: &Problem) -> Markup {
-    html! { p.notice.error role="alert" { (explained(problem)) } }
+    html! {
+        p.notice.error role="alert" { (explained("Error", problem)) }
+        @if let Some(excerpt) = problem.excerpt() {
+            pre.excerpt tabindex="0" { (excerpt) }
+            p.quiet { "Each • stands for a character that could be part of a secret." }
+        }
+    }
 }
 
 pub fn success(news: &str) -> Markup {
@@ -86,7 +125,54 @@ pub fn success(news: &str) -> Markup {
 }
 
 pub fn warnings(warnings: &[String]) -> Markup {
-    html! { @for warning in warnings { p.notice.warning { (with_code(warning)) } } }
+    html! { @for warning in warnings { p.notice.warning { strong { "Warning: " } (with_code(warning)) } } }
+}
+
+/// An answer that the page shows in its own place anyway. Only a screen reader needs it here.
+pub fn echo(answer: Markup) -> Markup {
+    html! { div.unseen { (answer) } }
+}
+
+/// The place for a form's notices. It is always sent empty, so following a change leaves it alone.
+fn answers(id: &str) -> Markup {
+    html! { div.answers id=(id) aria-live="polite" {} }
+}
+
+/// A form with one button.
+struct Button<'a> {
+    action: String,
+    answers: &'a str,
+    label: &'a str,
+    /// Shown while it is under way.
+    busy: &'a str,
+}
+
+impl maud::Render for Button<'_> {
+    fn render(&self) -> Markup {
+        html! {
+            form method="post" action=(self.action) data-answers=(self.answers) data-busy=(self.busy) {
+                button id=(id("button", &[&self.action])) { (self.label) }
+            }
+        }
+    }
+}
+
+/// The script words it as an age.
+fn time(at: Millis) -> Markup {
+    let at = utc(at).unwrap_or_default();
+    html! { time datetime=(at) { (at) } }
+}
+
+fn text_block(text: &str) -> Markup {
+    html! { pre tabindex="0" { (shorten(text, MAX_SHOWN_CHARS)) } }
+}
+
+fn json_block(value: &Value) -> Markup {
+    text_block(&format!("{value:#}"))
+}
+
+fn copyable(text: &str, what: &str) -> Markup {
+    html! { div.copyable { code { (text) } button.small type="button" data-copy aria-label={ "Copy " (what) } { "Copy" } } }
 }
 
 /// An id that is valid whatever the names hold.

@@ -1,123 +1,90 @@
-//! A probed server's tools, their forms and their results.
+//! A probed server's tools, each with its tick, its form and its runs.
 
-use clawmcp_domain::{
-    settings::{Field, FieldKind, tool_fields},
-    text::shorten,
-    tool::ListedTool,
+use clawmcp_domain::{text::shorten, tool::ListedTool};
+use clawmcp_ports::{
+    settings::Row,
+    tool_runner::{Activity, ConnectionState},
 };
-use clawmcp_ports::settings::Probed;
 use maud::{Markup, html};
-use serde_json::Value;
+use serde_json::json;
 
-use super::{counted, failure, id, links, success};
+use super::{Button, answers, arguments, explained, id, links, runs};
 
-const MAX_SHOWN_CHARS: usize = 200_000;
-
-pub fn list(server: &str, probed: &Probed) -> Markup {
-    let (listing, ticks) = (&probed.listing, id("ticks", &[server]));
-    let saved = id("ticked", &[server]);
+pub fn section(row: &Row, activity: &Activity) -> Markup {
+    let listing = row.probed.as_ref().and_then(|probed| probed.outcome.as_ref().ok());
+    let tools = listing.map_or(&[][..], |listing| &listing.tools);
+    let (own, utilities): (Vec<_>, Vec<_>) = tools.iter().partition(|tool| tool.utility.is_none());
+    let faults =
+        listing.iter().flat_map(|listing| listing.malformed.iter().chain(&listing.repaired));
+    let unlisted =
+        activity.runs.iter().filter(|run| tools.iter().all(|tool| tool.name != run.tool));
     html! {
-        (success(&format!("It works, and has {}.", counted(listing.own_tools().count(), "tool"))))
-        @for problem in listing.malformed.iter().chain(&listing.repaired) { (failure(problem)) }
-        @if !listing.tools.is_empty() {
-            div.tools {
-                @for tool in &listing.tools {
-                    div.tool {
-                        input type="hidden" form=(ticks) name="known" value=(tool.name);
-                        input type="checkbox" form=(ticks) name="tool" value=(tool.name) checked[probed.filter.allows(&tool.name)] aria-label={ "Include " (tool.name) };
-                        (details(server, tool, probed.may_show_views))
+        section #tools data-parts {
+            header #tools-heading { h2 { "Tools" } (connection(&row.name, &activity.connection)) }
+            (answers("connection-answers"))
+            div.box #tool-list data-parts {
+                div.answers #tool-notes {
+                    @if listing.is_none() { p.quiet { "Press Probe to list its tools, choose among them, and run them." } }
+                    @if listing.is_some() && own.is_empty() { p.quiet { "It has no tools of its own." } }
+                    @for fault in faults { p.notice.warning { (explained("Warning", fault)) } }
+                }
+                @for tool in own { (item(row, tool, activity)) }
+                @if !utilities.is_empty() { h3.quiet #utilities { "Its resources and prompts, for clients that can only call tools" } }
+                @for tool in utilities { (item(row, tool, activity)) }
+                @if !tools.is_empty() {
+                    form.buttons #ticks method="post" action=(links::server_action("tools", &row.name)) data-answers="ticked" {
+                        // It says that the ticks have a base, even if nothing was ticked.
+                        input type="hidden" name="shown" value="";
+                        button #save-ticks { "Save the ticked tools" }
                     }
                 }
-                form.buttons id=(ticks) method="post" action=(links::server_action("tools", server)) data-answers=(saved) {
-                    (shown_ticks(server, listing.tools.iter().map(|tool| &tool.name).filter(|name| probed.filter.allows(name))))
-                    button { "Save the ticked tools" }
+                (answers("ticked"))
+                (runs::list("other-runs", unlisted))
+            }
+        }
+    }
+}
+
+fn connection(server: &str, state: &ConnectionState) -> Markup {
+    let stop = Button {
+        action: links::server_action("server/stop", server),
+        answers: "connection-answers",
+        label: "Stop the server",
+        busy: "Stopping",
+    };
+    html! {
+        @match state {
+            ConnectionState::Stopped => {}
+            ConnectionState::Starting => span.quiet { "The server is starting." },
+            ConnectionState::Running => { span.quiet { "The server stays up for your next run." } (stop) }
+            ConnectionState::Ended(problem) => p.notice.warning { strong { "The server has ended: " } (problem.cause()) ". The next run starts it again." },
+        }
+    }
+}
+
+fn item(row: &Row, tool: &ListedTool, activity: &Activity) -> Markup {
+    let (name, is_ticked) = (tool.name.as_str(), row.filter.allows(&tool.name));
+    let (part, description) =
+        (|kind| id(kind, &[name]), tool.definition["description"].as_str().unwrap_or_default());
+    let own_runs = || activity.runs.iter().filter(|run| run.tool == name);
+    html! {
+        div.tool id=(part("tool")) data-tool data-parts {
+            label.tick id=(part("tick")) {
+                input type="hidden" form="ticks" name="known" value=(name);
+                @if is_ticked { input type="hidden" form="ticks" name="shown" value=(name); }
+                input type="checkbox" form="ticks" name="tool" value=(name) checked[is_ticked] aria-label={ "Include " (name) };
+            }
+            details id=(part("details")) open[own_runs().next().is_some()] data-parts {
+                summary id=(part("summary")) {
+                    code { (name) }
+                    @if tool.view_uri().is_some() { span.tag { @if row.may_show_views { "view" } @else { "view, off" } } }
+                    @if !tool.is_for_models() { span.tag { "for its view only" } }
+                    @if tool.definition["annotations"]["destructiveHint"] == true { span.tag { "destructive" } }
+                    span.quiet { (shorten(description, 2_000)) }
                 }
-                div.answers id=(saved) {}
+                @if tool.is_for_models() { (arguments::form(&row.name, &tool.definition, &json!({}))) }
+                (runs::list(&part("runs"), own_runs()))
             }
         }
-    }
-}
-
-/// What the ticks are based on. The empty value says that there is a base, even with nothing ticked.
-pub fn shown_ticks<'a>(server: &str, ticked: impl Iterator<Item = &'a String>) -> Markup {
-    html! {
-        div id=(id("shown", &[server])) hidden {
-            input type="hidden" name="shown" value="";
-            @for name in ticked { input type="hidden" name="shown" value=(name); }
-        }
-    }
-}
-
-fn details(server: &str, tool: &ListedTool, may_show_views: bool) -> Markup {
-    let description = tool.definition["description"].as_str().unwrap_or_default();
-    html! {
-        details {
-            summary {
-                code { (tool.name) }
-                @if tool.view_uri().is_some() { span.tag { @if may_show_views { "view" } @else { "view, off" } } }
-                @if !tool.is_for_models() { span.tag { "for its view only" } }
-                @if tool.definition["annotations"]["destructiveHint"] == true { span.tag { "destructive" } }
-                span.quiet { (shorten(description, 2_000)) }
-            }
-            @if tool.is_for_models() { (form(server, &tool.definition, &Value::Null)) }
-        }
-    }
-}
-
-/// `arguments` fills it in, where they are known.
-pub fn form(server: &str, tool: &Value, arguments: &Value) -> Markup {
-    let name = tool["name"].as_str().unwrap_or_default();
-    let action = links::with_query(&links::action("run"), &[("server", server), ("tool", name)]);
-    let answers = id("result", &[server, name]);
-    html! {
-        form.fields method="post" action=(action) data-answers=(answers) data-busy="Running" autocomplete="off" {
-            @for field in tool_fields(&tool["inputSchema"], arguments) { (input(&field)) }
-            div.buttons { button.primary aria-label={ "Run " (name) } { "Run" } }
-        }
-        div.answers id=(answers) {}
-    }
-}
-
-fn input(field: &Field) -> Markup {
-    let Field { name, description, is_required, kind, value } = field;
-    html! {
-        label {
-            span { (name) @if !is_required { span.quiet { " optional" } } }
-            @if !description.is_empty() { small { (description) } }
-            @match kind {
-                FieldKind::Text => textarea name=(name) rows="1" { (value) },
-                FieldKind::Integer => input type="number" name=(name) value=(value) required[*is_required];,
-                FieldKind::Number => input type="number" step="any" name=(name) value=(value) required[*is_required];,
-                FieldKind::Json(kind) => textarea name=(name) rows="2" placeholder={ "JSON: " (kind) } required[*is_required] { (value) },
-                FieldKind::Choice(choices) => select name=(name) {
-                    @if !is_required { option value="" {} }
-                    @for choice in choices { option value=(choice) selected[choice == value] { (choice) } }
-                },
-            }
-        }
-    }
-}
-
-pub fn json(value: &Value) -> Markup {
-    html! { pre tabindex="0" { (shorten(&format!("{value:#}"), MAX_SHOWN_CHARS)) } }
-}
-
-pub fn result(result: &Value) -> Markup {
-    let blocks = result["content"].as_array().map_or(&[][..], Vec::as_slice);
-    html! {
-        @if result["isError"] == true { p.notice.error role="alert" { "The tool reported an error." } }
-        @for item in blocks { (block(item)) }
-        details open[blocks.is_empty()] { summary { "The whole result" } (json(result)) }
-    }
-}
-
-fn block(block: &Value) -> Markup {
-    let text = |key: &str| block[key].as_str().unwrap_or_default();
-    let data = || format!("data:{};base64,{}", text("mimeType"), text("data"));
-    match (text("type"), block["text"].as_str().or(block["resource"]["text"].as_str())) {
-        (_, Some(text)) => html! { pre tabindex="0" { (shorten(text, MAX_SHOWN_CHARS)) } },
-        ("image", _) => html! { img src=(data()) alt="An image from the tool"; },
-        ("audio", _) => html! { audio controls src=(data()) {} },
-        _ => json(block),
     }
 }

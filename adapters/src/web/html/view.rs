@@ -1,23 +1,37 @@
 //! The page of one MCP App.
 
 use clawmcp_domain::apps::ViewAddress;
-use clawmcp_ports::settings::OpenView;
+use clawmcp_ports::tool_runner::{Activity, ConnectionState, OpenView};
 use maud::{Markup, html};
-use serde_json::{Value, json};
+use serde_json::json;
 
-use super::{layout, links, tools};
+use super::{Button, answers, arguments, links, runs};
 use crate::web::sandbox;
 
-/// It holds nothing of the run: that needs the key, which only a form sends.
-pub fn page(address: &ViewAddress, id: &str) -> Markup {
+/// They hold nothing of the run: that needs the key, which only a form sends.
+pub fn parts(address: &ViewAddress, id: &str, activity: &Activity) -> Markup {
     let open = links::view(&links::action("view/open"), address, id);
-    let body = html! {
-        h1 { (address.tool) }
-        p.quiet { "A view from " strong { (address.server) } ", " code { (address.resource) } }
-        form method="post" action=(open) data-answers="opened" data-busy="Opening" data-at-once {}
-        div.answers #opened {}
+    let later_runs =
+        activity.runs.iter().take_while(|run| run.id != id).filter(|run| run.tool == address.tool);
+    let revive = Button {
+        action: links::server_action("server/start", &address.server),
+        answers: "revived",
+        label: "Start it again",
+        busy: "Starting",
     };
-    layout(&address.tool, body)
+    html! {
+        p.quiet #origin { "A view from " a href=(links::server(&address.server)) { (address.server) } ", " code { (address.resource) } }
+        div.answers #connection aria-live="polite" {
+            @match &activity.connection {
+                ConnectionState::Starting | ConnectionState::Running => {}
+                ConnectionState::Stopped => { p.notice.warning { "Its server is not running, so the view cannot reach it." } (revive) }
+                ConnectionState::Ended(problem) => { p.notice.error { strong { "Its server has ended: " } (problem.cause()) "." } (revive) }
+            }
+        }
+        (answers("revived"))
+        form #open method="post" action=(open) data-answers="opened" data-busy="Opening" data-at-once {}
+        div #view-and-runs data-tool data-parts { div.answers #opened {} (runs::list("runs", later_runs)) }
+    }
 }
 
 pub fn opened(address: &ViewAddress, view: &OpenView, sandbox_origin: &str) -> Markup {
@@ -42,10 +56,10 @@ pub fn opened(address: &ViewAddress, view: &OpenView, sandbox_origin: &str) -> M
         p.quiet {
             @if origins.is_empty() { "This view may load nothing from the web." } @else { "This view may reach " (origins.join(", ")) "." }
         }
+        @if let Some(result) = &result { div.box.answers { h2 { "Result" } (runs::result(result)) } }
         div.box {
             h2 { "Input" }
-            (tools::form(&address.server, &view.tool, arguments.as_ref().unwrap_or(&Value::Null)))
+            (arguments::form(&address.server, &view.tool, arguments.as_ref().unwrap_or(&json!({}))))
         }
-        @if let Some(result) = &result { div.box.answers { h2 { "Result" } (tools::result(result)) } }
     }
 }

@@ -1,9 +1,13 @@
 //! `hub status`, `hub stop`, `hub per-client` and `hub openclaw`.
 
 use clawmcp_domain::{
-    Problem, hub::agent::Launch, oauth::KEYRING_VARIABLES, setup::with_profile, text::one_line,
+    Problem,
+    hub::{HubStatus, agent::Launch},
+    oauth::KEYRING_VARIABLES,
+    setup::with_profile,
+    text::one_line,
 };
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::{
     cli::output,
@@ -19,40 +23,37 @@ pub async fn status(as_json: bool, wiring: &Wiring) -> Result<(), Problem> {
         None => output::print(&format!(
             "{NOT_RUNNING} A client starts one with `clawmcp hub --shared`."
         )),
-        Some(status) => output::print(&status_text(&status)),
+        Some(status) => output::print(&status_text(&HubStatus::read(&status)?)),
     }
 }
 
-fn status_text(status: &Value) -> String {
-    let word =
-        |value: &Value| one_line(&value.as_str().map_or_else(|| value.to_string(), str::to_owned));
-    let rows = |list: &str, row: &dyn Fn(&Value) -> Vec<String>| {
-        let rows: Vec<_> = status[list].as_array().into_iter().flatten().map(row).collect();
+fn status_text(status: &HubStatus) -> String {
+    let table = |rows: Vec<Vec<String>>| {
         if rows.is_empty() { "  none".to_owned() } else { output::table(&rows) }
     };
-    let clients = rows("clients", &|client| {
-        vec![format!("  {}", word(&client["name"])), word(&client["folder"])]
-    });
-    let servers = rows("servers", &|server| {
-        let fault = server["cause"]
-            .as_str()
-            .map(|cause| one_line(&format!("{cause}. {}", word(&server["remedy"]))));
-        let use_of_it = format!("tools: {}, clients: {}", server["tools"], server["clients"]);
+    let clients = status.clients.iter().map(|client| {
         vec![
-            format!("  {}", word(&server["name"])),
-            word(&server["state"]),
-            fault.unwrap_or(use_of_it),
+            format!("  {}", one_line(&client.name)),
+            one_line(client.folder.as_deref().unwrap_or_default()),
         ]
     });
-    let fault = status["config_error"]
-        .as_str()
+    let servers = status.servers.iter().map(|server| {
+        let use_of_it = format!("tools: {}, clients: {}", server.tools, server.clients);
+        let detail = server.problem().map_or(use_of_it, |problem| one_line(&problem.to_string()));
+        vec![format!("  {}", one_line(&server.name)), one_line(&server.state), detail]
+    });
+    let fault = status
+        .config_error
+        .as_ref()
         .map(|fault| format!("\nIt keeps its last good config: {}", one_line(fault)));
-    let heading = format!(
-        "The shared hub, version {}, is process {}.",
-        word(&status["version"]),
-        status["pid"]
-    );
-    format!("{heading}{}\n\nClients:\n{clients}\n\nServers:\n{servers}", fault.unwrap_or_default())
+    format!(
+        "The shared hub, version {}, is process {}.{}\n\nClients:\n{}\n\nServers:\n{}",
+        one_line(&status.version),
+        status.pid,
+        fault.unwrap_or_default(),
+        table(clients.collect()),
+        table(servers.collect())
+    )
 }
 
 pub async fn stop(wiring: &Wiring) -> Result<(), Problem> {

@@ -4,7 +4,7 @@ use clap::Subcommand;
 use clawmcp_domain::{
     Problem,
     hub::{Grant, Token},
-    text::{one_line, utc},
+    text::one_line,
 };
 use serde_json::{Value, json};
 
@@ -44,15 +44,8 @@ pub async fn token(command: TokenCommand, wiring: &Wiring) -> Result<(), Problem
     let tokens = servers.documents.tokens();
     match command {
         TokenCommand::Add { name, server, tool, read_only } => {
-            let grant = Grant {
-                servers: servers.load().await?.saved_names(&server)?,
-                tools: tool,
-                read_only,
-            };
-            let (secret, now) = wiring.new_secret()?;
-            tokens
-                .change(|all| all.add(&name, grant.clone(), &secret, utc(now).unwrap_or_default()))
-                .await?;
+            let secret =
+                servers.add_token(&name, Grant { servers: server, tools: tool, read_only }).await?;
             output::note(&format!(
                 "{name} sends this to `clawmcp hub --listen` as Authorization: Bearer TOKEN. It is not shown again."
             ));
@@ -76,27 +69,15 @@ pub async fn token(command: TokenCommand, wiring: &Wiring) -> Result<(), Problem
             }
         }
         TokenCommand::Revoke { name } => {
-            tokens.change(|all| all.revoke(&name)).await?;
+            servers.revoke_token(&name).await?;
             output::print(&format!("Revoked {name}."))
         }
     }
 }
 
 fn row(token: &Token) -> Vec<String> {
-    let listed = |kind: &str, names: &[String]| {
-        if names.is_empty() {
-            format!("all {kind}")
-        } else {
-            one_line(&format!("{kind}: {}", names.join(", ")))
-        }
-    };
-    let Grant { servers, tools, read_only } = &token.grant;
-    let limit = if *read_only { "read-only" } else { "" };
-    vec![
-        one_line(&token.name),
-        one_line(&token.created_at),
-        listed("servers", servers),
-        listed("tools", tools),
-        limit.into(),
-    ]
+    [one_line(&token.name), one_line(&token.created_at)]
+        .into_iter()
+        .chain(token.grant.in_words())
+        .collect()
 }

@@ -1,7 +1,7 @@
 //! The state machine as tasks share it: they give it inputs, read it, and wait for it to change.
 
 use std::{
-    sync::{Arc, Mutex, MutexGuard},
+    sync::{Arc, Mutex, MutexGuard, OnceLock},
     time::Duration,
 };
 
@@ -16,6 +16,7 @@ use clawmcp_ports::{
 };
 use tokio::{
     sync::Notify,
+    task::AbortHandle,
     time::{Instant, timeout},
 };
 
@@ -27,7 +28,7 @@ const CALL_WAIT: Duration = Duration::from_secs(5);
 /// The longest that an ending process waits to mark its questions as ended in the chat.
 const CLOSING_WAIT: Duration = Duration::from_secs(3);
 
-/// When dropped, it cancels the open questions and saves the bookmark before the process ends.
+/// When dropped, it cancels the open questions, saves the bookmark and disconnects.
 pub struct CloseOnDrop(pub Arc<BridgeHandle>);
 
 impl Drop for CloseOnDrop {
@@ -35,12 +36,17 @@ impl Drop for CloseOnDrop {
         let bridge = self.0.clone();
         bridge.give(Input::Closing);
         if tokio::runtime::Handle::try_current().is_ok() {
-            uninterrupted::spawn(timeout(CLOSING_WAIT, async move {
-                while !locked(&bridge.effects).is_empty() {
-                    tokio::task::yield_now().await;
-                }
-                bridge.wait(CLOSING_WAIT, Bridge::is_tidy).await;
-            }));
+            uninterrupted::spawn(async move {
+                let tidying = async {
+                    while !locked(&bridge.effects).is_empty() {
+                        tokio::task::yield_now().await;
+                    }
+                    bridge.wait(CLOSING_WAIT, Bridge::is_tidy).await;
+                };
+                let _ = timeout(CLOSING_WAIT, tidying).await;
+                bridge.driver.get().into_iter().for_each(AbortHandle::abort);
+                *locked(&bridge.gateway) = None;
+            });
         }
     }
 }
@@ -57,6 +63,7 @@ pub struct BridgeHandle {
     pub(super) effects: Mutex<Vec<Effect>>,
     pub(super) has_effects: Notify,
     pub(super) gateway: Mutex<Option<Arc<dyn Gateway>>>,
+    pub(super) driver: OnceLock<AbortHandle>,
 }
 
 impl BridgeHandle {
@@ -78,6 +85,7 @@ impl BridgeHandle {
             effects: Mutex::default(),
             has_effects: Notify::new(),
             gateway: Mutex::default(),
+            driver: OnceLock::new(),
         })
     }
 

@@ -10,13 +10,14 @@ pub mod owner;
 mod tests;
 pub mod tools;
 
-use std::sync::Arc;
+use std::{ops::Deref, sync::Arc};
 
 use async_trait::async_trait;
 use clawmcp_domain::{
     Problem,
     bridge::{
-        BridgeOptions, Changes, Input, NumberedPush, PermissionRequest, ReaderId, StreamStart,
+        ApprovalId, BridgeOptions, Changes, Decision, Input, NumberedPush, PermissionRequest,
+        ReaderId, StreamStart,
         tools::{Access, Answer, ToolSpec},
     },
 };
@@ -27,7 +28,7 @@ use clawmcp_ports::{
     host::SendableFiles,
     system::System,
 };
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
 pub use self::handle::{BridgeHandle, CloseOnDrop};
 
@@ -37,8 +38,28 @@ pub struct BridgeService {
     pub demo_notice: Option<&'static str>,
 }
 
+/// A bridge that is closed in good order when its user ends, however that ends.
+pub struct Running {
+    pub service: Arc<BridgeService>,
+    _closing: CloseOnDrop,
+}
+
+impl Running {
+    pub fn new(service: Arc<BridgeService>) -> Self {
+        Self { _closing: CloseOnDrop(service.bridge.clone()), service }
+    }
+}
+
+impl Deref for Running {
+    type Target = BridgeService;
+
+    fn deref(&self) -> &BridgeService {
+        &self.service
+    }
+}
+
 impl BridgeService {
-    /// Starts connecting at once, on a task that lasts as long as the runtime.
+    /// Starts connecting at once, on a task that lasts until the bridge is closed.
     pub fn start(
         dialer: Arc<dyn Dialer>,
         system: Arc<dyn System>,
@@ -49,8 +70,28 @@ impl BridgeService {
     ) -> Result<Arc<Self>, Problem> {
         let bridge = Arc::new(BridgeHandle::new(dialer, system, stores, options)?);
         inbox::open(&bridge)?;
-        tokio::spawn(driver::drive(bridge.clone()));
+        let _ = bridge.driver.set(tokio::spawn(driver::drive(bridge.clone())).abort_handle());
         Ok(Arc::new(Self { bridge, files, demo_notice }))
+    }
+
+    /// The arguments of `permissions_respond`, for a person who knows an approval only by its id.
+    pub async fn response_to(
+        &self,
+        id: &ApprovalId,
+        decision: Decision,
+    ) -> Result<Map<String, Value>, Problem> {
+        self.call("permissions_list_open", Map::new()).await?;
+        let open = self.bridge.state().open_approvals(self.bridge.now());
+        let kind =
+            open.iter().find(|open| open.id == *id).map(|open| open.kind).ok_or_else(|| {
+                Problem::new(
+                    format!("no open approval has the id {id}"),
+                    "`clawmcp approvals` lists them.",
+                )
+                .on_page("It was answered elsewhere, or has expired.")
+            })?;
+        let arguments = [("kind", json!(kind)), ("id", json!(id)), ("decision", json!(decision))];
+        Ok(arguments.into_iter().map(|(name, value)| (name.to_owned(), value)).collect())
     }
 }
 

@@ -239,7 +239,7 @@ impl ToolHub for Hub {
         let servers =
             self.pool.all().into_iter().filter(|supervisor| !supervisor.is_stopping()).map(
                 |supervisor| {
-                    let mut status = supervisor.status(|_| true);
+                    let mut status = supervisor.status(|tool| tool.utility.is_none());
                     status["clients"] =
                         sessions.iter().filter(|session| session.uses(&supervisor)).count().into();
                     status

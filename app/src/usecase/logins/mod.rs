@@ -21,7 +21,7 @@ use clawmcp_ports::{
 };
 pub use flow::LoginOptions;
 use serde_json::{Value, json};
-pub use vault::Vault;
+pub use vault::{LoginCopy, Vault};
 
 pub struct Logins {
     pub vault: Vault,
@@ -160,6 +160,17 @@ impl Logins {
             }
         }
         Ok(warnings)
+    }
+
+    pub async fn copy(&self, server: &Server) -> Result<Option<LoginCopy>, Problem> {
+        match server.oauth() {
+            Some(_) => self.vault.copy(&http_and_key(server)?.1).await,
+            None => Ok(None),
+        }
+    }
+
+    pub async fn restore(&self, server: &Server, copy: &LoginCopy) -> Result<(), Problem> {
+        self.vault.restore(&http_and_key(server)?.1, copy).await
     }
 
     /// Clears every store, with no request.

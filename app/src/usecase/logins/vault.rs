@@ -19,6 +19,13 @@ pub struct Vault {
     pub openclaw: Option<Store>,
 }
 
+/// A login and its place, kept in memory while its server is moved or may come back.
+pub struct LoginCopy {
+    store: Store,
+    login: Login,
+    location: LoginLocation,
+}
+
 async fn read(store: &Store, key: &str) -> Result<Option<Login>, Problem> {
     store.get(key).await?.map(|text| Login::parse(&text)).transpose()
 }
@@ -156,6 +163,22 @@ impl Vault {
         )
         .await;
         Ok(())
+    }
+
+    pub async fn copy(&self, key: &str) -> Result<Option<LoginCopy>, Problem> {
+        let location = LoginLocation { pending_in: None, ..self.location(key).await? };
+        Ok(self.find(key).await?.map(|(store, login)| LoginCopy {
+            store: store.clone(),
+            login,
+            location,
+        }))
+    }
+
+    /// Saves the copy under `key`, in the store that it came from.
+    pub async fn restore(&self, key: &str, copy: &LoginCopy) -> Result<(), Problem> {
+        let _guards = [self.index.lock(&index_key(key)).await?, copy.store.lock(key).await?];
+        copy.store.put(key, &copy.login.to_text()).await?;
+        self.index.put(&index_key(key), &copy.location.to_text()).await
     }
 
     /// A store that is out of reach keeps its copy, which nothing reads any more.

@@ -43,6 +43,8 @@ pub struct Flag {
 pub struct Control {
     pub label: &'static str,
     pub hint: &'static str,
+    /// Few servers need it, so it is under More settings.
+    pub is_rare: bool,
 }
 
 /// Another name for it. `clients` write it so, and it is read from any client's file.

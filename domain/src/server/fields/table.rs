@@ -46,7 +46,11 @@ const fn short(letter: char, flag: Option<Flag>) -> Option<Flag> {
 }
 
 const fn control(label: &'static str, hint: &'static str) -> Option<Control> {
-    Some(Control { label, hint })
+    Some(Control { label, hint, is_rare: false })
+}
+
+const fn rare_control(label: &'static str, hint: &'static str) -> Option<Control> {
+    Some(Control { label, hint, is_rare: true })
 }
 
 const fn spelt(key: &'static str, unit: Unit, clients: &'static [Client]) -> Spelling {
@@ -63,7 +67,7 @@ pub const FIELDS: &[Field] = &[
     Field {
         is_launch: true,
         flag: flag("arg", "VALUE", "One argument for the program; repeat it for more"),
-        control: control("Arguments", "One on each line, with no quotes"),
+        control: control("Arguments", "One on each line"),
         ..field("args", Arguments, Stdio)
     },
     Field {
@@ -114,7 +118,7 @@ pub const FIELDS: &[Field] = &[
     },
     Field {
         flag: short('t', flag("transport", "TRANSPORT", "How the server is reached")),
-        control: control("Transport", "Find out"),
+        control: control("Transport", ""),
         ..field("transport", Choice(&["stdio", "sse", "streamable-http"]), Http)
     },
     Field {
@@ -123,14 +127,22 @@ pub const FIELDS: &[Field] = &[
         ..field("auth", Choice(&["oauth"]), Http)
     },
     field("oauth", Section, Http),
-    field("oauth.identity", Choice(&["shared", "per-requester"]), Http),
-    field("oauth.authProfileId", Word, Http),
+    Field {
+        control: rare_control("Who logs in", ""),
+        ..field("oauth.identity", Choice(&["shared", "per-requester"]), Http)
+    },
+    Field {
+        control: rare_control("OpenClaw auth profile", ""),
+        ..field("oauth.authProfileId", Word, Http)
+    },
     Field {
         flag: flag("oauth-scope", "SCOPE", "The scope to ask for"),
+        control: rare_control("OAuth scope", ""),
         ..field("oauth.scope", Word, Http)
     },
     Field {
         flag: flag("oauth-redirect-url", "URL", "Where the browser comes back to"),
+        control: rare_control("OAuth redirect URL", ""),
         ..field("oauth.redirectUrl", Url, Http)
     },
     Field {
@@ -139,34 +151,43 @@ pub const FIELDS: &[Field] = &[
             "URL",
             "A client metadata document, in place of registering",
         ),
+        control: rare_control("OAuth client metadata URL", ""),
         ..field("oauth.clientMetadataUrl", DocumentUrl, Http)
     },
     Field {
         retired: &["ssl_verify"],
         flag: flag("ssl-verify", "true|false", "Whether to check the server's certificate"),
+        control: rare_control("Check its certificate", "It is checked unless this is false"),
         ..field("sslVerify", Switch, Http)
     },
     Field {
         retired: &["client_cert"],
         flag: flag("client-cert", "FILE", "A PEM client certificate"),
+        control: rare_control("Client certificate", "A PEM file"),
         ..field("clientCert", Text, Http)
     },
     Field {
         retired: &["client_key"],
         flag: flag("client-key", "FILE", "Its PEM key"),
+        control: rare_control("Client key", "A PEM file"),
         ..field("clientKey", Text, Http)
     },
     Field {
         retired: &["supports_parallel_tool_calls"],
         elsewhere: &[spelt("supports_parallel_tool_calls", Same, &[Codex])],
         flag: flag("parallel", "", "Let calls to this server overlap"),
+        control: rare_control("Calls may overlap", ""),
         ..field("supportsParallelToolCalls", Switch, Any)
     },
     Field { secrecy: Secrecy::None, ..field("codex", Section, Any) },
-    field("codex.agents", AgentIds, Any),
+    Field {
+        control: rare_control("Codex agents", "An agent's id on each line"),
+        ..field("codex.agents", AgentIds, Any)
+    },
     Field {
         elsewhere: &[spelt("default_tools_approval_mode", Same, &[Codex])],
         flag: flag("approval", "MODE", "When Codex asks before a call"),
+        control: rare_control("When Codex asks before a call", ""),
         ..field("codex.defaultToolsApprovalMode", Choice(&["auto", "prompt", "approve"]), Any)
     },
     Field {
@@ -177,6 +198,7 @@ pub const FIELDS: &[Field] = &[
             spelt("timeout", Same, &[Gemini]),
         ],
         flag: flag("timeout", "SECONDS", "The longest wait for an answer"),
+        control: rare_control("Request timeout", "In seconds"),
         ..field("requestTimeoutMs", Milliseconds, Any)
     },
     Field {
@@ -187,6 +209,7 @@ pub const FIELDS: &[Field] = &[
             spelt("startup_timeout_ms", Same, &[]),
         ],
         flag: flag("connect-timeout", "SECONDS", "The longest wait for the handshake"),
+        control: rare_control("Connect timeout", "In seconds"),
         ..field("connectionTimeoutMs", Milliseconds, Any)
     },
     Field { secrecy: Secrecy::None, ..field("toolFilter", Section, Any) },
@@ -201,6 +224,7 @@ pub const FIELDS: &[Field] = &[
             "TOOLS",
             "Offer only these tools: names or * globs, with commas between",
         ),
+        control: rare_control("Offer only these tools", "A name or a * pattern on each line"),
         ..field("toolFilter.include", ToolNames, Any)
     },
     Field {
@@ -211,6 +235,7 @@ pub const FIELDS: &[Field] = &[
             spelt("disabledTools", Same, &[]),
         ],
         flag: flag("exclude", "TOOLS", "Hide these tools"),
+        control: rare_control("Hide these tools", "A name or a * pattern on each line"),
         ..field("toolFilter.exclude", ToolNames, Any)
     },
 ];

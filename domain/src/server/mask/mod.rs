@@ -5,7 +5,7 @@ mod signs;
 #[cfg(test)]
 mod tests;
 
-pub use restore::restore;
+pub use restore::{has_mask, restore};
 use serde_json::Value;
 
 use self::signs::{

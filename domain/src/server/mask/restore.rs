@@ -14,6 +14,15 @@ fn holds_mask(value: &Value) -> bool {
     value.as_str().is_some_and(|text| text.contains(MASK) || text.contains(OPENCLAW_MASK))
 }
 
+/// Whether a mask is anywhere in it.
+pub fn has_mask(value: &Value) -> bool {
+    match value {
+        Value::Object(fields) => fields.values().any(has_mask),
+        Value::Array(items) => items.iter().any(has_mask),
+        other => holds_mask(other),
+    }
+}
+
 fn walk(given: &Value, saved: &Value, shown: &Value, path: &str) -> Result<Value, Problem> {
     match given {
         Value::Object(fields) => {

@@ -1,0 +1,90 @@
+//! One server's own page.
+
+use clawmcp_domain::{ProblemKind, text::command_for, tool::ToolFilter};
+use clawmcp_ports::{
+    settings::{Overview, Row},
+    tool_runner::Activity,
+};
+use maud::{Markup, html};
+
+use super::{Button, answers, copyable, history, id, links, server_form, state, tools};
+
+/// The overview holds this server alone.
+pub fn parts(overview: &Overview, activity: &Activity) -> Markup {
+    html! {
+        @for row in &overview.rows {
+            (history::parts(overview.undoable.iter().filter(|change| change.new_name.as_ref() == Some(&row.name))))
+            section.box #summary aria-label="State" data-parts { (summary(row)) (state::places_for_answers(&row.name)) }
+            (tools::section(row, activity))
+            section #settings data-parts {
+                header #settings-heading { h2 { "Settings" } }
+                (server_form::for_editing(&row.name, &row.form))
+            }
+            (renaming_and_removal(&row.name))
+            (commands(row))
+        }
+    }
+}
+
+fn filter_text(filter: &ToolFilter) -> String {
+    match [&filter.include, &filter.exclude].map(|names| names.join(", ")) {
+        [only, but] if only.is_empty() && but.is_empty() => "All".into(),
+        [only, but] if but.is_empty() => format!("Only {only}"),
+        [only, but] if only.is_empty() => format!("All but {but}"),
+        [only, but] => format!("Only {only}, but not {but}"),
+    }
+}
+
+fn summary(row: &Row) -> Markup {
+    let (status, findings) = (&row.status, state::all_findings(row));
+    let seconds = |key: &str| status[key].as_f64().map(|ms| ms / 1000.0);
+    html! {
+        div.row #state {
+            header { (state::tags(row)) span.quiet { (state::last_probe(row)) } (state::buttons(row)) }
+            @if let Some(launch) = status["launch"].as_str() { code.launch { (launch) } }
+            dl.facts {
+                div { dt { "Auth" } dd { (state::login_state(status).as_deref().unwrap_or("No login")) } }
+                div { dt { "Tools" } dd { (filter_text(&row.filter)) } }
+                @if let Some((connect, request)) = seconds("connectionTimeoutMs").zip(seconds("requestTimeoutMs")) {
+                    div { dt { "Timeouts" } dd { (connect) " s to connect, " (request) " s a request" } }
+                }
+            }
+            @for finding in &findings { (state::finding(finding)) }
+            @if findings.iter().any(|finding| finding.problem.kind() == ProblemKind::ToolChanged) {
+                (Button { action: links::server_action("accept", &row.name), answers: &id("panel", &[&row.name]), label: "Accept the changes", busy: "Saving" })
+            }
+        }
+    }
+}
+
+fn renaming_and_removal(name: &str) -> Markup {
+    html! {
+        section #renaming {
+            header { h2 { "Rename or remove" } }
+            div.box.answers {
+                form.inline method="post" action=(links::server_action("rename", name)) data-answers="renamed" autocomplete="off" spellcheck="false" {
+                    label { "New name" input name="name" required; }
+                    button { "Rename" }
+                }
+                (Button { action: links::server_action("remove", name), answers: "renamed", label: "Remove this server", busy: "Removing" })
+                p.quiet { "You can undo either for as long as " code { "clawmcp ui" } " runs." }
+                (answers("renamed"))
+            }
+        }
+    }
+}
+
+fn commands(row: &Row) -> Markup {
+    let all = [("show", ""), ("doctor", "--probe"), ("call", "")].into_iter();
+    let all =
+        all.chain(state::uses_login(&row.status).then_some(("login", ""))).chain([("unset", "")]);
+    html! {
+        details #commands {
+            summary { "The same from a terminal" }
+            @for (verb, rest) in all {
+                @let command = crate::profile::applied_to(&format!("`{}", command_for(verb, &row.name, rest))).into_owned();
+                (copyable(command.trim_start_matches('`'), &format!("the {verb} command")))
+            }
+        }
+    }
+}

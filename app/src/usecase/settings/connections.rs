@@ -1,0 +1,170 @@
+//! Keeps a server up between runs, as a client would.
+
+use std::{
+    sync::{Arc, Mutex, Weak},
+    time::Duration,
+};
+
+use clawmcp_domain::{Problem, server::Server};
+use clawmcp_ports::{
+    tool_runner::ConnectionState,
+    upstream::{Access, Upstream, UpstreamError},
+};
+use futures_util::{FutureExt, future::join_all};
+use tokio::{
+    sync::OnceCell,
+    time::{Instant, sleep},
+};
+
+use crate::usecase::{locked, servers::Servers, uninterrupted};
+
+const IDLE_LIMIT: Duration = Duration::from_secs(600);
+/// The oldest makes room, and ends once its runs have.
+const MAX_CONNECTIONS: usize = 16;
+const BETWEEN_CHECKS: Duration = Duration::from_secs(5);
+
+#[derive(Clone)]
+pub struct Connections {
+    servers: Servers,
+    open: Arc<Mutex<Vec<Arc<Connection>>>>,
+}
+
+struct Connection {
+    server: Server,
+    login: String,
+    upstream: OnceCell<Arc<dyn Upstream>>,
+    last_used: Mutex<Instant>,
+}
+
+/// The server stays up for as long as one of these is held.
+pub struct InUse {
+    pub upstream: Arc<dyn Upstream>,
+    connection: Arc<Connection>,
+}
+
+impl Drop for InUse {
+    fn drop(&mut self) {
+        *locked(&self.connection.last_used) = Instant::now();
+    }
+}
+
+impl Drop for Connection {
+    /// Dropping the upstream by itself would kill the server.
+    fn drop(&mut self) {
+        if let Some(upstream) =
+            self.upstream.take().filter(|_| tokio::runtime::Handle::try_current().is_ok())
+        {
+            uninterrupted::spawn(async move { upstream.close().await });
+        }
+    }
+}
+
+impl Connection {
+    fn end(&self) -> Option<Problem> {
+        self.upstream.get()?.ended().now_or_never()
+    }
+
+    fn serves(&self, server: &Server, login: &str) -> bool {
+        self.server.connects_like(server) && self.login == login
+    }
+}
+
+impl Connections {
+    pub fn new(servers: Servers) -> Self {
+        Self { servers, open: Arc::default() }
+    }
+
+    fn named(&self, name: &str) -> Option<Arc<Connection>> {
+        locked(&self.open).iter().find(|open| open.server.name == name).cloned()
+    }
+
+    pub fn state(&self, name: &str) -> ConnectionState {
+        match self.named(name) {
+            Some(open) if open.upstream.initialized() => {
+                open.end().map_or(ConnectionState::Running, ConnectionState::Ended)
+            }
+            // Besides the list and this function, only a run that is starting it holds it.
+            Some(open) if Arc::strong_count(&open) > 2 => ConnectionState::Starting,
+            _ => ConnectionState::Stopped,
+        }
+    }
+
+    /// Starts the server unless it is running as it is saved now. Runs that come together share one start.
+    pub async fn connect(&self, server: &Server) -> Result<InUse, UpstreamError> {
+        let login = self.servers.logins.identity(server).await?;
+        let usable = self
+            .named(&server.name)
+            .filter(|open| open.serves(server, &login) && open.end().is_none());
+        let connection = usable.unwrap_or_else(|| self.add(server, login));
+        let upstream = connection
+            .upstream
+            .get_or_try_init(|| self.servers.open(server, Access::default()))
+            .await?
+            .clone();
+        Ok(InUse { upstream, connection })
+    }
+
+    /// It starts nothing, since a view must learn that its server's state is gone.
+    pub fn running(&self, server: &Server) -> Result<InUse, Problem> {
+        let usable = self
+            .named(&server.name)
+            .filter(|open| open.server.connects_like(server) && open.end().is_none());
+        let in_use = usable.and_then(|connection| {
+            Some(InUse { upstream: connection.upstream.get()?.clone(), connection })
+        });
+        in_use.ok_or_else(|| {
+            Problem::new("its server is not running", "Press Start it again, above the view.")
+        })
+    }
+
+    fn add(&self, server: &Server, login: String) -> Arc<Connection> {
+        let connection = Arc::new(Connection {
+            server: server.clone(),
+            login,
+            upstream: OnceCell::new(),
+            last_used: Mutex::new(Instant::now()),
+        });
+        let mut open = locked(&self.open);
+        open.retain(|other| other.server.name != server.name);
+        open.insert(0, connection.clone());
+        open.truncate(MAX_CONNECTIONS);
+        tokio::spawn(self.clone().end_when_unwanted(Arc::downgrade(&connection)));
+        connection
+    }
+
+    /// A server is unwanted once it has been idle for long, or is changed, disabled, removed or logged out.
+    async fn end_when_unwanted(self, watched: Weak<Connection>) {
+        loop {
+            sleep(BETWEEN_CHECKS).await;
+            // A config that is half written ends nothing.
+            let registry = self.servers.load().await;
+            let Some(connection) = watched.upgrade() else { return };
+            let is_idle = Arc::strong_count(&connection) <= 2
+                && locked(&connection.last_used).elapsed() >= IDLE_LIMIT;
+            let name = &connection.server.name;
+            let is_outdated = match registry
+                .map(|now| now.check_enabled(name).and_then(|()| now.resolve(name)))
+            {
+                Ok(Ok(saved)) => self
+                    .servers
+                    .logins
+                    .identity(&saved)
+                    .await
+                    .is_ok_and(|login| !connection.serves(&saved, &login)),
+                Ok(Err(_)) => true,
+                Err(_) => false,
+            };
+            if is_idle || is_outdated {
+                return locked(&self.open).retain(|open| !Arc::ptr_eq(open, &connection));
+            }
+        }
+    }
+
+    /// Ends the named server, or all, whatever they are doing.
+    pub async fn close(&self, only: Option<&str>) {
+        let is_meant =
+            |open: &mut Arc<Connection>| only.is_none_or(|name| open.server.name == name);
+        let ending: Vec<_> = locked(&self.open).extract_if(.., is_meant).collect();
+        join_all(ending.iter().filter_map(|open| Some(open.upstream.get()?.close()))).await;
+    }
+}
