@@ -27,7 +27,10 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
         if let Some((quick, _)) = frame::usual_message(&line) {
             assert_eq!(Some(quick), event, "the two readers differ");
         }
-        drop(parsed.map(frame::Frame::into_answer));
+        if let (Some((id, quick)), Some(parsed)) = (frame::usual_answer(&line), parsed) {
+            assert_eq!(parsed.answers(), Some(id), "the two readers differ");
+            assert!(quick.trim_start().starts_with(&parsed.into_answer().unwrap()));
+        }
         for input in event.map(Input::Event).into_iter().chain([Input::Tick]) {
             now.steady += 10_000;
             bridge.handle(input, now);

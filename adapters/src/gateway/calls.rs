@@ -65,7 +65,7 @@ impl Calls {
         clawmcp_domain::drop_nulls(&mut params);
         let answer = self.connection.request(method, params, limit).await?;
         let payload = answer.map_err(|refusal| self.connection.explain(method, &refusal))?;
-        serde_json::from_str(payload.get()).map_err(|_| {
+        T::deserialize(&mut serde_json::Deserializer::from_str(&payload)).map_err(|_| {
             let cause =
                 format!("the Gateway's answer to {method} has a shape that clawmcp does not know");
             GatewayError::Refused(Problem::new(cause, "Update clawmcp."))

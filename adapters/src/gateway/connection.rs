@@ -12,7 +12,7 @@ use std::{
 use clawmcp_domain::{Problem, gateway::Refusal, text::mend_surrogates};
 use clawmcp_ports::gateway::{GatewayError, GatewayEvent};
 use futures_util::{SinkExt, StreamExt, stream::SplitStream};
-use serde_json::{Value, value::RawValue};
+use serde_json::Value;
 use tokio::{
     sync::{Semaphore, mpsc, oneshot},
     time::{Instant, sleep_until, timeout},
@@ -28,7 +28,8 @@ use crate::locked;
 
 const MAX_IN_FLIGHT: usize = 64;
 
-pub type Answer = Result<Box<RawValue>, Refusal>;
+/// Text that starts with the payload.
+pub type Answer = Result<String, Refusal>;
 
 /// Those who wait for an answer. It is gone once the socket has ended.
 type Waiters = Arc<Mutex<Option<HashMap<u64, oneshot::Sender<Answer>>>>>;
@@ -190,13 +191,20 @@ async fn read(
 
 /// Hands an answer to whoever waits for it, or gives the frame's event and number.
 fn other_frame(text: &str, waiters: &Waiters) -> (Option<GatewayEvent>, Option<u64>) {
+    let hand_over = |id, answer| {
+        let waiter = locked(waiters).as_mut().and_then(|waiters| waiters.remove(&id));
+        let _ = waiter.map(|waiter| waiter.send(answer));
+        (None, None)
+    };
+    if let Some((id, payload)) = frame::usual_answer(text) {
+        return hand_over(id, Ok(payload.to_owned()));
+    }
     let Some(frame) = Frame::parse(text) else {
         tracing::debug!("passed over a frame that is not a JSON object");
         return (None, None);
     };
-    let Some(id) = frame.answers() else { return (frame.to_event(), frame.seq.as_u64()) };
-    if let Some(waiter) = locked(waiters).as_mut().and_then(|waiters| waiters.remove(&id)) {
-        let _ = waiter.send(frame.into_answer());
+    match frame.answers() {
+        Some(id) => hand_over(id, frame.into_answer()),
+        None => (frame.to_event(), frame.seq.as_u64()),
     }
-    (None, None)
 }

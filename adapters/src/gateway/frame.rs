@@ -41,6 +41,13 @@ pub fn usual_message(text: &str) -> Option<(GatewayEvent, Option<u64>)> {
     Some((GatewayEvent::Message(Box::new(event)), seq))
 }
 
+/// The id and the payload of a successful answer whose keys come in the Gateway's usual order. The
+/// payload's text runs on to the end of the frame, since only its reader will find where it ends.
+pub fn usual_answer(text: &str) -> Option<(u64, &str)> {
+    let (id, rest) = text.strip_prefix(r#"{"type":"res","id":""#)?.split_once('"')?;
+    Some((id.parse().ok()?, rest.strip_prefix(r#","ok":true,"payload":"#)?))
+}
+
 impl<'a> Frame<'a> {
     pub fn parse(text: &'a str) -> Option<Self> {
         serde_json::from_str(text).ok()
@@ -58,9 +65,9 @@ impl<'a> Frame<'a> {
         self.id.as_str().filter(|_| self.kind == "res")?.parse().ok()
     }
 
-    pub fn into_answer(self) -> Result<Box<RawValue>, Refusal> {
+    pub fn into_answer(self) -> Result<String, Refusal> {
         if self.ok == true {
-            Ok(self.raw_payload().to_owned())
+            Ok(self.raw_payload().get().to_owned())
         } else {
             Err(Refusal::new(self.error))
         }

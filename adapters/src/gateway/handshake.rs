@@ -82,7 +82,7 @@ pub async fn greet(
     let answer =
         first(socket, |frame| (frame.answers() == Some(CONNECT_ID)).then(|| frame.into_answer()))
             .await?;
-    let hello = serde_json::from_str(answer.map_err(Failure::Refused)?.get()).unwrap_or_default();
+    let hello = serde_json::from_str(&answer.map_err(Failure::Refused)?).unwrap_or_default();
     Ok(read_hello(&hello, clock))
 }
 

@@ -3,23 +3,19 @@
 use clawmcp_domain::{
     Problem,
     bridge::tools::{Answer, FileContent},
-    tool::RawResult,
 };
 use rmcp::model::{CallToolResult, ContentBlock};
 use serde::Serialize;
-use serde_json::{
-    json,
-    value::{RawValue, to_raw_value},
-};
+use serde_json::json;
 
-use super::replies::STAND_IN;
+use super::replies::{ResultText, STAND_IN};
 
 pub fn stand_in() -> CallToolResult {
     CallToolResult::error(vec![ContentBlock::text(STAND_IN)])
 }
 
 /// Some clients show a model only the text and others only the structure, so each holds it all.
-pub fn result_text(mut answer: Box<dyn Answer>) -> Result<RawResult, Problem> {
+pub fn result_text(mut answer: Box<dyn Answer>) -> Result<ResultText, Problem> {
     #[derive(Serialize)]
     #[serde(tag = "type", rename_all = "lowercase")]
     enum Content<'a> {
@@ -32,18 +28,16 @@ pub fn result_text(mut answer: Box<dyn Answer>) -> Result<RawResult, Problem> {
     let files = answer.take_files();
     let (json, text) = (answer.json()?, answer.text_form()?);
     let first = Content::Text { text: text.as_ref().unwrap_or(&json) };
-    let content =
-        to_raw_value(&Vec::from_iter([first].into_iter().chain(files.iter().map(Content::File))));
-    let written = content.and_then(|content| {
-        let mut result = RawResult::default();
-        result.set_raw("content", content);
-        result.set_raw("structuredContent", RawValue::from_string(json)?);
-        result.set("isError", &false);
-        Ok(result)
-    });
-    written.map_err(|error| {
+    let content = Vec::from_iter([first].into_iter().chain(files.iter().map(Content::File)));
+    let mut members = Vec::with_capacity(json.len() * 9 / 4 + 100);
+    members.extend_from_slice(br#""content":"#);
+    serde_json::to_writer(&mut members, &content).map_err(|error| {
         Problem::new(format!("the answer cannot be written: {error}"), "Ask for less, with limit.")
-    })
+    })?;
+    for part in [r#","structuredContent":"#, &json, r#","isError":false"#] {
+        members.extend_from_slice(part.as_bytes());
+    }
+    Ok(ResultText::Members(members))
 }
 
 pub fn failure(problem: &Problem) -> CallToolResult {

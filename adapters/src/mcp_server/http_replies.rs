@@ -8,13 +8,12 @@ use std::{
 
 use axum::{body::Body, response::Response};
 use bytes::Bytes;
-use clawmcp_domain::tool::RawResult;
 use futures_util::StreamExt;
 use rmcp::model::RequestId;
 use serde::Deserialize;
 use tokio::time::Instant;
 
-use super::replies::{PendingReply, STAND_IN, append_reply};
+use super::replies::{PendingReply, ResultText, STAND_IN, append_reply};
 use crate::locked;
 
 /// How long a client whose connection broke has to fetch the answer that it missed.
@@ -27,7 +26,7 @@ const MAX_STAND_IN_BYTES: usize = 64 << 10;
 struct Kept {
     session: String,
     id: RequestId,
-    text: Arc<RawResult>,
+    text: Arc<ResultText>,
     until: Instant,
 }
 
@@ -36,7 +35,7 @@ struct Kept {
 pub struct KeptResults(Mutex<VecDeque<Kept>>);
 
 impl KeptResults {
-    pub fn keep(&self, session: &str, id: RequestId, text: Arc<RawResult>) {
+    pub fn keep(&self, session: &str, id: RequestId, text: Arc<ResultText>) {
         let (mut kept, now, mut bytes) = (locked(&self.0), Instant::now(), 0);
         kept.retain(|other| other.id != id || other.session != session);
         kept.push_front(Kept { session: session.into(), id, text, until: now + ANSWER_KEPT });
@@ -47,7 +46,7 @@ impl KeptResults {
         });
     }
 
-    fn find(&self, session: &str, id: &RequestId) -> Option<Arc<RawResult>> {
+    fn find(&self, session: &str, id: &RequestId) -> Option<Arc<ResultText>> {
         let kept = locked(&self.0);
         kept.iter()
             .find(|each| each.id == *id && each.session == session)

@@ -33,7 +33,7 @@ use super::{
     hub_client::{HubCaller, HubClient},
     listener::{HttpListener, http_session},
     progress::reporting,
-    replies::{STAND_IN, pending_reply},
+    replies::{ResultText, STAND_IN, pending_reply},
     stdio,
     stdout::StdoutWriter,
 };
@@ -202,7 +202,8 @@ impl HubServer {
             text != "null" && (key != "structuredContent" || allows_any || text.starts_with('{'))
         });
         let internal = |problem: Problem| ErrorData::internal_error(problem.to_string(), None);
-        let (reply, result) = (pending_reply(&context).map_err(internal)?, Arc::new(result));
+        let (reply, result) =
+            (pending_reply(&context).map_err(internal)?, Arc::new(ResultText::Fields(result)));
         reply.hold(self.backlog.admit(result.size()).map_err(internal)?);
         if let Some((kept, session)) = self.kept.as_ref().zip(http_session(&context)) {
             kept.keep(session, context.id.clone(), result.clone());

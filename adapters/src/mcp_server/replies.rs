@@ -56,11 +56,28 @@ pub const STAND_IN: &str =
 /// What rmcp adds to a result for a client on MCP 2026-07-28.
 const PROTOCOL_FIELDS: [&str; 3] = ["resultType", "ttlMs", "cacheScope"];
 
+pub enum ResultText {
+    /// Another server's result, passed on.
+    Fields(RawResult),
+    /// The JSON of one or more members, on one line and without braces. It was written here, so it
+    /// is spared the two scans that making a `RawValue` of it would cost.
+    Members(Vec<u8>),
+}
+
+impl ResultText {
+    pub fn size(&self) -> usize {
+        match self {
+            Self::Fields(fields) => fields.size(),
+            Self::Members(members) => members.len(),
+        }
+    }
+}
+
 /// Appends the reply that has `text` in place of `stand_in`.
 pub fn append_reply(
     bytes: &mut Vec<u8>,
     id: &RequestId,
-    text: &RawResult,
+    text: &ResultText,
     mut stand_in: Map<String, Value>,
 ) {
     #[derive(Serialize)]
@@ -76,13 +93,29 @@ pub fn append_reply(
         id: &'a RequestId,
         result: Joined<'a>,
     }
-    stand_in
-        .retain(|key, _| PROTOCOL_FIELDS.contains(&key.as_str()) && text.text_of(key).is_none());
+    stand_in.retain(|key, _| PROTOCOL_FIELDS.contains(&key.as_str()));
     bytes.reserve(text.size() + 256);
-    super::append_line(
-        bytes,
-        &Response { jsonrpc: JsonRpcVersion2_0, id, result: Joined { text, added: stand_in } },
-    );
+    match text {
+        ResultText::Fields(text) => {
+            stand_in.retain(|key, _| text.text_of(key).is_none());
+            super::append_line(
+                bytes,
+                &Response {
+                    jsonrpc: JsonRpcVersion2_0,
+                    id,
+                    result: Joined { text, added: stand_in },
+                },
+            );
+        }
+        ResultText::Members(members) => {
+            let added: String =
+                stand_in.iter().map(|(key, value)| format!(r#","{key}":{value}"#)).collect();
+            let head = format!(r#"{{"jsonrpc":"2.0","id":{},"result":{{"#, serde_json::json!(id));
+            for part in [head.as_bytes(), members, added.as_bytes(), b"}}\n"] {
+                bytes.extend_from_slice(part);
+            }
+        }
+    }
 }
 
 pub fn pending_reply(context: &RequestContext<RoleServer>) -> Result<&PendingReply, Problem> {
@@ -98,7 +131,7 @@ pub fn pending_reply(context: &RequestContext<RoleServer>) -> Result<&PendingRep
 pub struct PendingReply {
     room: Mutex<Vec<OwnedSemaphorePermit>>,
     unread: Mutex<Option<Unread>>,
-    text: Mutex<Option<Arc<RawResult>>>,
+    text: Mutex<Option<Arc<ResultText>>>,
 }
 
 impl PendingReply {
@@ -133,11 +166,11 @@ impl PendingReply {
         *locked(&self.unread) = Some(unread);
     }
 
-    pub fn set_text(&self, text: Arc<RawResult>) {
+    pub fn set_text(&self, text: Arc<ResultText>) {
         *locked(&self.text) = Some(text);
     }
 
-    pub fn take_text(&self) -> Option<Arc<RawResult>> {
+    pub fn take_text(&self) -> Option<Arc<ResultText>> {
         locked(&self.text).take()
     }
 }

@@ -50,7 +50,9 @@ impl Cli {
     }
 }
 
+// Building the flags of every command would be a sixth of all the work that a start does.
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Add the bridge to the clients on this machine, and check that it works
     Setup(setup::SetupArgs),

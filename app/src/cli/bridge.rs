@@ -71,7 +71,11 @@ enum ApprovalAnswer {
 pub async fn serve(args: ServeArgs, wiring: &Wiring) -> Result<(), Problem> {
     log::start(args.connection.verbose);
     let bridge = args.connection.start(args.tools, args.inbox.as_deref(), wiring)?;
-    wiring::serve_bridge(bridge.service.clone(), args.listen.bind(wiring).await?).await
+    let serving = wiring::serve_bridge(bridge.service.clone(), args.listen.bind(wiring).await?);
+    // Waking a task is free, but waking the runtime's main future costs a system call for each push.
+    tokio::spawn(serving)
+        .await
+        .map_err(|error| Problem::new(format!("the server failed: {error}"), "Start it again."))?
 }
 
 /// What `bridge TOOL --help` prints.

@@ -92,8 +92,9 @@ fn with_names(command: Command, names: &[Vec<String>; 2]) -> Command {
 /// `args` holds the words of the line after a `--`.
 pub async fn answer(shell: &str, args: Vec<OsString>, backends: Backends) -> Result<(), Problem> {
     let words: Vec<_> = args.into_iter().skip_while(|word| word != "--").skip(1).collect();
-    let mut command = with_names(program(), &names(&words, backends).await.unwrap_or_default());
+    let mut command = program();
     command.build();
+    let mut command = with_names(command, &names(&words, backends).await.unwrap_or_default());
     let (completer, folder) = (completer(shell)?, std::env::current_dir().ok());
     if words.is_empty() {
         return Ok(());

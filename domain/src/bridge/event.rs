@@ -1,8 +1,8 @@
 //! The events that clients poll.
 
 use super::{
-    Approval, Conversation, Message, PermissionRequest, Resolution, SessionKey, raw::PackedText,
-    scope::Scoped,
+    Approval, Conversation, Message, PermissionRequest, Resolution, SessionKey,
+    packing::PackedText, scope::Scoped,
 };
 
 /// The `sessionKey` of a gap that may concern any conversation.
@@ -89,7 +89,8 @@ impl Event {
         FIELD_NAMES
             + match self {
                 Self::Message(chat) => {
-                    chat.message.size() + chat.payload.as_ref().map_or(0, |raw| raw.unpacked_bytes)
+                    chat.message.size()
+                        + chat.payload.as_ref().map_or(0, PackedText::unpacked_bytes)
                 }
                 Self::ApprovalRequested(open) => open.request.size(),
                 Self::ApprovalResolved(ended) => ended.raw.as_ref().map_or(0, super::Raw::size),

@@ -12,6 +12,7 @@ mod machine;
 mod message;
 mod outgoing;
 mod owner;
+mod packing;
 mod push;
 mod push_log;
 mod question;

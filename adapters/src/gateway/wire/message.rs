@@ -6,7 +6,10 @@ use clawmcp_domain::bridge::{
 use serde::{Deserialize, Serialize};
 use serde_json::value::{RawValue, to_raw_value};
 
-use super::{Field, field, session::Row};
+use super::{
+    lenient::{Field, Object, TextOrList, object},
+    session::Row,
+};
 
 /// How Gateways that set no flag end a text that they cut.
 const CUT_MARK: &str = "\n...(truncated)...";
@@ -16,13 +19,13 @@ const CUT_MARK: &str = "\n...(truncated)...";
 struct Entry<'a> {
     id: Field<'a>,
     role: Field<'a>,
-    content: Field<'a>,
+    content: TextOrList<'a>,
     timestamp: Field<'a>,
     model: Field<'a>,
     idempotency_key: Field<'a>,
     sender_label: Field<'a>,
     #[serde(rename = "__openclaw")]
-    meta: Field<'a>,
+    meta: Object<Meta<'a>>,
 }
 
 #[derive(Default, Deserialize)]
@@ -36,9 +39,9 @@ struct Meta<'a> {
     sender_id: Field<'a>,
     sender_name: Field<'a>,
     sender_is_owner: Field<'a>,
-    sender_identity: Field<'a>,
-    transport: Field<'a>,
-    media: Field<'a>,
+    sender_identity: Object<Reference<'a>>,
+    transport: Object<Reference<'a>>,
+    media: TextOrList<'a>,
 }
 
 /// The small objects: `transport`, `senderIdentity`, a send's answer and a search hit.
@@ -56,7 +59,7 @@ struct Reference<'a> {
     snippet: Field<'a>,
 }
 
-/// A content block, its `source`, or an entry of `media`.
+/// A content block, or an entry of `media`.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
 struct Block<'a> {
@@ -65,21 +68,25 @@ struct Block<'a> {
     text: Field<'a>,
     content_type: Field<'a>,
     mime_type: Field<'a>,
-    #[serde(rename = "media_type")]
-    media_type: Field<'a>,
-    source: Field<'a>,
+    source: Object<BlockSource<'a>>,
     file_name: Field<'a>,
     label: Field<'a>,
     name: Field<'a>,
 }
 
+#[derive(Default, Deserialize)]
+#[serde(default, bound(deserialize = "'de: 'a"))]
+struct BlockSource<'a> {
+    media_type: Field<'a>,
+}
+
 impl Block<'_> {
     fn name(&self) -> Option<String> {
-        [self.file_name, self.label, self.name].into_iter().find_map(Field::text)
+        [&self.file_name, &self.label, &self.name].into_iter().find_map(Field::text)
     }
 
     fn mime_type(&self) -> Option<String> {
-        let stated = [self.content_type, self.mime_type, self.source.object::<Block>().media_type];
+        let stated = [&self.content_type, &self.mime_type, &self.source.media_type];
         stated.into_iter().find_map(Field::text)
     }
 }
@@ -87,29 +94,26 @@ impl Block<'_> {
 /// An attachment's kind, its MIME type, its JSON and its name.
 type Part = (String, Option<String>, Box<RawValue>, Option<String>);
 
-fn content(entry: &Entry<'_>, meta: &Meta<'_>) -> (Vec<String>, Vec<Part>) {
+fn content(entry: &Entry<'_>) -> (Vec<String>, Vec<Part>) {
     #[derive(Serialize)]
     #[serde(tag = "type", rename = "openclaw_media")]
     struct Media<'a> {
         media: &'a RawValue,
     }
-    let (mut texts, mut attachments) = (Vec::new(), Vec::new());
-    if entry.content.0.is_some_and(|raw| raw.get().starts_with('"')) {
-        texts.extend(entry.content.get::<String>());
-    } else {
-        for raw in entry.content.object::<Vec<&RawValue>>() {
-            let block: Block = field(raw).object();
-            if block.kind.is("text") {
-                texts.extend(block.text.get::<String>());
-            } else if raw.get().starts_with('{') {
-                let kind = block.kind.text().unwrap_or_default();
-                attachments.push((kind, block.mime_type(), raw.to_owned(), block.name()));
-            }
+    let (mut texts, mut attachments) =
+        (Vec::from_iter(entry.content.text.as_deref().map(str::to_owned)), Vec::new());
+    for raw in entry.content.items.iter().copied() {
+        let block: Block = object(raw);
+        if block.kind.is("text") {
+            texts.extend(block.text.as_str().map(str::to_owned));
+        } else if raw.get().starts_with('{') {
+            let kind = block.kind.text().unwrap_or_default();
+            attachments.push((kind, block.mime_type(), raw.to_owned(), block.name()));
         }
     }
-    attachments.extend(meta.media.object::<Vec<&RawValue>>().into_iter().map(|media| {
+    attachments.extend(entry.meta.media.items.iter().map(|media| {
         let json = to_raw_value(&Media { media }).unwrap_or_default();
-        let block = field(media).object::<Block>();
+        let block: Block = object(media);
         ("openclaw_media".into(), block.mime_type(), json, block.name())
     }));
     (texts, attachments)
@@ -117,22 +121,21 @@ fn content(entry: &Entry<'_>, meta: &Meta<'_>) -> (Vec<String>, Vec<Part>) {
 
 /// `event_mark` is the event's own word on whether the sender is the owner. Either can deny it.
 fn read(json: &RawValue, event_mark: Option<bool>) -> Message {
-    let entry: Entry = field(json).object();
-    let meta: Meta = entry.meta.object();
-    let transport: Reference = meta.transport.object();
+    let entry: Entry = object(json);
+    let (meta, transport) = (&entry.meta, &entry.meta.transport);
     let person = || Person {
         id: meta.sender_id.id(),
         name: meta.sender_name.text().or_else(|| entry.sender_label.text()),
-        is_owner: event_mark.into_iter().chain(meta.sender_is_owner.get()).min() == Some(true),
+        is_owner: event_mark.into_iter().chain(meta.sender_is_owner.flag()).min() == Some(true),
         source: transport.channel.id().map(|channel| Source {
             channel,
-            account: meta.sender_identity.object::<Reference>().account_id.id(),
+            account: meta.sender_identity.account_id.id(),
             chat: transport.conversation_ref.id(),
             thread: transport.thread_id.thread(),
             quoted: transport.reply_to_id.id(),
         }),
     };
-    let author = match entry.role.get::<&str>() {
+    let author = match entry.role.as_str() {
         _ if meta.kind.is("reset") => Author::Reset,
         Some("user") => Author::Person(Box::new(person())),
         Some("assistant") if entry.model.is("delivery-mirror") => {
@@ -142,19 +145,19 @@ fn read(json: &RawValue, event_mark: Option<bool>) -> Message {
         Some(other) => Author::Other(other.into()),
         None => Author::Unknown,
     };
-    let (mut texts, attachments) = content(&entry, &meta);
+    let (mut texts, attachments) = content(&entry);
     let is_cut =
-        meta.truncated.get() == Some(true) || texts.iter().any(|text| text.ends_with(CUT_MARK));
+        meta.truncated.flag() == Some(true) || texts.iter().any(|text| text.ends_with(CUT_MARK));
     let text = if texts.len() > 1 { Some(texts.join("\n")) } else { texts.pop() };
     Message {
         id: meta.id.id().or_else(|| entry.id.id()),
-        seq: meta.seq.get(),
+        seq: meta.seq.whole_number(),
         channel_id: transport.message_id.id(),
         author,
         text: text.filter(|text| !text.trim().is_empty()),
         is_cut,
-        written_at: entry.timestamp.get(),
-        recorded_at: meta.record_timestamp_ms.get().or_else(|| entry.timestamp.get()),
+        written_at: entry.timestamp.whole_number(),
+        recorded_at: meta.record_timestamp_ms.whole_number().or(entry.timestamp.whole_number()),
         attachments: attachments
             .into_iter()
             .map(|(kind, mime_type, json, name)| Attachment {
@@ -179,33 +182,32 @@ pub fn owned_message(json: Box<RawValue>) -> Message {
 
 /// One of an entry's attachments, numbered as in `Message::attachments`, for finding its bytes.
 pub fn attachment_json(entry: &RawValue, index: usize) -> Option<serde_json::Value> {
-    let entry: Entry = field(entry).get()?;
-    content(&entry, &entry.meta.object()).1.get(index)?.2.get().parse().ok()
+    content(&object(entry)).1.get(index)?.2.get().parse().ok()
 }
 
 /// Reads the payload of a `session.message` event from the start of `text`.
 pub fn message_event(text: &str) -> Option<MessageEvent> {
     let mut values = serde_json::Deserializer::from_str(text).into_iter::<Row>();
     let row = values.next()?.ok()?;
-    let json = row.message.0.unwrap_or(RawValue::NULL);
+    let json = row.message.unwrap_or(RawValue::NULL);
     let mut message =
-        Message { raw: json.to_owned().into(), ..read(json, row.sender_is_owner.get()) };
+        Message { raw: json.to_owned().into(), ..read(json, row.sender_is_owner.flag()) };
     message.id = row.message_id.id().or(message.id);
-    message.seq = row.message_seq.get().or(message.seq);
+    message.seq = row.message_seq.whole_number().or(message.seq);
     let payload = Some(text.get(..values.byte_offset())?.into());
     Some(MessageEvent { session: row.session()?, message, payload })
 }
 
 pub fn receipt(answer: Box<RawValue>) -> Receipt {
-    Receipt { message_id: field(&answer).object::<Reference>().message_id.id(), raw: answer.into() }
+    Receipt { message_id: object::<Reference>(&answer).message_id.id(), raw: answer.into() }
 }
 
 pub fn search_hit(json: &RawValue) -> Option<SearchHit> {
-    let hit: Reference = field(json).get()?;
+    let hit: Reference = object(json);
     Some(SearchHit {
         session: hit.session_key.id()?,
         message_id: hit.message_id.id(),
-        time: hit.timestamp.get(),
+        time: hit.timestamp.whole_number(),
         snippet: hit.snippet.text().unwrap_or_default(),
         raw: json.to_owned().into(),
     })
@@ -237,6 +239,32 @@ mod tests {
                 .map(|part| part.raw)
                 .eq(expected.map(|json| raw(&json).into()))
         );
+    }
+
+    #[test]
+    fn a_field_of_any_other_type_costs_nothing_else() {
+        for odd in [json!(null), json!(-1.5), json!([[1], {"a": 2}]), json!({"a": [true]})] {
+            let meta = json!({"seq": odd, "transport": odd, "media": odd, "senderIdentity": odd, "senderId": 7});
+            let message = of(
+                json!({"timestamp": odd, "role": "user", "__openclaw": meta, "content": "a \"b\""}),
+            );
+            let sender = message.person().and_then(|person| person.id.as_deref());
+            assert_eq!(
+                (message.text.as_deref(), sender, message.seq),
+                (Some("a \"b\""), Some("7"), None),
+                "{odd}"
+            );
+        }
+    }
+
+    #[test]
+    fn arguments_that_nest_deeper_than_a_parser_goes_do_not_cost_their_message() {
+        let deep = "[".repeat(5_000) + &"]".repeat(5_000);
+        let content =
+            format!(r#"[{{"type":"toolCall","name":{deep}}},{{"type":"text","text":"a"}}]"#);
+        let event =
+            format!(r#"{{"sessionKey":"k","label":{deep},"message":{{"content":{content}}}}}"#);
+        assert_eq!(message_event(&event).unwrap().message.text.unwrap(), "a");
     }
 
     #[test]

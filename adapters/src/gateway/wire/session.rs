@@ -4,15 +4,15 @@ use clawmcp_domain::bridge::{Route, RouteOrigin, Session, Titles};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::{Field, field};
+use super::lenient::{Field, Object, object};
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
 pub(super) struct Row<'a> {
     key: Field<'a>,
     session_key: Field<'a>,
-    delivery_context: Field<'a>,
-    origin: Field<'a>,
+    delivery_context: Object<Context<'a>>,
+    origin: Object<Context<'a>>,
     channel: Field<'a>,
     last_channel: Field<'a>,
     last_to: Field<'a>,
@@ -26,7 +26,7 @@ pub(super) struct Row<'a> {
     display_name: Field<'a>,
     derived_title: Field<'a>,
     last_message_preview: Field<'a>,
-    pub message: Field<'a>,
+    pub message: Option<&'a RawValue>,
     pub message_id: Field<'a>,
     pub message_seq: Field<'a>,
     pub sender_is_owner: Field<'a>,
@@ -46,42 +46,40 @@ struct Context<'a> {
     native_channel_id: Field<'a>,
 }
 
-fn first<T: for<'t> From<&'t str>, const N: usize>(fields: [Field<'_>; N]) -> Option<T> {
+fn first<T: for<'t> From<&'t str>, const N: usize>(fields: [&Field<'_>; N]) -> Option<T> {
     fields.into_iter().find_map(Field::id)
 }
 
 impl Row<'_> {
     pub fn session(&self) -> Option<Session> {
-        let [context, origin]: [Context; 2] =
-            [self.delivery_context.object(), self.origin.object()];
+        let (context, origin) = (&self.delivery_context, &self.origin);
         let route = || {
             Some(Route {
                 channel: first([
-                    context.channel,
-                    self.last_channel,
-                    self.channel,
-                    origin.provider,
+                    &context.channel,
+                    &self.last_channel,
+                    &self.channel,
+                    &origin.provider,
                 ])?,
-                to: first([context.to, self.last_to])?,
-                account: first([context.account_id, self.last_account_id, origin.account_id]),
-                thread: [context.thread_id, self.last_thread_id, origin.thread_id]
+                to: first([&context.to, &self.last_to])?,
+                account: first([&context.account_id, &self.last_account_id, &origin.account_id]),
+                thread: [&context.thread_id, &self.last_thread_id, &origin.thread_id]
                     .into_iter()
                     .find_map(Field::thread),
             })
         };
         Some(Session {
-            key: first([self.session_key, self.key])?,
+            key: first([&self.session_key, &self.key])?,
             route: route(),
             origin: RouteOrigin {
                 channel: origin.provider.id(),
                 from: origin.from.id(),
                 to: origin.to.id(),
-                is_direct: self.chat_type.get().or_else(|| origin.chat_type.get())
-                    == Some("direct"),
+                is_direct: self.chat_type.as_str().or(origin.chat_type.as_str()) == Some("direct"),
                 native_chat: origin.native_channel_id.id(),
             },
-            is_busy: self.has_active_run.get() == Some(true) || self.status.is("running"),
-            updated_at: self.updated_at.get(),
+            is_busy: self.has_active_run.flag() == Some(true) || self.status.is("running"),
+            updated_at: self.updated_at.whole_number(),
             titles: Titles {
                 label: self.label.text(),
                 display_name: self.display_name.text(),
@@ -93,7 +91,7 @@ impl Row<'_> {
 }
 
 pub fn session(row: &RawValue) -> Option<Session> {
-    field(row).get::<Row>()?.session()
+    object::<Row>(row).session()
 }
 
 #[cfg(test)]

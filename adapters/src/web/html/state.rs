@@ -27,19 +27,13 @@ pub fn tags(row: &Row) -> Markup {
     }
 }
 
-/// Its findings, and the failure of its last probe unless that says the same again.
+/// The failure of its last probe, and those of its findings that say something else.
 pub fn all_findings(row: &Row) -> Vec<Finding> {
     let failed = row.probed.as_ref().and_then(|probed| probed.outcome.as_ref().err());
-    let failed = failed.filter(|failed| {
-        row.findings
-            .iter()
-            .all(|finding| finding.problem.kind() != failed.kind() || finding.level != Level::Error)
-    });
-    failed
-        .map(|problem| Level::Error.of(problem.clone()))
-        .into_iter()
-        .chain(row.findings.clone())
-        .collect()
+    let is_repeated =
+        |finding: &&Finding| failed.is_some_and(|failed| failed.cause() == finding.problem.cause());
+    let others = row.findings.iter().filter(|finding| !is_repeated(finding)).cloned();
+    failed.map(|problem| Level::Error.of(problem.clone())).into_iter().chain(others).collect()
 }
 
 pub fn finding(finding: &Finding) -> Markup {

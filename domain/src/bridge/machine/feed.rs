@@ -7,7 +7,7 @@ use super::{
 };
 use crate::bridge::{
     Addressing, BridgeOptions, ChatMessage, Conversation, ConversationGap, Event, EventQueue,
-    MessageEvent, Push, PushLog, Route, Scope, SessionKey, Visible, raw::PackedText,
+    MessageEvent, Push, PushLog, Route, Scope, SessionKey, Visible, packing::Packer,
 };
 
 /// Everything that clients read without asking the Gateway.
@@ -20,6 +20,7 @@ pub struct Feed {
     pub is_standby: bool,
     pub(super) inbox: Option<Inbox>,
     pub(super) turns: Turns,
+    packer: Packer,
     /// Sessions whose caught-up messages may or may not be inside the scope, and were left out.
     withheld: Vec<SessionKey>,
 }
@@ -72,7 +73,7 @@ impl Feed {
             })
         });
         // The payload holds the message too, so it need not be kept twice.
-        let payload = payload.filter(|_| !is_divided).map(|text| PackedText::new(&text));
+        let payload = payload.filter(|_| !is_divided).map(|text| self.packer.add(&text));
         if payload.is_some() {
             message.raw = Default::default();
         }

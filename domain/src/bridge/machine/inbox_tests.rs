@@ -1,7 +1,7 @@
 use proptest::{collection::vec, prelude::*};
 
 use super::*;
-use crate::bridge::{EventFilter, testing::World};
+use crate::bridge::{Event, EventFilter, testing::World};
 
 fn options() -> BridgeOptions {
     BridgeOptions { has_inbox: true, ..BridgeOptions::default() }

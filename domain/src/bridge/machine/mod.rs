@@ -3,10 +3,12 @@
 //! Whoever drives it gives it `Input::Tick` at first and at each `next_deadline`, gives it the
 //! Gateway's events only while it `wants_events`, and carries out every effect.
 
+mod approval_queries;
 mod approval_watch;
 mod asking;
 mod catch_up;
 mod connection;
+mod delivery;
 mod effects;
 mod feed;
 mod inbox;
@@ -17,6 +19,7 @@ mod open_question;
 #[cfg(test)]
 mod question_tests;
 mod questions;
+mod replies;
 mod retries;
 mod sender;
 mod survey;
@@ -41,17 +44,12 @@ use self::{
     survey::Survey,
 };
 use super::{
-    ANY_CONVERSATION, Addressing, Approval, ApprovalId, ApprovalUpdate, BridgeOptions,
-    ConversationGap, Ending, Event, IdempotencyKey, Message, MessageEvent, Outgoing, Receipt,
-    Session, SessionKey, SessionKind, Visible,
-    chats::{Chats, Sighting},
-    ledger::Ledger,
-    owner::Owner,
-    sent::SentMessages,
+    Addressing, ApprovalUpdate, BridgeOptions, Ending, IdempotencyKey, Outgoing, Receipt,
+    SessionKey, Visible, chats::Chats, ledger::Ledger, owner::Owner, sent::SentMessages,
 };
 use crate::{
     Millis, Problem,
-    gateway::{GatewayError, GatewayEvent, Greeting},
+    gateway::{GatewayEvent, Greeting},
     recent::Recent,
 };
 
@@ -266,184 +264,6 @@ impl Bridge {
         }
     }
 
-    /// Fails if the connection was lost during a request that the event stream waits for.
-    fn take_reply(
-        &mut self,
-        reply: Reply,
-        now: Now,
-        effects: &mut Vec<Effect>,
-    ) -> Result<(), Problem> {
-        let (catch_up, scope) = (self.catch_up.as_mut(), &self.options.scope);
-        let (mut step, mut pending) = (None, Vec::new());
-        match reply {
-            Reply::Sessions(Listing::CatchUp, page) => {
-                step = catch_up.map(|c| c.listed(page, scope))
-            }
-            Reply::Session(session) => step = catch_up.map(|c| c.described(session)),
-            Reply::History(page) => {
-                step = catch_up.map(|c| c.read(page, &self.ledger, &mut self.chats, now.steady))
-            }
-            Reply::WholeMessage(_, Err(GatewayError::Lost(problem))) => return Err(problem),
-            Reply::WholeMessage(id, whole) => self.intake.fetched(&id, whole.ok().flatten()),
-            Reply::Sessions(Listing::Survey, page) => {
-                let sessions = self.survey.listed(page, now.steady, effects);
-                self.surveyed(sessions);
-            }
-            Reply::Inspection(key, found) => self.inspected(key, found, now, effects),
-            Reply::Subscription(key, list) => {
-                pending = self.approvals.listed(Some(key), list, now.steady)
-            }
-            Reply::BroadcastApprovals(list) => {
-                pending = self.approvals.listed(None, list, now.steady)
-            }
-            // A Gateway that will not say has at least marked its owner's messages.
-            Reply::Owners(listed) => self.owner.listed = Some(listed.unwrap_or_default()),
-            Reply::ShowCard(id, card) => self.questions.card_shown(id, card),
-            Reply::CardTap(id, card, tap) => {
-                self.questions.card_ended(id, card, tap, self.connection.clocks(now))
-            }
-            Reply::Done => self.questions.upkeep_done(),
-            Reply::Approval(id, found) => {
-                if let Some(update) = self.approvals.looked_up(id, found, now.steady) {
-                    self.update_approval(update, now);
-                }
-            }
-        }
-        pending
-            .into_iter()
-            .for_each(|open| self.update_approval(ApprovalUpdate::Requested(open), now));
-        match step.transpose()? {
-            Some(Some(request)) => effects.push(request.into()),
-            Some(None) => {
-                for gap in self.catch_up.iter().flat_map(CatchUp::gaps) {
-                    self.feed
-                        .inbox
-                        .iter_mut()
-                        .for_each(|inbox| inbox.expect_gap(gap.session_key().into()));
-                    self.questions.gap();
-                }
-                let found = self.catch_up.take().into_iter().flat_map(CatchUp::finish);
-                self.intake.add(found.chain([Arrival::CatchUpEnds]));
-            }
-            None => {}
-        }
-        Ok(())
-    }
-
-    fn surveyed(&mut self, sessions: Vec<Session>) {
-        sessions.iter().for_each(|session| self.watch(&session.key));
-        if self.options.permission_chat.is_none() && self.records_senders {
-            self.survey.search_for_owner(sessions.into_iter().filter(|session| {
-                session.route.is_some()
-                    && self.options.scope.may_hold(&session.key)
-                    && !matches!(session.key.kind(), SessionKind::Group { .. })
-            }));
-        }
-    }
-
-    fn inspected(
-        &mut self,
-        key: SessionKey,
-        found: Outcome<Option<(Session, Vec<Message>)>>,
-        now: Now,
-        effects: &mut Vec<Effect>,
-    ) {
-        self.survey.inspected(&key);
-        let (session, tail) = match found {
-            Ok(found) => found.unwrap_or_else(|| (Session::new(key.clone(), None), Vec::new())),
-            Err(error) => {
-                return self.survey.inspections.repeat(key, Some(error.into()), now.steady);
-            }
-        };
-        let is_busy = session.is_busy;
-        self.chats.study(&session, &tail, now.steady);
-        let channel_at = |time: Option<Millis>| {
-            if !self.records_senders {
-                return session.route.as_ref().map(|route| route.channel.clone());
-            }
-            let mut earlier =
-                tail.iter().filter(|message| time.is_none() || message.recorded_at <= time);
-            Some(earlier.rfind(|message| message.person().is_some())?.source()?.channel.clone())
-        };
-        self.approvals.place((&key, channel_at), &self.options.scope, &mut self.feed, now.wall);
-        if self.options.permission_chat.as_ref() == Some(&key) {
-            self.owner.named_chat = Some(session);
-            let failure =
-                self.prompt_destination().err().filter(|_| self.options.relays_permissions());
-            effects.extend(
-                failure
-                    .map(|problem| Effect::Warn(problem.context("permission prompts go nowhere"))),
-            );
-        }
-        let overdue = self.questions.overdue_in(&key, addressing!(self));
-        let may_hold_answer = is_busy || !self.wants_events();
-        for id in overdue.iter().filter(|_| !may_hold_answer) {
-            self.questions.end(id, Ending::TimedOut, self.connection.clocks(now));
-        }
-        if self.chats.has_doubts_in(&key) || (may_hold_answer && !overdue.is_empty()) {
-            self.survey.inspections.repeat(key, None, now.steady);
-        } else {
-            self.survey.inspections.finish(&key);
-        }
-    }
-
-    fn deliver(&mut self, arrival: Arrival, now: Now) {
-        match arrival {
-            Arrival::Message(event, heard) => {
-                let time = event.message.recorded_at.filter(|_| heard == Heard::Live);
-                if self.ledger.record(&event.session.key, &event.message) {
-                    self.deliver_message(*event, heard, now);
-                }
-                time.into_iter().for_each(|time| self.heard_until(time, now));
-            }
-            Arrival::HistoryBegins(key) => self.feed.turns.forget(&key),
-            Arrival::Turn(event, heard) => {
-                _ = self.feed.turns.attribute(&event, heard, addressing!(self))
-            }
-            Arrival::Gap(gap) => self.feed.publish(self.options.scope.admit_own(Event::Gap(gap))),
-            // The ledger moves on only now, so that a catch-up that is cut short is done again.
-            Arrival::CatchUpEnds => {
-                for key in
-                    self.feed.inbox.iter().flat_map(Inbox::unannounced_gaps).collect::<Vec<_>>()
-                {
-                    let session = Some(key).filter(|key| &**key != ANY_CONVERSATION);
-                    let gap =
-                        ConversationGap { session, reason: "not all could be read earlier".into() };
-                    self.feed.publish(self.options.scope.admit_own(Event::Gap(gap)));
-                }
-                self.feed.report_withheld(&self.options.scope);
-                self.ledger.heard(self.connection.greeting().map_or(0, |greeting| greeting.clock));
-                self.caught_up_at = Some(now.steady);
-                self.feed.inbox.iter_mut().for_each(|inbox| inbox.changed(now.steady));
-                self.has_more_to_do |= self.opened_inbox.is_some();
-            }
-        }
-    }
-
-    fn deliver_message(&mut self, event: MessageEvent, heard: Heard, now: Now) {
-        let key = &event.session.key;
-        if heard == Heard::Live {
-            self.chats.learn(&event.session, &event.message, Sighting::OwnEvent);
-            self.sent.announced(
-                &event,
-                self.feed.queue.newest_cursor() + u64::from(!self.feed.is_standby),
-            );
-        }
-        if self.chats.has_doubts_in(key) {
-            self.survey.inspections.add(key.clone());
-        }
-        if self.options.permission_chat.as_ref() == Some(key) && event.session.route.is_some() {
-            self.owner.named_chat = Some(event.session.clone());
-        }
-        let event = self.feed.event_for(event, heard, addressing!(self));
-        if let Some(Event::Message(chat)) = event.as_deref()
-            && self.is_an_answer(chat, now)
-        {
-            return;
-        }
-        self.feed.publish(event);
-    }
-
     fn send(&mut self, outgoing: Outgoing, now: Now, effects: &mut Vec<Effect>) {
         self.sent.sending(&outgoing);
         self.sender.send(outgoing, &self.connection, now.steady, effects);
@@ -557,45 +377,5 @@ impl Bridge {
     /// A look at this session is under way, and has not failed.
     pub fn is_inspecting(&self, key: &SessionKey) -> bool {
         self.survey.inspections.has(key) && self.survey.inspections.failure(key).is_none()
-    }
-
-    /// Every session has been asked for its approvals once.
-    pub fn knows_approvals(&self) -> bool {
-        let is_placing = self.approvals.sessions_to_inspect().any(|key| self.is_inspecting(key));
-        self.survey.listing_failure().is_some() || (self.approvals.has_tried_all() && !is_placing)
-    }
-
-    pub fn open_approvals(&self, now: Now) -> Vec<Visible<Approval>> {
-        self.approvals.open.list(now.wall).into_iter().cloned().collect()
-    }
-
-    /// Why the open approvals may be fewer than there are.
-    pub fn approval_warnings(&self) -> Vec<String> {
-        if self.options.read_only {
-            return vec!["This bridge is read-only, so approvals are off.".into()];
-        }
-        if self.connection.greeting().is_some_and(|greeting| !greeting.may_see_approvals()) {
-            return vec![
-                "This device was not granted operator.approvals, so it sees no approvals.".into(),
-            ];
-        }
-        let unlisted = self.survey.listing_failure().map(|problem| {
-            format!(
-                "Approvals may be missing, and the sessions are being asked for again: {}.",
-                problem.cause()
-            )
-        });
-        let unchecked = (!self.knows_approvals()).then(|| {
-            "Sessions are still being checked, so some approvals may be missing. Ask again.".into()
-        });
-        unlisted.into_iter().chain(unchecked).chain(self.approvals.shortfalls()).collect()
-    }
-
-    /// The approval with this id, if a client may answer it. Without a scope the Gateway decides that.
-    pub fn answerable(&self, id: &ApprovalId) -> Result<Visible<ApprovalId>, Problem> {
-        let open = self.approvals.open.get(id).map(|open| open.derive(|open| open.id.clone()));
-        open.or_else(|| self.options.scope.admit_unplaced(id.clone())).ok_or_else(|| {
-            Problem::new(format!("no open approval has the id {id}"), "See permissions_list_open.")
-        })
     }
 }

@@ -3,7 +3,8 @@ use serde_json::json;
 
 use super::*;
 use crate::bridge::{
-    Behavior, Earlier, Push, Scope, TranscriptPage, TranscriptReader,
+    Approval, Behavior, Earlier, Message, MessageEvent, Push, Scope, TranscriptPage,
+    TranscriptReader,
     testing::{PEERS, SHARED, World, approval},
 };
 
