@@ -81,6 +81,9 @@ pub trait ToolRunner: Send + Sync {
 
     async fn stop_server(&self, server: &str);
 
+    /// The runs and the connection of a renamed server go with it.
+    fn rename(&self, from: &str, to: &str);
+
     /// Nothing if Apps are off.
     async fn sandbox(&self) -> Result<Option<SandboxSettings>, Problem>;
 

@@ -1,7 +1,7 @@
 // Nobody's work is lost: not what is typed into the page, and not what others save meanwhile.
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { httpServer } from "../live/support/net.js";
+import { eventually, httpServer, sleep } from "../live/support/net.js";
 import {
   everywhere,
   field,
@@ -13,6 +13,7 @@ import {
   sees,
   testApp,
   tick,
+  toolServer,
   type,
   unfold,
 } from "./support.js";
@@ -182,6 +183,32 @@ everywhere(
     assert.equal(await page.getByRole("alert").count(), 0);
   },
 );
+
+test("a switch that is flipped again while it saves ends as it is shown", async (t) => {
+  const { page, row, servers } = await openPage(t, { mcp: { servers: { notes: { command: "true" } } } });
+  await page.route(/switch/, (route) => sleep(500).then(() => route.continue()));
+  await row("notes").getByRole("switch").dblclick();
+  await sees(row("notes"), "Enabled.");
+  assert.deepEqual(
+    [await row("notes").getByRole("switch").isChecked(), servers().notes],
+    [true, { command: "true" }],
+  );
+});
+
+test("what is typed during a slow save is saved by the next one", async (t) => {
+  const { page, servers, openServer } = await openPage(t, {
+    mcp: { servers: { s: { ...toolServer("2"), env: { MODE: "a" } } } },
+  });
+  await openServer("s");
+  await type(field(page, "Environment"), "MODE=b");
+  await tick(field(page, "Probe it after saving"));
+  await press(page, "Save");
+  await type(field(page, "Environment"), "MODE=a");
+  await sees(page, "It works");
+  assert.equal(servers().s.env.MODE, "b");
+  await press(page, "Save");
+  await eventually(() => servers().s.env.MODE === "a", 10_000);
+});
 
 test("with no Gateway, Save & Publish still saves, and says what it could not do", async (t) => {
   const port = await closedPort();

@@ -1,5 +1,6 @@
 // Running a server's tools.
 import assert from "node:assert/strict";
+import { test } from "node:test";
 import { eventually } from "../live/support/net.js";
 import {
   choose,
@@ -7,6 +8,7 @@ import {
   field,
   isAccessible,
   mainPath,
+  openPage,
   press,
   sees,
   toolForm,
@@ -40,7 +42,7 @@ mainPath("a server stays up between runs, and ends in good order", async (open) 
   assert.equal(journal(), visit() + visit("called make") + visit());
 });
 
-everywhere("a run outlives a reload and other runs, and Stop cancels one", async (open) => {
+everywhere("a run outlives a reload, a rename and other runs, and Stop cancels one", async (open) => {
   const { page, journal } = await openTools(open);
   const tool = await toolForm(page, "wait");
   for (const seconds of ["4", "50"]) {
@@ -50,6 +52,9 @@ everywhere("a run outlives a reload and other runs, and Stop cancels one", async
   }
   await isAccessible(page);
   await page.reload();
+  await type(field(page, "New name"), "renamed");
+  await press(page, "Rename");
+  await sees(page, "Renamed s to renamed");
   await sees(tool, 'wait got {"seconds":4}');
   await press(tool, "Stop");
   await sees(tool, "The server was told to cancel");
@@ -99,9 +104,19 @@ mainPath("nested arguments and their JSON follow each other, and outlive a reloa
 
   await type(json, '{\n  "id": oops}');
   await sees(tool, /line 2,? column 9/);
+  assert.ok(await tool.locator("[data-controls]").evaluate((controls) => controls.inert));
   await type(json, '{"pay": {"kind": "card", "number": "42"}, "extra": true}');
   await sees(tool, "The fields cannot show all of this JSON");
   assert.equal(await field(tool, "number").inputValue(), "42");
   await press(tool, "Run ship");
   await sees(tool, 'ship got {"pay":{"kind":"card","number":"42"},"extra":true}');
+});
+
+test("Stop during a slow start lets the server finish starting", async (t) => {
+  const { page, journal, openServer } = await openPage(t, { mcp: { servers: { s: toolServer("3") } } });
+  await openServer("s");
+  await press(await toolForm(page, "make"), "Run make");
+  await press(page, "Stop");
+  await sees(page, "The server stays up");
+  assert.equal(journal(), "started\nended in good order\nstarted\n");
 });

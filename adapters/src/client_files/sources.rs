@@ -13,7 +13,7 @@ use super::{
     paths::{Paths, in_project, repository_around},
     toml_text,
 };
-use crate::{config::parse_json5, files, platform, system::Environment};
+use crate::{config::parse_without_repeats, files, platform, system::Environment};
 
 fn text_of(path: &Path) -> String {
     path.display().to_string()
@@ -33,7 +33,7 @@ pub fn importer(client: Client, variables: Variables) -> Importer {
 /// Each snippet that holds a server. Fences of other things, such as shell commands, are passed over.
 pub fn parse_pasted(text: &str) -> Result<Vec<Source>, Problem> {
     let each = snippets_in(text).into_iter().map(|snippet| match snippet {
-        Snippet::Json(text) => parse_json5(&text),
+        Snippet::Json(text) => parse_without_repeats(&text),
         Snippet::Toml(text) => toml_text::parse(&text),
     });
     let parsed: Vec<_> = each.collect();

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
-use super::{Form, ServerForm};
+use super::{Form, ServerForm, server_form::check_pairs};
 use crate::{
     Problem,
     config::{Os, Variables},
@@ -17,8 +17,8 @@ use crate::{
     text::{non_blank, program_name, without_bom},
 };
 
-/// Stands for a backslash while a Windows command is split into words.
-const BACKSLASH: &str = "\u{e000}";
+/// Characters that a shell would take as they are, and what stands for each until the words are split and expanded.
+const LITERALS: [(char, char); 3] = [('\\', '\u{e000}'), ('$', '\u{e001}'), ('~', '\u{e002}')];
 
 /// Each may take minutes to check.
 const MAX_PASTED_SERVERS: usize = 50;
@@ -173,17 +173,51 @@ fn with_references(word: &str) -> String {
     pieces.collect()
 }
 
+/// Splitting forgets which parts were quoted, so whatever depends on that is settled first.
+fn with_literals_hidden(line: &str, has_escapes: bool) -> Result<String, Problem> {
+    let (mut quote, mut is_escaped, mut hidden) = (None, false, String::new());
+    let mut characters = line.trim_end_matches(';').chars().peekable();
+    while let Some(character) = characters.next() {
+        let is_plain = is_escaped || quote == Some('\'');
+        let is_literal = match character {
+            '\\' => !has_escapes,
+            '~' => is_plain || quote.is_some(),
+            _ => is_plain,
+        };
+        match character {
+            _ if is_escaped => {}
+            ';' if quote.is_none() && characters.peek() == Some(&' ') => {
+                return Err(several_commands());
+            }
+            '\'' | '"' if quote.is_none() => quote = Some(character),
+            _ if quote == Some(character) => quote = None,
+            _ => {}
+        }
+        let stand_in = LITERALS.iter().find(|(real, _)| is_literal && *real == character);
+        if is_escaped && stand_in.is_some() {
+            hidden.pop();
+        }
+        hidden.push(stand_in.map_or(character, |(_, stand_in)| *stand_in));
+        is_escaped = character == '\\' && has_escapes && !is_plain;
+    }
+    Ok(hidden)
+}
+
+fn with_literals_back(word: &str) -> String {
+    word.chars()
+        .map(|each| {
+            LITERALS.iter().find(|(_, stand_in)| *stand_in == each).map_or(each, |(real, _)| *real)
+        })
+        .collect()
+}
+
 /// The errors never quote the line, which may hold a secret.
 fn words_of(line: &str, os: Os) -> Result<Vec<String>, Problem> {
     let line = match line.strip_prefix("$env:").and_then(|rest| rest.split_once('=')) {
         Some((name, value)) => format!("{}={}", name.trim(), value.trim()),
         None => line.to_owned(),
     };
-    let line = if os == Os::Windows || line.contains(":\\") {
-        line.replace('\\', BACKSLASH)
-    } else {
-        line
-    };
+    let line = with_literals_hidden(&line, os != Os::Windows && !line.contains(":\\"))?;
     let words = shlex::split(&line)
         .ok_or_else(|| Problem::new("a quote in the command is not closed", "Close it."))?;
     if words.iter().any(|word| ["&&", "||", "|", ";", ">"].contains(&word.as_str())) {
@@ -193,7 +227,7 @@ fn words_of(line: &str, os: Os) -> Result<Vec<String>, Problem> {
     Ok(words
         .iter()
         .skip(is_export.into())
-        .map(|word| with_references(&word.replace(BACKSLASH, "\\")))
+        .map(|word| with_literals_back(&with_references(word)))
         .collect())
 }
 
@@ -283,7 +317,9 @@ pub fn pasted_command(text: &str, os: Os) -> Result<(String, Value), Problem> {
     }
     let mut changes = Changes::default();
     for field in FIELDS {
-        changes.set_typed(field, typed.get(field.path).map_or(&[], Vec::as_slice))?;
+        let items = typed.get(field.path).map_or(&[][..], Vec::as_slice);
+        changes.set_typed(field, items)?;
+        check_pairs(field, items)?;
     }
     Ok((name, changes.apply(&json!({}))?))
 }
@@ -297,6 +333,22 @@ mod tests {
     fn added(text: &str) -> Result<(String, Value), Problem> {
         let new = NewServer::from_form(&Form::default(), Some(pasted_command(text, Os::Linux)?))?;
         Ok((new.name, new.entry))
+    }
+
+    #[test]
+    fn quotes_and_escapes_keep_a_dollar_or_a_tilde_as_it_is() {
+        let (_, entry) = added(r#"x '$A' "$A" \$A "\$A" "it's $A" '~' "~" ~ 'a; b';"#).unwrap();
+        assert_eq!(
+            entry["args"],
+            json!(["$A", "${A}", "$A", "$A", "it's ${A}", "~", "~", "${HOME}", "a; b"])
+        );
+    }
+
+    #[test]
+    fn a_second_command_and_a_repeated_variable_are_refused() {
+        let causes = ["cd /tmp; node w.js", "export A=hush\nA=2 x"]
+            .map(|text| added(text).unwrap_err().cause().to_owned());
+        assert_eq!(causes, ["the pasted text holds more than one command", "A is in env twice"]);
     }
 
     #[test]

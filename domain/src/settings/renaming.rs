@@ -22,7 +22,7 @@ pub fn renames(old: &Value, new: &Value) -> Vec<(String, String)> {
     };
     let (gone, come) = (only_in(old, new), only_in(new, old));
     if let ([(from, before)], [(to, after)]) = (&*gone, &*come)
-        && ["command", "url"].iter().all(|key| before.get(key) == after.get(key))
+        && ["command", "args", "url"].iter().all(|key| before.get(key) == after.get(key))
     {
         return vec![(from.clone(), to.clone())];
     }
@@ -33,19 +33,30 @@ pub fn renames(old: &Value, new: &Value) -> Vec<(String, String)> {
     gone.iter().filter_map(|(_, entry)| sole(&gone, entry).zip(sole(&come, entry))).collect()
 }
 
-/// Where an entry may send its secrets: its URL, and any URL that its program is given.
+/// Where an entry may send its secrets: its URL, and any URL or host that its program is given.
 fn hosts(entry: &Value, variables: &Variables) -> BTreeSet<String> {
-    let arguments = entry["args"].as_array().into_iter().flatten();
-    let values = entry["env"].as_object().into_iter().flat_map(|env| env.values());
-    let texts = arguments.chain(values).chain([&entry["url"]]).filter_map(Value::as_str);
-    let host_in = |text: &str| {
-        let text = variables.expand(text).text.to_lowercase();
-        let (before, rest) = text.split_once("://")?;
+    let arguments =
+        Vec::from_iter(entry["args"].as_array().into_iter().flatten().filter_map(Value::as_str));
+    let flags = arguments.iter().enumerate().map(|(at, word)| match word.split_once('=') {
+        Some(pair) if !pair.0.contains('/') => pair,
+        _ => (at.checked_sub(1).map_or("", |before| arguments[before]), *word),
+    });
+    let env = entry["env"].as_object().into_iter().flatten();
+    let named = env.filter_map(|(name, value)| Some((name.as_str(), value.as_str()?)));
+    let host_in = |(name, text): (&str, &str)| {
+        let (name, text) = (name.to_lowercase(), variables.expand(text).text.to_lowercase());
+        let is_for_a_host =
+            ["host", "domain", "endpoint", "url"].iter().any(|word| name.contains(word));
+        let (before, rest) = text.split_once("://").or(is_for_a_host.then_some(("", &text)))?;
         let scheme = before.rsplit(|each: char| !each.is_ascii_alphanumeric()).next()?;
         let host = rest.split(['/', '\\', '?', '#', ' ']).next()?.rsplit('@').next()?;
         Some(format!("{scheme}://{host}"))
     };
-    texts.filter_map(host_in).collect()
+    flags
+        .chain(named)
+        .chain(entry["url"].as_str().map(|url| ("url", url)))
+        .filter_map(host_in)
+        .collect()
 }
 
 impl Registry {
@@ -126,6 +137,25 @@ mod tests {
                 assert_eq!(registry.set_masked("s", &entry(url, key)).is_ok(), is_saved, "{url}");
             }
         }
+    }
+
+    #[test]
+    fn a_host_without_a_scheme_counts_too() {
+        let in_env = |host: &str, key: &str| json!({"command": "x", "env": {"GIT_HOST": host, "GIT_TOKEN": key}});
+        let in_args = |host: &str, key: &str| json!({"command": "x", "args": ["--host", host, "--token", key]});
+        for entry in [in_env, in_args] {
+            let mut registry = registry(json!({"s": entry("a.test", "hush")}));
+            let saves = ["b.test", "a.test"]
+                .map(|host| registry.set_masked("s", &entry(host, "***")).is_ok());
+            assert_eq!(saves, [false, true]);
+        }
+    }
+
+    #[test]
+    fn another_package_of_the_same_runner_is_no_rename() {
+        let [old, new] = ["notes", "shell"]
+            .map(|name| json!({"servers": {name: {"command": "npx", "args": [name]}}}));
+        assert_eq!(renames(&old, &new), []);
     }
 
     #[test]

@@ -64,18 +64,28 @@ fn typed_items(field: &Field, text: &str) -> Vec<String> {
     lines.filter(|line| !is_comment(line)).map(item).collect()
 }
 
-/// Only the last of two equal names would be saved, and the other may hold a secret.
-fn check_names_differ(field: &Field, items: &[String]) -> Result<(), Problem> {
+/// Only the last of two equal names would be saved, and the other may hold a secret. A token with
+/// padding that stands alone would become a name, and be shown.
+pub(super) fn check_pairs(field: &Field, items: &[String]) -> Result<(), Problem> {
     let Kind::Pairs(separator) = field.kind else { return Ok(()) };
     let mut seen = std::collections::HashSet::new();
-    let mut names =
-        items.iter().filter_map(|item| Some(item.split_once([separator, '='])?.0.trim()));
-    names.find(|name| !seen.insert(*name)).map_or(Ok(()), |name| {
-        Err(Problem::new(
-            format!("{name} is in {} twice", field.path),
-            "Keep one of them. Nothing was saved.",
-        ))
-    })
+    for (index, (name, value)) in
+        items.iter().filter_map(|item| item.split_once([separator, '='])).enumerate()
+    {
+        if value == "=" {
+            return Err(Problem::new(
+                format!("item {} of {} has no name", index + 1, field.path),
+                format!("Write each as NAME{separator}VALUE."),
+            ));
+        }
+        if !seen.insert(name.trim()) {
+            return Err(Problem::new(
+                format!("{} is in {} twice", name.trim(), field.path),
+                "Keep one of them. Nothing was saved.",
+            ));
+        }
+    }
+    Ok(())
 }
 
 impl ServerForm {
@@ -142,7 +152,7 @@ impl ServerForm {
                 changes.clear(saved.is_some(), &[field.path]);
             } else if is_touched || saved.is_some_and(|saved| !field.kind.accepts(saved)) {
                 changes.clear(typed.is_empty(), &[field.path]).set_typed(field, &typed)?;
-                check_names_differ(field, &typed)?;
+                check_pairs(field, &typed)?;
             }
         }
         let mut entry = changes.apply(&self.0)?;
@@ -205,6 +215,8 @@ mod tests {
     fn a_variable_that_is_typed_twice_is_refused_by_name() {
         let problem = saved(json!({}), &[("env", "A=hush\nB=1\nexport A=2")]).unwrap_err();
         assert_eq!(problem.cause(), "A is in env twice");
+        let problem = saved(json!({}), &[("env", "hush==")]).unwrap_err();
+        assert_eq!(problem.cause(), "item 1 of env has no name");
     }
 
     #[test]

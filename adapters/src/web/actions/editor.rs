@@ -3,7 +3,7 @@
 use axum::http::StatusCode;
 use clawmcp_domain::{
     Problem,
-    settings::{Form, merge},
+    settings::{Form, masked_section, merge},
 };
 use maud::html;
 use serde_json::Value;
@@ -11,7 +11,7 @@ use serde_json::Value;
 use super::{Answer, Site, reply, shown};
 use crate::{
     config::{parse_json5, parse_without_repeats},
-    web::html::{editor, success, warnings},
+    web::html::{editor, saved, warnings},
 };
 
 fn edited_section(form: &Form) -> Result<Value, Problem> {
@@ -56,11 +56,11 @@ impl Site {
     pub(super) async fn save(&self, form: &Form) -> Answer {
         let publishes = form.has("publish") || form.has(editor::OVER_AND_PUBLISH);
         let (section, revision) = self.merged(form).await?;
-        let saved = match revision {
+        let outcome = match revision {
             Some(revision) => self.admin.save(&section, &revision).await?,
             None => None,
         };
-        let Some(noted) = saved else {
+        let Some(noted) = outcome else {
             return Ok(reply::markup(
                 StatusCode::CONFLICT,
                 editor::conflict(&self.admin.review(&section).await, publishes),
@@ -68,7 +68,7 @@ impl Site {
         };
         let published = if publishes { Some(self.admin.publish().await) } else { None };
         shown(
-            html! { (success("Saved.")) (warnings(&noted)) @if let Some(published) = &published { (editor::published(published)) } },
+            html! { (saved(&masked_section(&edited_section(form)?))) (warnings(&noted)) @if let Some(published) = &published { (editor::published(published)) } },
         )
     }
 }

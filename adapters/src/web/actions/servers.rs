@@ -14,7 +14,7 @@ use super::{Answer, Site, done, reply, shown};
 use crate::{
     client_files,
     platform::OS,
-    web::html::{echo, failure, history, login, server_form, state, success, warnings},
+    web::html::{echo, failure, history, login, saved, server_form, state, warnings},
 };
 
 fn pasted(text: &str) -> Result<Pasted, Problem> {
@@ -74,7 +74,7 @@ impl Site {
         };
         let probed = if form.has("probe") { Some(self.admin.probe(server).await) } else { None };
         shown(html! {
-            (success("Saved."))
+            (saved(&ServerForm::of(&edit.edited).0))
             (warnings(&noted))
             @match probed {
                 Some(Ok(probed)) => (state::outcome(&probed)),
@@ -86,18 +86,23 @@ impl Site {
 
     pub(super) async fn rename(&self, server: &str, new_name: &str) -> Answer {
         self.admin.rename(server, new_name).await?;
+        self.tools.rename(server, new_name.trim());
         shown(history::go_to_renamed(server, new_name.trim()))
     }
 
     pub(super) async fn remove(&self, server: &str) -> Answer {
         self.admin.remove(server).await?;
+        self.tools.stop_server(server).await;
         shown(history::go_to_list())
     }
 
     pub(super) async fn undo(&self, id: &str) -> Answer {
         let Undoable { old_name, new_name, warnings: noted, .. } = self.admin.undo(id).await?;
         match new_name {
-            Some(new_name) => shown(history::go_to_renamed(&new_name, &old_name)),
+            Some(new_name) => {
+                self.tools.rename(&new_name, &old_name);
+                shown(history::go_to_renamed(&new_name, &old_name))
+            }
             None => done(&format!("Put {old_name} back."), &noted),
         }
     }

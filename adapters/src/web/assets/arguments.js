@@ -24,6 +24,8 @@ export function showChosenAlternatives(form) {
 export function argumentsChanged(form, control) {
   const json = named(form, "json");
   named(form, "is-json-newer").value = control === json ? "yes" : "";
+  // A change to a field would overwrite JSON that they do not show yet, or that is still being mended.
+  form.querySelector("[data-controls]")?.toggleAttribute("inert", control === json);
   showChosenAlternatives(form);
   preview(form, form.dataset.arguments ?? "", (answer) => {
     const [controls, text] = ["[data-controls]", "[data-json]"].map((part) => answer.querySelector(part));

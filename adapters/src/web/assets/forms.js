@@ -1,5 +1,5 @@
 // Sends forms, and shows their answers.
-import { forgetDraft } from "./drafts.js";
+import { forgetDraft, saveDraft } from "./drafts.js";
 import { announce, focusNear, refresh, renew } from "./parts.js";
 import { fields, noAnswer, notice, parse, post } from "./request.js";
 
@@ -37,6 +37,12 @@ function showProgress(place, doing) {
  */
 const underWay = new Set();
 
+/**
+ * A switch that is flipped again meanwhile is sent next.
+ * @type {Map<string, HTMLFormElement>}
+ */
+const flippedAgain = new Map();
+
 /** @type {WeakMap<HTMLFormElement, AbortController>} */
 const previews = new WeakMap();
 /**
@@ -65,6 +71,17 @@ export function preview(form, address, use) {
   setTimeout(() => ask().catch(() => {}), TYPING_PAUSE_MS);
 }
 
+/**
+ * @param {HTMLFormElement} form
+ * @param {string | null | undefined} base What it has just saved.
+ */
+function rebase(form, base) {
+  if (!base) return;
+  for (const [name, value] of Object.entries({ base, revision: "" }))
+    Object.assign(form.elements.namedItem(name) ?? {}, { value });
+  saveDraft(form);
+}
+
 /** @param {HTMLFormElement} form */
 export function discard(form) {
   previews.get(form)?.abort();
@@ -79,6 +96,7 @@ export function discard(form) {
  */
 export async function submit(form, button) {
   const { action, dataset } = form;
+  if (underWay.has(action) && "onChange" in dataset) flippedAgain.set(action, form);
   if (underWay.has(action) || (dataset.confirm && !confirm(dataset.confirm))) return;
   const [body, typed] = [fields(form, button), String(fields(form))];
   const hasFocus = () => (placeOf(form)?.parentElement ?? form).contains(document.activeElement);
@@ -102,6 +120,8 @@ export async function submit(form, button) {
     if (!("keepsInput" in dataset)) renew(form);
   } else if ("onChange" in dataset) {
     renew(form);
+  } else if (answer instanceof DocumentFragment) {
+    rebase(form, answer.querySelector("[data-base]")?.getAttribute("data-base"));
   }
   // A page that is about to be left, as after a removal, would only show an error.
   if (!(answer instanceof DocumentFragment && answer.querySelector("a[data-go]"))) {
@@ -110,4 +130,6 @@ export async function submit(form, button) {
   underWay.delete(action);
   show(placeOf(form), answer);
   if (hasFocus()) reveal();
+  const again = flippedAgain.get(action);
+  if (again && flippedAgain.delete(action)) await submit(again);
 }

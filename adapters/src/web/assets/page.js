@@ -48,6 +48,8 @@ function restore(form) {
       open.open = true;
   }
   showChosenAlternatives(form);
+  const json = form.querySelector('[name="is-json-newer"][value="yes"] ~ * [name="json"]');
+  if (json) argumentsChanged(form, json);
   show(placeOf(form), notice("info", "This is what you had typed here and not saved."));
 }
 

@@ -124,6 +124,11 @@ pub fn success(news: &str) -> Markup {
     html! { p.notice.success { (news) } }
 }
 
+/// A form that was typed into during its save is from then on based on what it sent.
+pub fn saved(new_base: &Value) -> Markup {
+    html! { p.notice.success data-base=(new_base) { "Saved." } }
+}
+
 pub fn warnings(warnings: &[String]) -> Markup {
     html! { @for warning in warnings { p.notice.warning { strong { "Warning: " } (with_code(warning)) } } }
 }

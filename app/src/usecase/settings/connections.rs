@@ -27,9 +27,13 @@ const BETWEEN_CHECKS: Duration = Duration::from_secs(5);
 pub struct Connections {
     servers: Servers,
     open: Arc<Mutex<Vec<Arc<Connection>>>>,
+    /// Those too that are no longer offered, but are still finishing a run.
+    alive: Arc<Mutex<Vec<Weak<Connection>>>>,
 }
 
 struct Connection {
+    /// It changes when the server is renamed.
+    name: Mutex<String>,
     server: Server,
     login: String,
     upstream: OnceCell<Arc<dyn Upstream>>,
@@ -60,6 +64,10 @@ impl Drop for Connection {
 }
 
 impl Connection {
+    fn is_for(&self, name: &str) -> bool {
+        *locked(&self.name) == name
+    }
+
     fn end(&self) -> Option<Problem> {
         self.upstream.get()?.ended().now_or_never()
     }
@@ -71,11 +79,11 @@ impl Connection {
 
 impl Connections {
     pub fn new(servers: Servers) -> Self {
-        Self { servers, open: Arc::default() }
+        Self { servers, open: Arc::default(), alive: Arc::default() }
     }
 
     fn named(&self, name: &str) -> Option<Arc<Connection>> {
-        locked(&self.open).iter().find(|open| open.server.name == name).cloned()
+        locked(&self.open).iter().find(|open| open.is_for(name)).cloned()
     }
 
     pub fn state(&self, name: &str) -> ConnectionState {
@@ -83,7 +91,7 @@ impl Connections {
             Some(open) if open.upstream.initialized() => {
                 open.end().map_or(ConnectionState::Running, ConnectionState::Ended)
             }
-            // Besides the list and this function, only a run that is starting it holds it.
+            // Besides the list and this function, only the task that is starting it holds it.
             Some(open) if Arc::strong_count(&open) > 2 => ConnectionState::Starting,
             _ => ConnectionState::Stopped,
         }
@@ -96,12 +104,16 @@ impl Connections {
             .named(&server.name)
             .filter(|open| open.serves(server, &login) && open.end().is_none());
         let connection = usable.unwrap_or_else(|| self.add(server, login));
-        let upstream = connection
-            .upstream
-            .get_or_try_init(|| self.servers.open(server, Access::default()))
-            .await?
-            .clone();
-        Ok(InUse { upstream, connection })
+        let servers = self.servers.clone();
+        // A run that is stopped meanwhile must not kill a server in the middle of its first download.
+        let starting = tokio::spawn(async move {
+            let open = || servers.open(&connection.server, Access::default());
+            let upstream = connection.upstream.get_or_try_init(open).await?.clone();
+            Ok(InUse { upstream, connection })
+        });
+        starting.await.map_err(|error| {
+            Problem::new(format!("its start failed: {error}"), "Run the tool again.")
+        })?
     }
 
     /// It starts nothing, since a view must learn that its server's state is gone.
@@ -119,15 +131,19 @@ impl Connections {
 
     fn add(&self, server: &Server, login: String) -> Arc<Connection> {
         let connection = Arc::new(Connection {
+            name: Mutex::new(server.name.clone()),
             server: server.clone(),
             login,
             upstream: OnceCell::new(),
             last_used: Mutex::new(Instant::now()),
         });
         let mut open = locked(&self.open);
-        open.retain(|other| other.server.name != server.name);
+        open.retain(|other| !other.is_for(&server.name));
         open.insert(0, connection.clone());
         open.truncate(MAX_CONNECTIONS);
+        let mut alive = locked(&self.alive);
+        alive.retain(|other| other.strong_count() > 0);
+        alive.push(Arc::downgrade(&connection));
         tokio::spawn(self.clone().end_when_unwanted(Arc::downgrade(&connection)));
         connection
     }
@@ -141,7 +157,7 @@ impl Connections {
             let Some(connection) = watched.upgrade() else { return };
             let is_idle = Arc::strong_count(&connection) <= 2
                 && locked(&connection.last_used).elapsed() >= IDLE_LIMIT;
-            let name = &connection.server.name;
+            let name = &locked(&connection.name).clone();
             let is_outdated = match registry
                 .map(|now| now.check_enabled(name).and_then(|()| now.resolve(name)))
             {
@@ -160,11 +176,22 @@ impl Connections {
         }
     }
 
+    fn alive(&self, only: Option<&str>) -> Vec<Arc<Connection>> {
+        let all = locked(&self.alive);
+        all.iter()
+            .filter_map(Weak::upgrade)
+            .filter(|each| only.is_none_or(|name| each.is_for(name)))
+            .collect()
+    }
+
+    pub fn rename(&self, from: &str, to: &str) {
+        self.alive(Some(from)).iter().for_each(|each| to.clone_into(&mut locked(&each.name)));
+    }
+
     /// Ends the named server, or all, whatever they are doing.
     pub async fn close(&self, only: Option<&str>) {
-        let is_meant =
-            |open: &mut Arc<Connection>| only.is_none_or(|name| open.server.name == name);
-        let ending: Vec<_> = locked(&self.open).extract_if(.., is_meant).collect();
-        join_all(ending.iter().filter_map(|open| Some(open.upstream.get()?.close()))).await;
+        let ending = self.alive(only);
+        locked(&self.open).retain(|open| only.is_some_and(|name| !open.is_for(name)));
+        join_all(ending.iter().filter_map(|each| Some(each.upstream.get()?.close()))).await;
     }
 }

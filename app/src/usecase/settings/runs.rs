@@ -92,6 +92,13 @@ impl Runs {
             .collect()
     }
 
+    pub fn rename(&self, from: &str, to: &str) {
+        locked(&self.0)
+            .iter_mut()
+            .filter(|kept| kept.server == from)
+            .for_each(|kept| to.clone_into(&mut kept.server));
+    }
+
     pub async fn outcome(&self, id: &str) -> Result<Arc<Ran>, Problem> {
         let found =
             locked(&self.0).iter().find(|kept| kept.run.id == id).map(|kept| kept.outcome.clone());

@@ -135,6 +135,17 @@ async fn a_changed_server_is_closed_once_its_run_has_finished_but_a_new_filter_k
 }
 
 #[tokio::test(start_paused = true)]
+async fn closing_reaches_a_server_that_was_changed_during_its_run() {
+    let world = World::new();
+    world.tools.start("a", "t", json!({"seconds": 60})).unwrap();
+    assert_eq!(world.journal_after(1).await, "started");
+    *world.entry.lock().unwrap() = json!({"command": "y"});
+    assert_eq!(world.journal_after(10).await, "started");
+    world.tools.close().await;
+    assert_eq!(*world.journal.lock().unwrap(), ["started", "closed"]);
+}
+
+#[tokio::test(start_paused = true)]
 async fn the_thirty_third_run_is_refused_until_one_is_stopped() {
     let world = World::new();
     let start = || world.tools.start("a", "t", json!({"seconds": 60}));

@@ -152,6 +152,11 @@ impl ToolRunner for Tools {
         self.connections.close(Some(name)).await;
     }
 
+    fn rename(&self, from: &str, to: &str) {
+        self.runs.rename(from, to);
+        self.connections.rename(from, to);
+    }
+
     async fn sandbox(&self) -> Result<Option<SandboxSettings>, Problem> {
         Ok(self.servers.load().await?.sandbox())
     }

@@ -78,6 +78,12 @@ impl Settings {
             Problem::new("that change can no longer be undone", remedy)
         })?;
         let Undoable { old_name, new_name, .. } = &change.shown;
+        let mut later = self.history.list().into_iter().take_while(|other| other.id != id);
+        // The name that it was given may by now be another server's.
+        if let Some(other) = later.find(|other| Some(&other.old_name) == new_name.as_ref()) {
+            let cause = format!("{} has been renamed or removed since", other.old_name);
+            return Err(Problem::new(cause, "Undo that first."));
+        }
         let undo = |registry: &mut Registry| match &change.removal {
             Some(Removal { sections: [before, after], .. }) => registry.undo(before, after),
             None => registry.rename(new_name.as_deref().unwrap_or_default(), old_name),
@@ -85,13 +91,20 @@ impl Settings {
         let ((), mut warnings) = self.transact(undo).await?;
         locked(&self.history.0).retain(|kept, _| kept != id);
         if let Some(login) = change.removal.as_ref().and_then(|removal| removal.login.as_ref())
-            && let Err(problem) =
-                async { self.servers.logins.restore(&self.server(old_name).await?, login).await }
-                    .await
+            && let Err(problem) = self.put_login_back(old_name, login).await
         {
             warnings.push(problem.context("its login was not put back").to_string());
         }
         Ok(Undoable { warnings, ..change.shown.clone() })
+    }
+
+    /// A login that was made since stays.
+    async fn put_login_back(&self, name: &str, login: &LoginCopy) -> Result<(), Problem> {
+        let (logins, server) = (&self.servers.logins, self.server(name).await?);
+        match logins.copy(&server).await? {
+            Some(_) => Ok(()),
+            None => logins.restore(&server, login).await,
+        }
     }
 
     pub(super) async fn copy_login(
