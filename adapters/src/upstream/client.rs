@@ -233,7 +233,8 @@ pub fn transport_failure(failure: &DynamicTransportError, inbound: &Inbound) -> 
     }
 }
 
-/// A server may also send an error with no id for a notification, so the real answer gets a moment to come.
+/// Completes when an error with no id is to be taken as this request's answer. The error might be about a
+/// notification instead, so the real answer is given `STRAY_GRACE` to arrive.
 async fn blamed(mut stray: watch::Receiver<Option<Stray>>) {
     if stray.wait_for(|stray| stray.as_ref().is_some_and(|stray| stray.is_alone)).await.is_err() {
         std::future::pending().await
@@ -241,7 +242,7 @@ async fn blamed(mut stray: watch::Receiver<Option<Stray>>) {
     sleep(STRAY_GRACE).await;
 }
 
-/// The server's own words may repeat its secrets.
+/// Masks the server's secrets in an error, since its error text may quote them.
 pub fn scrub(server: &Server, error: UpstreamError) -> UpstreamError {
     match error {
         UpstreamError::Rpc(error) => {

@@ -71,7 +71,7 @@ impl Endpoint {
         })
     }
 
-    /// One request as configured, whatever its answer.
+    /// Sends one request with the configured headers, and returns the response whatever its status.
     async fn attempt(
         &self,
         method: &Method,
@@ -154,7 +154,7 @@ impl Endpoint {
         http::read_body(response, MAX_ERROR_BYTES).await.unwrap_or_default()
     }
 
-    /// What an answer means that is not the one that the transport needs.
+    /// Turns a response that the transport cannot use, such as a redirect or an error page, into an error.
     pub async fn unexpected(&self, response: Response) -> UpstreamError {
         let status = response.status();
         let target =

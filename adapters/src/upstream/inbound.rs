@@ -1,7 +1,8 @@
-//! What a server sends, on its way to rmcp.
+//! Processes each message from a server before rmcp sees it.
 //!
-//! rmcp would parse a result and drop the fields that it does not know, and would deliver notifications
-//! out of order. So a result is kept here as text while rmcp gets a stand-in, and notifications go round it.
+//! rmcp would drop the fields of a result that it does not know, and would deliver notifications out of
+//! order. So a result is kept here as raw JSON while rmcp gets a placeholder, and notifications go straight
+//! to the listener.
 
 use std::{
     collections::HashMap,
@@ -41,7 +42,7 @@ pub struct Awaited {
 #[derive(Clone)]
 pub struct Stray {
     pub error: RpcError,
-    /// No other request was waiting.
+    /// Only one request was waiting when the error came, so it is probably that request's answer.
     pub is_alone: bool,
 }
 
@@ -52,7 +53,7 @@ pub struct Inbound {
     pub progress: Mutex<HashMap<String, Progress>>,
     /// By `id_key`.
     pub awaited: Mutex<HashMap<String, Awaited>>,
-    /// The server has taken up a `subscriptions/listen`.
+    /// Notified when the server acknowledges a `subscriptions/listen` request.
     pub acknowledged: Notify,
     ended: watch::Sender<Option<Problem>>,
 }
@@ -70,7 +71,7 @@ struct Envelope<'a> {
     error: Option<RawResult>,
 }
 
-/// Some servers give a number back as a string.
+/// A request id as a map key. Some servers return a numeric id as a string, so both get the same key.
 pub fn id_key(id: &Value) -> String {
     id.as_str().map_or_else(|| id.to_string(), str::to_owned)
 }
@@ -95,8 +96,8 @@ impl Inbound {
         Arc::new(Self { listener, ..Self::default() })
     }
 
-    /// The frame for rmcp, unless it was a notification or no JSON-RPC at all, as a banner is.
-    /// `answering` is the id of the request whose own stream it came on.
+    /// The message to pass to rmcp, or `None` if it was handled here or is not JSON-RPC, such as a start-up
+    /// banner. `answering` is the id of the request whose HTTP response carried it.
     pub fn frame(&self, text: &[u8], answering: Option<&Value>) -> Option<Value> {
         let text = String::from_utf8_lossy(text);
         let envelope: Envelope<'_> = serde_json::from_str(without_bom(&text)).ok()?;
@@ -130,7 +131,7 @@ impl Inbound {
         Some(frame)
     }
 
-    /// Gives false if no request is waiting.
+    /// Tells each waiting request of an error that has no id. Returns false if no request is waiting.
     fn note_stray(&self, error: &Value) -> bool {
         let code = error["code"]
             .as_i64()
@@ -146,7 +147,8 @@ impl Inbound {
         !awaited.is_empty()
     }
 
-    /// Gives what rmcp is to see. A result that is not awaited is the handshake's, or has come too late.
+    /// Stores the raw result for its request, and returns the placeholder for rmcp. A result that no request
+    /// awaits belongs to the handshake or came too late, and is passed on parsed.
     fn keep(&self, id: &Value, result: Option<&RawValue>) -> Option<Value> {
         let mut awaited = locked(&self.awaited);
         let Some(awaited) = awaited.get_mut(&id_key(id)) else {
@@ -194,7 +196,7 @@ impl Inbound {
         }
     }
 
-    /// The first reason stands.
+    /// Records why the connection ended. Only the first reason is kept.
     pub fn end(&self, reason: Problem) {
         self.ended.send_modify(|known| _ = known.get_or_insert(reason));
     }

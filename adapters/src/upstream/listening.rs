@@ -17,7 +17,7 @@ use super::{client::cancel_in_background, inbound::Inbound};
 
 const ACKNOWLEDGEMENT_WAIT: Duration = Duration::from_secs(1);
 const MAX_URIS: usize = 4_096;
-/// A stream that lasted this long starts its backoff afresh.
+/// The reconnect backoff is reset after a stream that lasted this long.
 const STEADY_AFTER: Duration = Duration::from_secs(30);
 
 pub struct Listening {
@@ -27,7 +27,8 @@ pub struct Listening {
 }
 
 impl Listening {
-    /// Waits until the server is listening, so that no change falls between that and the first list.
+    /// Waits briefly for the server's acknowledgement, so that a change just after the first list is not
+    /// missed.
     pub async fn start(peer: Peer<RoleClient>, inbound: Arc<Inbound>) -> Self {
         let (uris, acknowledged) = (watch::Sender::default(), inbound.acknowledged.notified());
         let task = AbortOnDropHandle::new(tokio::spawn(listen_for_ever(

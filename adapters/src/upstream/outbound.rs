@@ -4,7 +4,8 @@ use rmcp::model::{ClientJsonRpcMessage, JsonRpcMessage};
 use serde::{Serialize, Serializer, ser::Error};
 use serde_json::{Value, json};
 
-/// rmcp asks for progress on every request, and some servers refuse any parameter that they do not expect.
+/// Serializes a message, and removes the progress token from requests that are not in `WITH_PROGRESS`. rmcp
+/// adds one to every request, and some servers refuse parameters that they do not expect.
 pub struct Outbound<'a>(pub &'a ClientJsonRpcMessage);
 
 const WITH_PROGRESS: [&str; 3] = ["tools/call", "resources/read", "prompts/get"];

@@ -101,7 +101,7 @@ impl Tail {
             let mut tail = locked(&self.0);
             tail.extend(&chunk[..count]);
             if let Some(excess @ 1..) = tail.len().checked_sub(STDERR_TAIL_BYTES) {
-                // Half a secret would not be recognised, so the cut falls between words.
+                // The text is cut between words, because masking would not recognise half of a secret.
                 let cut = tail
                     .iter()
                     .skip(excess)
@@ -176,7 +176,8 @@ impl Life {
 
 async fn write(mut stdin: ChildStdin, mut lines: mpsc::Receiver<Vec<u8>>) {
     while let Some(line) = lines.recv().await {
-        // A server that has closed its stdin is about to show why, by its exit.
+        // A write error is ignored. A server that closed its stdin is about to exit, and its exit gives the
+        // reason.
         let _ = stdin.write_all(&line).await;
     }
 }

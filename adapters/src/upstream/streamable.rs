@@ -1,4 +1,9 @@
-//! The HTTP under rmcp's streamable transport, which keeps the session and resumes its streams.
+//! The HTTP client behind rmcp's streamable HTTP transport.
+//!
+//! rmcp, the MCP library, tracks the session id and resumes broken event streams, and calls this client for
+//! each HTTP request. The client is our own so that requests go through `Endpoint`, which adds the configured
+//! headers and token, and responses go through `Inbound`, which keeps results as raw JSON. It also recognises
+//! the ways in which servers report an expired session, and tells rmcp of it.
 
 use std::{collections::HashMap, sync::Arc};
 
@@ -47,7 +52,8 @@ pub fn transport(
     endpoint: Arc<Endpoint>,
     inbound: Arc<Inbound>,
 ) -> StreamableHttpClientTransport<Streamable> {
-    // rmcp may log this address, and never dials it.
+    // rmcp gets only the origin, because it may log this URI and the full URL may hold a secret. Requests use
+    // the URL in `endpoint`.
     let mut config =
         StreamableHttpClientTransportConfig::with_uri(endpoint.url.origin().ascii_serialization());
     config.max_concurrent_requests = MAX_REQUESTS_AT_ONCE;
@@ -82,7 +88,8 @@ impl Streamable {
 
     fn events(&self, response: Response, answering: Option<Value>) -> Events {
         let inbound = self.inbound.clone();
-        // An event keeps its id even when its message goes round rmcp, since a stream resumes from that.
+        // `Inbound` handles notifications itself, which leaves their events with no data. Those events still
+        // go to rmcp, because it needs the last event id to resume the stream.
         let seal = move |event: Sse| Sse {
             data: event.data.and_then(|data| {
                 Some(inbound.frame(data.as_bytes(), answering.as_ref())?.to_string())
@@ -105,7 +112,8 @@ impl StreamableHttpClient for Streamable {
         protocol: Headers,
     ) -> Result<StreamableHttpPostResponse, Error> {
         let named = [("mcp-session-id", session.as_deref()), ("last-event-id", None)];
-        // rmcp gives up the session when this one is refused, and forgets why.
+        // If `notifications/initialized` is refused, rmcp closes the session and discards the error. So the
+        // error is saved in `Inbound`, to be reported as the reason.
         let ends_the_handshake = matches!(&message, JsonRpcMessage::Notification(sent) if matches!(sent.notification, ClientNotification::InitializedNotification(_)));
         let noted = |error: Error| {
             if let (Error::Client(refusal), true) = (&error, ends_the_handshake) {
@@ -125,7 +133,8 @@ impl StreamableHttpClient for Streamable {
                 Err(noted(failed(self.endpoint.unexpected(response).await)))
             };
         };
-        // The specification says 404 for a session that is gone; servers built on its examples say 400.
+        // The specification says 404 for an expired session. Servers built on its examples answer 400, which
+        // is handled below.
         if session.is_some() && status == StatusCode::NOT_FOUND {
             return Err(Error::SessionExpired);
         }
@@ -141,10 +150,12 @@ impl StreamableHttpClient for Streamable {
         let body = http::read_body(response, MAX_MESSAGE_BYTES).await.map_err(failed)?;
         let names_the_session =
             || String::from_utf8_lossy(&body).to_lowercase().contains("session");
-        // An HTTP refusal whose error has no id is about the connection, and is shown with its status.
+        // With a success status, an error with no id answers this request. With a failure status it is about
+        // the connection, so it is given no id and is reported with the HTTP status.
         let answering = if status.is_success() { json!(request.id) } else { Value::Null };
         let message = self.inbound.answer(&body, Some(&answering));
-        // These come from a call that was looked at, whose own argument may be named "session".
+        // These codes mean that the server processed the request. The word "session" in such an error may be
+        // the name of a tool's argument, so it is not taken as a sign of an expired session.
         let is_the_calls_fault = matches!(&message, Some(JsonRpcMessage::Error(error))
             if [ErrorCode::INVALID_PARAMS, ErrorCode::INTERNAL_ERROR].contains(&error.error.code));
         let may_be_gone = session.is_some() && status == StatusCode::BAD_REQUEST;

@@ -1,4 +1,9 @@
-//! Decides where a reply, a send, a reaction or an edit goes, or refuses it.
+//! Decides which chat a reply, a send, a reaction or an edit goes to.
+//!
+//! Several people's chats can share one session, but the Gateway stores only one route (channel, account and
+//! address) for it: that of the chat that was active last. A reply sent by that route could reach the wrong
+//! person. So a message's own chat is looked up in `Chats`, for incoming messages, or in `SentMessages`, for
+//! the bridge's own. If that chat is uncertain or outside the scope, the action is refused with the reason.
 
 use super::{
     Address, AnyMessageId, Author, ChannelMessageId, Conversation, Destination, IdempotencyKey,
@@ -28,15 +33,15 @@ pub fn no_such_message(id: &str) -> Problem {
     )
 }
 
-/// What a client's message id names.
+/// The result of looking up a message id that a client gave.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Named {
     Stored(Visible<Message>),
-    /// It is in no transcript, so it is taken as the channel's own id.
+    /// The id is treated as the channel's own message id, such as Telegram's, with no stored message for it.
     OnChannel(ChannelMessageId),
 }
 
-/// A view of what the bridge knows of chats.
+/// Borrows the parts of the bridge's state that are needed to choose a destination.
 #[derive(Debug, Clone, Copy)]
 pub struct Addressing<'a> {
     pub(super) scope: &'a Scope,
@@ -74,7 +79,8 @@ impl Addressing<'_> {
         })
     }
 
-    /// The session's stored route, as it was spelled before any send of ours.
+    /// The session's stored route. A send can make the Gateway rewrite the address in another form. If one of
+    /// ours did, and the new form matches no known chat, this returns the route that the send used.
     fn stored_chat<'s>(&'s self, session: &'s Session) -> Option<&'s Route> {
         let stored = session.route.as_ref()?;
         let is_known = self.chats.at(&session.key, stored).is_some();
@@ -95,7 +101,8 @@ impl Addressing<'_> {
         self.scope.admit(&key, Some(&channel), Conversation::new(session, route, name))
     }
 
-    /// Whether it is not known whom the session's route reaches.
+    /// Whether the session's route matches no known chat yet. Always false on a Gateway that records no
+    /// senders, since the chat cannot be learned there.
     pub fn lacks_chat(&self, session: &Session) -> bool {
         self.gateway_records_senders
             && self
@@ -103,7 +110,7 @@ impl Addressing<'_> {
                 .is_some_and(|route| self.chats.at(&session.key, route).is_none())
     }
 
-    /// Like `conversation`, with the reason if there is none.
+    /// Like `conversation`, but with an error that says why the session is not one.
     pub fn routed(&self, session: &Session) -> Result<Visible<Conversation>, Problem> {
         let key = self.session(session)?;
         self.conversation(session.clone()).ok_or_else(|| {
@@ -113,13 +120,14 @@ impl Addressing<'_> {
         })
     }
 
-    /// The session, if its present route is inside the scope.
+    /// The session's key, if the session and its current route are inside the scope.
     pub fn session(&self, session: &Session) -> Result<Visible<SessionKey>, Problem> {
         let (key, channel) = (&session.key, session.route.as_ref().map(|route| &*route.channel));
         self.scope.admit(key, channel, key.clone()).ok_or_else(|| conversation_not_found(key))
     }
 
-    /// Whether a look at the session might still tell this message's chat.
+    /// Whether this message's chat is still uncertain, and reading the session and its latest messages from
+    /// the Gateway (an inspection) might identify it.
     pub fn needs_inspection(&self, session: &SessionKey, named: &Named) -> bool {
         let Named::Stored(message) = named else { return false };
         session.holds_several_chats()
@@ -127,7 +135,8 @@ impl Addressing<'_> {
             && self.chats.of(session, message).is_none_or(|chat| !chat.is_certain())
     }
 
-    /// Chooses among the messages that have `id` on their channel. Two chats can use the same id.
+    /// Looks up `id` as a channel's own message id, in `recent` and in the bridge's sends. Two chats of one
+    /// session can use the same id, so an ambiguous one is refused.
     pub fn by_channel_id(
         &self,
         session: &Session,
@@ -152,7 +161,7 @@ impl Addressing<'_> {
         Ok(found.pop().filter(|_| ours.is_empty()).map_or(Named::OnChannel(id), Named::Stored))
     }
 
-    /// The chat that a message is in, whoever has written since.
+    /// The chat that a message belongs to, even if the session's route has since moved to another chat.
     pub fn chat_of(
         &self,
         session: &Session,
@@ -217,8 +226,8 @@ impl Addressing<'_> {
         })
     }
 
-    /// A message to react to, to edit or to quote. An id that is not known is looked for in the
-    /// session's present chat.
+    /// Locates a message to react to, to edit or to quote. An unknown channel id is assumed to be in the chat
+    /// that the session's route now points to.
     pub fn target(&self, session: &Session, named: &Named) -> Result<Target, Problem> {
         let id = self.channel_id(named)?;
         let (chat, author) = match (named, self.chat_of(session, named)) {
@@ -239,7 +248,8 @@ impl Addressing<'_> {
         Ok(Target { chat, id, author })
     }
 
-    /// The session's stored route, unless it is not the chat that the caller means.
+    /// The destination of a plain send, which is the session's stored route. It is refused if that is not the
+    /// `expected` address, or not the chat of the `quoted` message.
     pub fn send_to(
         &self,
         session: &Session,
@@ -255,7 +265,8 @@ impl Addressing<'_> {
             return self.destination(session, stored);
         }
         match (self.stored_chat(session).filter(|route| is_meant(route)), expected) {
-            // The earlier spelling is used, so the send reaches the chat that was meant in any case.
+            // An earlier send of ours made the Gateway rewrite the address. Using that send's address again
+            // reaches the intended chat even if the rewritten one is another chat's.
             (Some(route), _) => {
                 self.destination(session, Route { thread: stored.thread, ..route.clone() })
             }
@@ -269,7 +280,7 @@ impl Addressing<'_> {
         }
     }
 
-    /// The direct chat of a message's sender, by their id, which the Gateway takes as an address.
+    /// The direct chat of a message's sender, addressed as `channel:sender_id`, which the Gateway accepts.
     pub fn sender_of(&self, session: &Session, named: &Named) -> Option<Visible<Destination>> {
         let Named::Stored(message) = named else { return None };
         let (source, sender) = (message.source()?, message.person()?.id.as_ref()?);
@@ -277,17 +288,18 @@ impl Addressing<'_> {
         self.destination(session, Route { account: source.account.clone(), ..route }).ok()
     }
 
-    /// The cursor of the event of the Gateway's copy of this send.
+    /// The Gateway copies each send into a transcript. This is the queue cursor of that copy's event.
     pub fn cursor_of_copy(&self, send: &IdempotencyKey) -> Option<u64> {
         self.sent.get(send)?.cursor
     }
 
-    /// Whether the Gateway has announced its copy of this send.
+    /// Whether the event for the transcript's copy of this send has arrived.
     pub fn is_stored(&self, send: &IdempotencyKey) -> bool {
         self.sent.get(send).is_some_and(|sent| sent.stored_in.is_some())
     }
 
-    /// The session of the thread that a send opened. The inner `None` is a thread outside the scope.
+    /// The session of the thread that a send opened. It is `None` if the send is not known to have opened
+    /// one, and `Some(None)` if the thread is outside the scope.
     pub fn thread_opened_by(&self, send: &IdempotencyKey) -> Option<Option<Visible<SessionKey>>> {
         let sent = self.sent.get(send)?;
         let key = sent

@@ -1,12 +1,11 @@
-//! Which address belongs to which chat.
+//! Learns the address of each chat, so that a reply reaches the person who wrote the message.
 //!
-//! A stored message names its chat but not its address. A session has an address, but it is that of
-//! whoever wrote last, and a message that waited for a busy agent is announced with a later writer's.
-//! So an address is tied to a chat only on evidence:
-//!
-//! - It is certain when the Gateway's note of who set the route names this message's sender.
-//! - Where there is nothing to compare, it is presumed. It becomes certain once the session has been
-//!   idle, so that no writer can be waiting unseen, and nobody else could have set it.
+//! A stored message names its chat but not its address. A session's route has an address, but it is the last
+//! writer's, and a message that waited for a busy agent can be announced with a later writer's route. So a
+//! chat's address is certain at once only if the route's origin (the Gateway's record of who set it) names
+//! the message's sender, or the session is one person's. Otherwise it is presumed, and has a `Doubt`. It
+//! becomes certain once the agent has been idle, so that no message can still be waiting, and the transcript
+//! shows nothing else that could have set the route.
 
 use super::{
     AccountId, Author, Channel, ChatRef, Message, NativeChatId, Person, Route, RouteOrigin,
@@ -16,18 +15,20 @@ use crate::{Millis, recent::Recent};
 
 const MAX_CHATS: usize = 10_000;
 const MAX_OWNERS_CHATS: usize = 256;
-/// These always name the sender, so on them another name means another person.
+/// On these channels a route's origin always names the sender, so a different name means another person.
 const CHANNELS_THAT_NAME_SENDERS: [&str; 7] =
     ["discord", "imessage", "matrix", "signal", "slack", "telegram", "whatsapp"];
-/// One person can have two direct rooms here, so their name alone does not tell which has the route.
+/// On this channel one person can have two direct rooms, so the sender does not tell which room a route is
+/// for.
 const CHANNEL_WITH_SEVERAL_ROOMS: &str = "matrix";
 /// A message that was stored this long after it was written may have waited behind the agent.
 const WAITED_MS: Millis = 3_000;
-/// The agent looks idle for half a second between two waiting messages.
+/// How long the agent must be idle before a presumed address becomes certain. It also looks idle for half a
+/// second between two queued messages.
 const IDLE_NEEDED_MS: Millis = 2_000;
-/// A run's end updates its session a little after its last line.
+/// The end of an agent run updates the session up to this long after the run's last message.
 const RUN_END_LAG_MS: Millis = 5_000;
-/// A send's copy is stored a little after the send has moved the route.
+/// A send changes the session's route first, and its copy is stored in the transcript up to this long after.
 const COPY_LAG_MS: Millis = 2_000;
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
@@ -55,7 +56,7 @@ pub(super) struct Chat {
     pub native_chat: Option<NativeChatId>,
     pub name: Option<String>,
     pub is_direct: bool,
-    /// The Gateway named its sender as the one who set the route.
+    /// The route's origin named this chat's sender, or the session is one person's.
     is_named: bool,
     doubt: Option<Doubt>,
 }
@@ -65,7 +66,7 @@ impl Chat {
         self.doubt.is_none()
     }
 
-    /// Whether a message of `other` could have set the route that is taken for this chat's.
+    /// Whether a message in the chat `other` could have set the route that was recorded for this chat, `own`.
     fn has_rival(&self, own: &ChatKey, other: &ChatKey) -> bool {
         own.is_beside(other) && (!self.is_named || own.sender == other.sender)
     }
@@ -75,16 +76,16 @@ impl Chat {
 struct Doubt {
     written_at: Millis,
     stored_at: Millis,
-    /// When the route was last set, at the latest.
+    /// The latest time at which the presumed route can have been set.
     seen_at: Millis,
-    /// The transcript has been looked through up to here.
+    /// The transcript has been checked up to this time for other messages that could have set the route.
     checked_until: Millis,
-    /// The route is the session's stored one, and not that of the message's own event.
+    /// The route was read from the session later, and did not come with the message's own event.
     is_from_history: bool,
     idle_since: Option<Millis>,
 }
 
-/// How a session's route relates to a message.
+/// When a session's route was seen, relative to a message. The later it was, the weaker it is as evidence.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Sighting {
     /// It came with the message's own event.
@@ -107,9 +108,9 @@ pub(super) struct OwnersMessage<'a> {
 #[derive(Debug, Default)]
 pub(super) struct Chats {
     known: Recent<ChatKey, Chat, MAX_CHATS>,
-    /// When the owner last wrote in each, and to which account.
+    /// For each chat of the owner's, when they last wrote in it and to which of the bot's accounts.
     owners: Recent<ChatKey, (Millis, Option<AccountId>), MAX_OWNERS_CHATS>,
-    /// How many are presumed, at most.
+    /// An upper bound on the number of presumed chats, so that the search for them can be skipped at zero.
     doubts: usize,
 }
 
@@ -126,7 +127,7 @@ impl Chats {
             .map(|found| found.1)
     }
 
-    /// The chats outside groups' sessions that the owner has written from, the latest first.
+    /// The chats that the owner has written from, latest first. Group sessions are left out.
     pub fn owners_messages(&self) -> Vec<OwnersMessage<'_>> {
         let mut all =
             Vec::from_iter(self.owners.iter().map(|(key, (time, account))| OwnersMessage {
@@ -168,7 +169,7 @@ impl Chats {
         {
             self.doubts += usize::from(!chat.is_certain());
             if chat.is_certain() && session.key.holds_several_chats() {
-                // Two chats cannot have one address, and this one has the better claim.
+                // Two chats cannot share an address. This one is certain, so any other with it is forgotten.
                 self.known
                     .retain(|other, known| !other.is_beside(&key) || known.route != chat.route);
             }
@@ -187,7 +188,7 @@ impl Chats {
         }
     }
 
-    /// Forgets each presumption that this chat's event speaks against.
+    /// Forgets the addresses that a new live message in the chat `key` contradicts or makes ambiguous.
     fn revoke(&mut self, key: &ChatKey, session: &Session) {
         let Some(route) = session.route.as_ref().filter(|route| route.channel == key.channel)
         else {
@@ -251,7 +252,8 @@ impl Chats {
         })
     }
 
-    /// For a route whose origin does not name this chat's sender.
+    /// Whether the route seems to belong to another chat: its origin names another person, or another known
+    /// chat has it. Used only when the origin does not name this chat's sender.
     fn is_anothers(&self, key: &ChatKey, route: &Route, origin: &RouteOrigin) -> bool {
         let beside = || self.known.iter().filter(|(other, _)| other.is_beside(key));
         let names_senders = CHANNELS_THAT_NAME_SENDERS.contains(&&*key.channel)
@@ -265,9 +267,11 @@ impl Chats {
             })
     }
 
-    /// Learns from a session and the end of its transcript, which was read after the session.
+    /// Learns addresses from a session and its latest messages, and checks the presumed ones again. `tail`
+    /// must have been read after `session`, so that it has any message that set the route.
     pub fn study(&mut self, session: &Session, tail: &[Message], now: Millis) {
-        // A chat command moves the route and updates the session, but is not stored.
+        // A chat command changes the route and the session's update time, but is not stored. So an update
+        // well after the last message means that someone else may have set the route.
         let last_stored = tail.last().and_then(|last| last.recorded_at).unwrap_or_default();
         let is_untouched = session.updated_at <= Some(last_stored.saturating_add(RUN_END_LAG_MS));
         let mut sighting = if is_untouched { Sighting::Latest } else { Sighting::Later };
@@ -295,7 +299,8 @@ fn is_same_sender(a: &Person, b: &Person) -> bool {
     a.id == b.id && channel(a) == channel(b)
 }
 
-/// Moves a presumed chat towards certainty, and says whether to keep it.
+/// Checks a presumed address against the latest messages. Returns false if it can no longer be trusted.
+/// Otherwise it becomes certain once the agent has been idle for `IDLE_NEEDED_MS`.
 fn settle(
     key: &ChatKey,
     chat: &mut Chat,

@@ -1,4 +1,8 @@
-//! Which messages were delivered, so that a repeat is dropped and an outage can be made good.
+//! Remembers which messages the bridge has delivered, so that it repeats none and can find those it missed.
+//!
+//! The Gateway does not replay the events that were lost in an outage. The bridge reads the end of each
+//! changed transcript instead, which is called catch-up, and so sees some messages twice. The ledger keeps a
+//! hash of each recent message to drop the repeats, and a timestamp that tells catch-up how far back to read.
 
 use std::{
     collections::{HashMap, HashSet, VecDeque},
@@ -10,25 +14,28 @@ use crate::Millis;
 
 const MAX_REMEMBERED: usize = 10_000;
 const MAX_RECENT_SESSIONS: usize = 10_000;
-/// The Gateway announces a message some time after it stores it, so catch-up looks this far behind
-/// the last thing heard.
+/// The Gateway sends a message's event some time after it stores the message. So catch-up starts this long
+/// before `heard_until`, to find messages whose events were still to come.
 const ANNOUNCEMENT_LAG_MS: Millis = 60_000;
 
-/// What the end of a transcript holds that was not delivered.
+/// The undelivered messages that catch-up found among a session's latest messages.
 #[derive(Debug, PartialEq, Eq)]
 pub(super) struct Missed {
-    /// The messages' places in the part of the transcript that was looked through.
+    /// Their indexes in the slice that was given to `Ledger::missed`.
     pub places: Vec<usize>,
-    /// That part reaches back to a delivered or an old message, so nothing earlier can be missing.
+    /// The slice has a message that was delivered or is older than the catch-up's start, so there is no need
+    /// to read further back.
     pub is_complete: bool,
-    /// A reset hides whatever came before it.
+    /// The session was reset in the undelivered part. The Gateway shows no history from before a reset.
     pub crosses_reset: bool,
-    /// Some of this session's messages were delivered, so its transcript should hold one.
+    /// A message of this session was delivered earlier. If the transcript no longer has it, that suggests a
+    /// reset.
     pub was_heard: bool,
 }
 
 impl Missed {
-    /// Why some messages may be beyond reach. `has_older` says that more of the transcript exists.
+    /// The reason to give the client if some missed messages may not have been found. `has_older` says that
+    /// the transcript has older pages that were not read.
     pub fn shortfall(&self, has_older: bool) -> Option<&'static str> {
         if !self.is_complete && has_older {
             Some("more were missed than catch-up reads")
@@ -40,12 +47,13 @@ impl Missed {
     }
 }
 
-/// All times here are the Gateway's, so the two clocks need not agree.
+/// All times here are by the Gateway's clock, so this machine's clock need not agree with it.
 #[derive(Debug, Default)]
 pub(super) struct Ledger {
     delivered: HashSet<u64>,
     order: VecDeque<(u64, Millis)>,
-    /// Anything older is history, or was delivered and forgotten.
+    /// Catch-up never goes back before this. Older messages either predate the first connection, or were
+    /// delivered and have since been evicted from `delivered`.
     earliest: Option<Millis>,
     heard_until: Millis,
     recent_sessions: HashMap<SessionKey, Millis>,
@@ -61,7 +69,7 @@ fn identity(session_key: &SessionKey, message: &Message) -> u64 {
 }
 
 impl Ledger {
-    /// Goes on from where another process stopped.
+    /// Rebuilds the ledger from the bookmark that an earlier process saved.
     pub fn resume(bookmark: &super::Bookmark) -> Self {
         let mut ledger = Self::default();
         ledger.heard(bookmark.since);
@@ -78,19 +86,20 @@ impl Ledger {
         ledger
     }
 
-    /// Notes that everything up to `time` has been delivered. What came before the first call
-    /// is history, and is never delivered.
+    /// Notes that the bridge has received the Gateway's events up to `time`. The first call also sets the
+    /// starting point: catch-up never delivers a message from before it.
     pub fn heard(&mut self, time: Millis) {
         self.earliest.get_or_insert(time);
         self.heard_until = self.heard_until.max(time);
     }
 
-    /// How far back catch-up must look. There is none before the first connection.
+    /// The time from which catch-up must read. It is `None` until a starting point has been set.
     pub fn catch_up_from(&self) -> Option<Millis> {
         Some(self.earliest?.max(self.heard_until.saturating_sub(ANNOUNCEMENT_LAG_MS)))
     }
 
-    /// Sessions that had a message lately. One whose run was cut short may not count as updated.
+    /// The sessions with a delivered message at or after `time`. Catch-up reads these whatever their update
+    /// time, because an interrupted agent run can add messages without changing that time.
     pub fn sessions_heard_since(&self, time: Millis) -> Vec<SessionKey> {
         let recent = self.recent_sessions.iter().filter(|(_, heard)| **heard >= time);
         let mut keys: Vec<_> = recent.map(|(key, _)| key.clone()).collect();
@@ -98,7 +107,7 @@ impl Ledger {
         keys
     }
 
-    /// Whether the message is new.
+    /// Records the message as delivered. Returns false if it was recorded already.
     pub fn record(&mut self, key: &SessionKey, message: &Message) -> bool {
         let identity = identity(key, message);
         if !self.delivered.insert(identity) {
@@ -123,7 +132,8 @@ impl Ledger {
         true
     }
 
-    /// Looks through `transcript_end`, oldest first, for what was missed since `since`.
+    /// Finds the undelivered messages stored at or after `since`. `transcript_end` holds the session's latest
+    /// messages, oldest first.
     pub fn missed(
         &self,
         session_key: &SessionKey,
@@ -133,7 +143,8 @@ impl Ledger {
         let is_delivered =
             |message: &Message| self.delivered.contains(&identity(session_key, message));
         let is_old = |message: &Message| message.recorded_at.is_some_and(|time| time < since);
-        // A session's messages are announced in order, so all before a delivered one are settled.
+        // A session's events come in order, so nothing before its last delivered message can have been
+        // missed.
         let settled = transcript_end
             .iter()
             .rposition(is_delivered)

@@ -102,7 +102,7 @@ pub struct Run {
 
 const ASK_LINE: &str = "An MCP client asks you this, and your answer goes only to it:";
 
-/// After a line of ours, a question can be neither a command nor a verdict.
+/// Puts a fixed line before the text, so that it cannot be read as a chat command or a permission verdict.
 pub fn question_for_agent(text: &str) -> String {
     format!("{ASK_LINE}\n{text}")
 }

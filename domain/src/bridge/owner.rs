@@ -1,11 +1,12 @@
-//! Finds the owner's direct chat.
+//! Finds the owner's direct chat. It is the one that `--permission-chat` names, or else the one that the
+//! owner last wrote from, or else an entry of `commands.ownerAllowFrom`.
 
 use super::{
     Addressing, BridgeOptions, Channel, Destination, Route, SenderId, Session, SessionKey, Visible,
 };
 use crate::{Millis, Problem};
 
-/// Prefixes of an entry that name no channel.
+/// Prefixes in `commands.ownerAllowFrom` that give the kind of id, and are not channel names.
 const KINDS_OF_ID: [&str; 3] = ["user", "uuid", "tg"];
 
 /// One entry of `commands.ownerAllowFrom`, as in `telegram:1001`.
@@ -26,7 +27,8 @@ impl ListedOwner {
         Some(Route::new(self.channel()?, &*self.0))
     }
 
-    /// People spell an id in several ways, and the Gateway has already said that this is the owner.
+    /// Whether this entry could mean the sender. The match is loose, because an id can be written in several
+    /// ways and the Gateway has already marked the sender as the owner.
     fn may_name(&self, channel: &Channel, sender: Option<&SenderId>) -> bool {
         let entry = self.0.trim().trim_end_matches('>').to_lowercase();
         let names = |sender: &SenderId| {
@@ -44,7 +46,7 @@ impl ListedOwner {
 pub(super) struct Owner {
     /// The session that `--permission-chat` names, once it has been found.
     pub named_chat: Option<Session>,
-    /// `None` until it has been read.
+    /// The entries of `commands.ownerAllowFrom`, or `None` until they have been read.
     pub listed: Option<Vec<ListedOwner>>,
 }
 
@@ -72,7 +74,7 @@ impl Owner {
         })
     }
 
-    /// Like `chat`, where an answer must also be known to be the owner's.
+    /// Like `chat`, but fails if the bridge could not verify that an answer came from the owner.
     pub fn chat_for_questions(
         &self,
         options: &BridgeOptions,
@@ -88,8 +90,8 @@ impl Owner {
         self.chat(options, known)
     }
 
-    /// The direct chat inside the scope that the owner last wrote from, and when. An old message keeps
-    /// its mark, so its sender must still be listed.
+    /// The direct chat inside the scope that the owner last wrote from, and when. Old messages stay marked as
+    /// the owner's after the config changes, so the sender is also checked against the current list.
     pub fn latest_chat(&self, known: Addressing<'_>) -> Option<(Visible<Destination>, Millis)> {
         let listed = self.listed.as_deref().unwrap_or_default();
         known.chats.owners_messages().into_iter().find_map(|wrote| {

@@ -1,4 +1,7 @@
-//! The pushes that clients have still to read. Each client reads from a position of its own.
+//! Buffers pushes, the notifications for Claude Code's channel, until each client has read them.
+//!
+//! A push is a chat message or a verdict, which is the owner's answer to a permission prompt. All clients
+//! share one log, and each has its own position in it, so a slow client does not delay the others.
 
 use std::{collections::VecDeque, sync::Arc};
 
@@ -7,9 +10,9 @@ use serde::Serialize;
 use super::{Push, question::MAX_OPEN_QUESTIONS};
 
 const MAX_BYTES: usize = 32 << 20;
-/// What was read is kept for a client whose stream broke before it arrived.
+/// This many chat messages are kept after a client has taken them, to send again if its stream broke.
 const MAX_KEPT_AFTER_READING: usize = 2_000;
-/// Four times as many as can be asked for at once.
+/// Four times the number of permission prompts that can be open at once.
 const MAX_VERDICTS: usize = 4 * MAX_OPEN_QUESTIONS;
 const BATCH: usize = 64;
 const BATCH_BYTES: usize = 256 << 10;
@@ -21,7 +24,7 @@ pub struct PushPosition {
     pub verdicts: u64,
 }
 
-/// A push, and where its reader stands once it has been read.
+/// A push, with the reader's position just after it.
 pub type NumberedPush = (PushPosition, Arc<Push>);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -37,7 +40,8 @@ pub struct PushCounts {
 struct Reader {
     id: ReaderId,
     position: PushPosition,
-    /// Where its present stream started. It can resume only if it has streams.
+    /// The position at which its current HTTP stream started. `None` if it has opened none, and so cannot
+    /// resume.
     stream_start: Option<PushPosition>,
     /// Its client is known to act on pushes, so one that was written counts as delivered.
     is_heeded: bool,
@@ -47,8 +51,8 @@ struct Reader {
     dropped: u64,
 }
 
-/// When it is full the oldest chat message goes, and each client that had not read it is told.
-/// Verdicts are kept apart, so that no flood of chat can push one out.
+/// When the log is full, the oldest chat message is dropped, and each client that had not read it is told.
+/// Verdicts have their own queue, so that a flood of chat messages cannot evict one.
 #[derive(Debug)]
 pub struct PushLog {
     max_bytes: usize,
@@ -128,7 +132,7 @@ impl PushLog {
         self.trim();
     }
 
-    /// A client has opened a stream, and may have said how far it read the last one.
+    /// Sets the position at which a client's new stream starts, from what the client says it received.
     pub fn open_stream(&mut self, id: ReaderId, read: StreamStart) {
         let Some(reader) = self.readers.iter_mut().find(|reader| reader.id == id) else { return };
         let (given, last_start) = (reader.position, reader.stream_start.unwrap_or(reader.position));
@@ -138,7 +142,9 @@ impl PushLog {
                 verdicts: read.verdicts.min(given.verdicts),
             },
             StreamStart::NothingRead => last_start,
-            // A verdict does no harm twice, but a chat message would be answered twice.
+            // The last stream's pushes may or may not have arrived. Verdicts are sent again, which is
+            // harmless. Chat messages could be answered twice, so the client is only told how many are
+            // unconfirmed.
             StreamStart::Unknown => {
                 reader.unconfirmed += given.chats - last_start.chats;
                 PushPosition { verdicts: last_start.verdicts, ..given }
@@ -191,7 +197,7 @@ impl PushLog {
             .for_each(|reader| reader.is_heeded = true);
     }
 
-    /// The events whose pushes were given to this reader since the last call, if its client acts on them.
+    /// The cursors of the events pushed to this reader since the last call, if its client acts on pushes.
     pub(super) fn take_heeded(&mut self, id: ReaderId) -> Option<std::ops::RangeInclusive<u64>> {
         let reader = self.readers.iter_mut().find(|reader| reader.id == id && reader.is_heeded)?;
         reader.given.take().map(|(first, last)| first..=last)

@@ -174,7 +174,7 @@ impl EventQueue {
         let (mut events, mut bytes, mut has_more) = (Vec::new(), 0, false);
         for (event, cursor) in self.after(after).filter(|(event, _)| filter.matches(event)) {
             bytes += event.size();
-            // The first always goes, or a large one could never be read.
+            // The first event is returned whatever its size, or a large one could never be read.
             has_more = events.len() == limit || (bytes > MAX_ANSWER_BYTES && !events.is_empty());
             if has_more {
                 break;
@@ -220,7 +220,8 @@ impl EventQueue {
 pub struct EventWait {
     asked: u64,
     filter: EventFilter,
-    /// Moving on spares a rescan, and a gap over evicted events that did not match anyway.
+    /// The newest cursor already checked. Starting there avoids a rescan, and avoids reporting a gap for
+    /// evicted events that did not match anyway.
     looked_until: Option<u64>,
 }
 

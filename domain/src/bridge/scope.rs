@@ -1,7 +1,7 @@
-//! The gate for `--channel` and `--conversation`.
+//! Enforces `--channel` and `--conversation`, which limit what clients can see and act on.
 //!
-//! Only this file makes a [`Visible`]. Conversations, messages, approvals and events can be written
-//! as JSON only inside one, and the Gateway is asked to act only on one.
+//! Only this file can construct a [`Visible`]. Conversations, messages, approvals and events can be
+//! serialized only inside one, and actions on the Gateway take one, so the compiler catches a missing check.
 
 use std::ops::Deref;
 
@@ -10,7 +10,8 @@ use super::{
 };
 use crate::{Problem, tool::glob_matches};
 
-/// An empty list confines nothing. With both, a conversation must match both.
+/// The glob patterns of the two flags. An empty list sets no limit. With both, a conversation must match
+/// both.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Scope {
     pub channels: Vec<String>,
@@ -30,7 +31,8 @@ impl<T> Deref for Visible<T> {
 }
 
 impl<T> Visible<T> {
-    /// For something that is made from this alone, or that is the Gateway's answer about it.
+    /// Wraps a value with no new check. Use it only for a value that is computed from this one alone, or that
+    /// is the Gateway's answer about it.
     pub(super) fn derive<U>(&self, make: impl FnOnce(&T) -> U) -> Visible<U> {
         Visible(make(&self.0))
     }
@@ -40,9 +42,9 @@ impl<T> Visible<T> {
     }
 }
 
-/// What can be put to the gate.
+/// A type that `Scope::admit` can check.
 pub(super) trait Scoped {
-    /// Removes whatever may tell of another channel in the same session.
+    /// Removes the fields that could reveal content from another channel of the same session.
     fn hide_other_channels(&mut self) {}
 }
 
@@ -82,7 +84,7 @@ impl Scope {
             || self.conversations.iter().any(|pattern| glob_matches(pattern, key))
     }
 
-    /// Some of this session's messages may be inside, and others outside.
+    /// Whether the session can mix channels under `--channel`, so that each message needs its own check.
     pub fn divides(&self, key: &SessionKey) -> bool {
         !self.channels.is_empty() && key.holds_several_chats()
     }
@@ -92,7 +94,7 @@ impl Scope {
         self.has_key(key) && (self.divides(key) || self.has_channel(key.only_channel()))
     }
 
-    /// Lets `item` through if it is from inside. A channel that is not known is outside `--channel`.
+    /// Returns `item` if its session and channel are inside the scope. An unknown channel fails `--channel`.
     pub(super) fn admit<T: Scoped>(
         &self,
         key: &SessionKey,
@@ -118,7 +120,8 @@ impl Scope {
         (!self.is_confined()).then_some(Visible(item))
     }
 
-    /// The bridge's own events hold nothing from any chat.
+    /// Admits the events that the bridge makes itself, which hold no chat content. A gap that names a session
+    /// is admitted only if that session may be inside the scope.
     pub(super) fn admit_own(&self, event: Event) -> Option<Visible<Event>> {
         let is_inside = match &event {
             Event::PermissionRequested(_) => true,

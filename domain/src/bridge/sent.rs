@@ -1,4 +1,7 @@
-//! What this bridge sent. A transcript's copy of it has neither its chat nor the channel's id.
+//! Remembers the messages that this bridge sent.
+//!
+//! The Gateway stores a copy of each send in a transcript, but without its chat or the channel's message id.
+//! Replies, reactions and edits need those, so they are kept here under the send's idempotency key.
 
 use super::{
     Address, Author, ChannelMessageId, Destination, IdempotencyKey, Message, MessageEvent,
@@ -12,11 +15,11 @@ const MAX_REMEMBERED: usize = 1_000;
 pub(super) struct SentMessage {
     pub to: Destination,
     pub channel_id: Option<ChannelMessageId>,
-    /// The session that got the copy. Quoting can open a thread, which has its own.
+    /// The session whose transcript got the copy. A quote can open a thread, which has its own session.
     pub stored_in: Option<SessionKey>,
-    /// Of the copy's event.
+    /// The queue cursor of the copy's event.
     pub cursor: Option<u64>,
-    /// How the Gateway spelled the session's address afterwards.
+    /// The session's address after the send. The Gateway may store it in another form than the send used.
     respelled: Option<Address>,
 }
 
@@ -24,7 +27,7 @@ pub(super) struct SentMessage {
 pub(super) struct SentMessages(Recent<IdempotencyKey, SentMessage, MAX_REMEMBERED>);
 
 impl SentMessages {
-    /// Called before the send, since its copy can be announced before it is answered.
+    /// Call this before sending, since the copy's event can arrive before the Gateway's response.
     pub fn sending(&mut self, outgoing: &Outgoing) {
         let to = Destination::clone(&outgoing.to);
         self.0.insert(
@@ -65,7 +68,7 @@ impl SentMessages {
         }
     }
 
-    /// Those in this session, newest first.
+    /// The sends that were addressed to this session or stored in it, newest first.
     pub fn in_session(&self, session: &SessionKey) -> impl Iterator<Item = &SentMessage> {
         let all = self.0.iter().map(|(_, sent)| sent);
         all.filter(move |sent| {
@@ -73,7 +76,7 @@ impl SentMessages {
         })
     }
 
-    /// The route of a send of ours, after which the Gateway spelled the address as `stored` has it.
+    /// If one of our sends left the session with the address in `stored`, returns the route that it used.
     pub fn before_respelling(&self, session: &SessionKey, stored: &Route) -> Option<&Route> {
         let mut ours = self.in_session(session);
         let found = ours.find(|sent| {

@@ -117,7 +117,7 @@ impl TranscriptReader {
         let id = message.id.clone();
         if let Some(visible) = known.scope.admit(&self.key, channel, message) {
             self.bytes += visible.raw.size();
-            // The first always goes, or a large one could never be read.
+            // The first message is returned whatever its size, or a large one could never be read.
             if self.found.len() == self.limit
                 || (self.bytes > MAX_ANSWER_BYTES && !self.found.is_empty())
             {

@@ -103,7 +103,8 @@ fn is_named_in(policy: &Value, start: &str) -> bool {
     }
 }
 
-/// Through the hub a tool has another name, which no rule of OpenClaw's about the old one would bind.
+/// Why a server must stay outside the hub, if it must. For example, the hub renames tools, so OpenClaw's
+/// rules about the old names would no longer apply.
 fn reason_to_leave(entry: &Value, prefix: &str, policy: &Value) -> Option<&'static str> {
     match () {
         () if entry["oauth"]["identity"] == "per-requester" => {

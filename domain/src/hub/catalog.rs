@@ -21,7 +21,7 @@ pub struct ToolRoute {
     pub tool: ListedTool,
 }
 
-/// Servers are known by their place in the list that it was made from.
+/// The merged lists. A server is identified by its index in the list given to `Catalog::new`.
 #[derive(Debug, Default)]
 pub struct Catalog {
     pub tools: Vec<Value>,
@@ -29,7 +29,7 @@ pub struct Catalog {
     pub templates: Vec<Value>,
     pub prompts: Vec<Value>,
     tool_routes: HashMap<String, ToolRoute>,
-    /// The tools that views call, by their own names. A name that two servers have leads nowhere.
+    /// The tools that views call, by their own names. A name that two servers share maps to `None`.
     view_routes: BTreeMap<String, Option<ToolRoute>>,
     prompt_routes: HashMap<String, (usize, String)>,
     uri_owners: HashMap<String, usize>,

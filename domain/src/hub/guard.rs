@@ -31,7 +31,7 @@ impl ListenGuard {
         find_token: impl FnOnce(&str) -> Option<Token>,
     ) -> Result<Principal, (u16, &'static str)> {
         let host = host.filter(|host| !host.contains(['@', '/'])).unwrap_or_default();
-        // A page can point a name of its own at this machine, but it cannot forge an address.
+        // Unknown host names are refused to stop DNS rebinding. An IP address cannot be rebound.
         let is_known = Url::parse(&format!("http://{host}")).is_ok_and(|url| match url.host() {
             Some(Host::Domain(name)) => {
                 name == "localhost"

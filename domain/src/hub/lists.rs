@@ -1,4 +1,5 @@
-//! What one server lists: as it said it, which is remembered on disk, and as the hub offers it.
+//! One server's lists in two forms: as the server sent them, which is cached on disk, and as the hub offers
+//! them.
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -80,7 +81,7 @@ impl RawLists {
         started
     }
 
-    /// Whether a server that shook hands so is this very hub, or one that it started.
+    /// Whether the server's handshake shows that it is this hub itself, or a hub that this one started.
     pub fn leads_back(info: &ServerInfo, own_id: &str) -> bool {
         let id = &info.capabilities["experimental"][HUB_MARKER]["id"];
         id == own_id || id == NESTED_HUB_ID

@@ -40,7 +40,7 @@ pub const HUB_MARKER: &str = "clawmcp/hub";
 pub const NESTED_HUB_ID: &str = "nested";
 const DEFAULT_IDLE_LIMIT: Duration = Duration::from_secs(600);
 
-/// What OpenClaw's file has no place for.
+/// The hub's settings that OpenClaw's config file has no key for.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct HubSettings {

@@ -9,8 +9,8 @@ use super::ListKind;
 const MAX_BYTES: usize = 1 << 20;
 const MAX_MESSAGES: usize = 1_024;
 
-/// A change is only noted, so it takes no room and is never lost. Log messages and progress are
-/// bounded by their bytes, and later ones are dropped.
+/// Repeated change notifications are merged, so they take little room and are never dropped. Log messages and
+/// progress have a byte limit, past which new ones are dropped.
 #[derive(Debug, Default)]
 pub struct Outbox {
     changed_lists: BTreeSet<&'static str>,

@@ -19,11 +19,13 @@ impl Grant {
         self.servers.is_empty() || self.servers.iter().any(|server| server == name)
     }
 
-    /// A glob with `__` in it is for the hub's name of a tool, and any other for the server's own. A
-    /// server can thus not get into another's grant by how it names its tools.
+    /// A glob with `__` is matched against the hub's name for a tool (`server__tool`), and any other against
+    /// the server's own name for it. So a server cannot match a glob meant for another by how it names its
+    /// tools.
     pub fn allows_tool(&self, route: &ToolRoute) -> bool {
         let matches = |glob: &String| {
-            // A tool that reads resources or prompts would lead round `allows_more_than_tools`.
+            // A wildcard never matches the tools that read resources or prompts, since those would bypass
+            // `allows_more_than_tools`.
             (route.tool.utility.is_none() || !glob.contains('*'))
                 && glob_matches(
                     glob,
@@ -44,12 +46,12 @@ impl Grant {
         [listed("servers", &self.servers), listed("tools", &self.tools), limit.into()]
     }
 
-    /// Every tool of its servers, that is.
+    /// Whether it allows every tool of the servers that it allows.
     pub fn allows_every_tool(&self) -> bool {
         self.tools.is_empty() && !self.read_only
     }
 
-    /// Resources and prompts. A grant that names tools gives only those.
+    /// Whether it allows resources and prompts. A grant that names tools allows only those tools.
     pub fn allows_more_than_tools(&self) -> bool {
         self.tools.is_empty()
     }
@@ -63,7 +65,8 @@ pub struct ConfirmRule {
 }
 
 impl ConfirmRule {
-    /// Either of a tool's names may match, since a question too many does no harm.
+    /// Whether a call must wait for the owner's confirmation. A glob may match the hub's name for the tool or
+    /// the server's, since an extra confirmation does no harm.
     pub fn holds(&self, route: &ToolRoute) -> bool {
         let matches =
             |glob: &String| glob_matches(glob, &route.name) || glob_matches(glob, &route.tool.name);

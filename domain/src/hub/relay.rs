@@ -1,7 +1,8 @@
-//! What a front remembers of its client's session, so that it can carry on with another hub.
+//! What a front remembers of its client's session, so that it can replay it to a new hub. A front is the
+//! process that relays one client's messages to the shared background hub.
 //!
-//! Lines pass through unchanged. Only a server's questions get new ids, because each hub counts from
-//! zero and a late answer must not be taken for the answer to another hub's question.
+//! Lines pass through unchanged. Only a server's requests to the client get new ids, because each hub counts
+//! from zero and a late answer must not be taken for the answer to another hub's request.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -15,7 +16,7 @@ use crate::Problem;
 const MAX_OUTSTANDING: usize = 4_096;
 const MAX_SUBSCRIPTIONS: usize = 4_096;
 const MAX_REPEATED_BYTES: usize = 16 << 10;
-/// A request that keeps outliving its hub may be what ends it.
+/// A request is sent again at most this many times, since it may be what crashes the hub.
 const MAX_REPEATS: u8 = 3;
 const REPLAY_ID: &str = "clawmcp/replay";
 const CANCELLED: &str = "notifications/cancelled";
@@ -23,7 +24,7 @@ const INTERNAL_ERROR: i32 = -32603;
 
 type Line = Vec<u8>;
 
-/// A hub that keeps dying is not started for ever on behalf of a client that asks nothing.
+/// Limits how often a crashing hub is restarted for a client that sends no requests.
 const MAX_UNASKED_HUBS: u8 = 5;
 
 /// What a hub tells its fronts before it ends.
@@ -235,7 +236,8 @@ impl Relay {
             .collect()
     }
 
-    /// The lines that bring a new hub to where the last one was, and those that tell the client of it.
+    /// Returns the lines that replay the session to a new hub, and the list-changed notifications for the
+    /// client.
     pub fn resume(&mut self) -> (Vec<Line>, Vec<Line>) {
         (self.farewell, self.unasked_hubs) = (None, self.unasked_hubs.saturating_add(1));
         let mut ids = (0..).map(|number| format!("{REPLAY_ID}-{number}"));

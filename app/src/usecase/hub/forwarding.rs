@@ -92,8 +92,8 @@ fn late(server: &Server, what: &str, flag: &str) -> Problem {
     .of_kind(ProblemKind::TimedOut)
 }
 
-/// Gives what must be held for as long as the call runs. A client that is not reading its results takes
-/// no turn, so it holds up nobody else.
+/// Waits for the call's turn, and returns the lock guards to hold while it runs. A client that is not reading
+/// its results waits before it takes the shared lock, so that it does not block other clients.
 async fn take_turn<'a>(
     member: &'a Member,
     server: &Server,
@@ -134,7 +134,8 @@ impl Session {
         })?;
         let upstream = supervisor.upstream().await.map_err(not_sent)?;
 
-        // From the first sign of life on, the connection's own timeout applies, which progress renews.
+        // `deadline` applies only until the server reports progress or asks a question. After that the
+        // connection's own timeout applies, which each progress report resets.
         let watched = Arc::new(WatchedCaller {
             caller: caller.clone(),
             client: self.client.clone(),
@@ -175,7 +176,8 @@ impl Session {
             in_flight.lingers = None;
             return outcome;
         }
-        // If that call ended the server, the next one must find it restarting.
+        // Yields so that the supervisor can notice if the server has exited, before the next call takes its
+        // turn.
         tokio::task::yield_now().await;
         // An HTTP server does not say when it has gone. Listing its tools again finds out.
         if server.http().is_some() {
@@ -185,7 +187,8 @@ impl Session {
     }
 }
 
-/// A caller that notes signs of life, and is asked only what it has declared.
+/// Wraps a caller to record whether the server has reported progress or asked a question. It refuses requests
+/// that the client has not declared a capability for.
 struct WatchedCaller {
     caller: Arc<dyn Caller>,
     client: ClientProfile,

@@ -19,7 +19,7 @@ use crate::usecase::{
     servers::Servers,
 };
 
-/// A server that ran this long starts its backoff afresh.
+/// The restart backoff is reset after a server has run this long.
 const STEADY_AFTER: Duration = Duration::from_secs(30);
 /// A server that keeps announcing changes is not listed more often than this.
 const LEAST_BETWEEN_LISTS: Duration = Duration::from_millis(100);
@@ -41,7 +41,7 @@ impl Supervisor {
         hub_id: String,
         copies: Vec<Arc<Self>>,
     ) {
-        // Two copies may want one port or one file.
+        // The old process must end first, since both may need the same port or file.
         for old in copies.into_iter().filter(|old| old.is_stopping()) {
             old.stopped.wait().await;
         }
@@ -167,7 +167,7 @@ impl Lifecycle<'_> {
         Some(RawLists::key(self.server, &self.supervisor.launch.capabilities, &login))
     }
 
-    /// With remembered lists, it does not start until it is needed.
+    /// Loads the server's lists from the disk cache, so that it need not start until it is used.
     async fn recall(&self) {
         let Some(raw) =
             self.key().await.and_then(|key| self.servers.documents.remembered_lists(&key))
@@ -184,10 +184,11 @@ impl Lifecycle<'_> {
         let is_wanted =
             self.supervisor.state.borrow().is_wanted || !self.supervisor.subscribed().is_empty();
         let resting = if raw.is_a_hub { Phase::Skipped } else { Phase::Idle };
-        // With no tool, nothing would ever start it and find that it has some by now.
+        // A server with no cached tools is started now. No call would ever start it, so tools that it has
+        // gained would never be found.
         let can_be_started =
             raw.is_a_hub || raw.get(ListKind::Tools).is_some_and(|tools| !tools.is_empty());
-        // Whoever wants it started also wants the lists that it has now.
+        // If a start was already requested, the cache is skipped so that clients get the current lists.
         if !is_wanted && can_be_started {
             self.supervisor.enter(Some(resting), Some(raw));
         }
@@ -288,7 +289,8 @@ impl Lifecycle<'_> {
         self.supervisor.enter(None, Some(raw));
     }
 
-    /// A server that cannot list its tools any more has gone, which is how that shows over HTTP.
+    /// Lists the tools again after each change. A failure counts as the server's end, since that is the only
+    /// sign that an HTTP server has gone.
     async fn follow_tools(&self, upstream: &dyn Upstream) -> Problem {
         loop {
             self.remember().await;

@@ -159,7 +159,7 @@ impl Hub {
         for session in self.sessions.all() {
             has_changed |= session.read_variables().await;
         }
-        // No server starts before the sweep has stopped the one that it replaces, as nothing here waits.
+        // Nothing below awaits, so the sweep stops each replaced server before its replacement can start.
         let (definitions, sessions) = (locked(&self.definitions).clone(), self.sessions.all());
         if occasion == Occasion::Reload && outcome.is_ok() {
             self.pool.stop_all();

@@ -1,6 +1,7 @@
-//! The one path of every request: who is asking, the record, the policy, the built-in tools, the route.
+//! The steps of every request: identify the client, record the call, apply the policy, answer the built-in
+//! tools, and route the rest to a server.
 //!
-//! The session is who is asking. It has only the servers of its grant, so no route leads to another.
+//! A session holds only the servers that its client's grant allows, so no request can be routed to any other.
 
 use std::{sync::Arc, time::Duration};
 
@@ -54,7 +55,8 @@ impl HubSession for Session {
         let was_admitted = recording.is_admitted;
         recording.finish(&answer);
         match answer {
-            // A model reads a tool's error, and often never sees the protocol's.
+            // A failed tool call becomes an error result, since clients often hide JSON-RPC errors from the
+            // model.
             Err(UpstreamError::Failed(problem)) if is_call => {
                 let may_have_run = was_admitted && problem.kind() != ProblemKind::NotSent;
                 let aftermath = if may_have_run {
@@ -238,7 +240,7 @@ impl Session {
             timeout: self.options.confirm.timeout_ms,
         };
         let mut confirming = self.hub.parts.confirmer.confirm(call);
-        // The server's own progress must still rise from here, so this stays below 1.
+        // Progress values must increase, and the server's own come after these, so these stay below 1.
         let mut progress = 0.0;
         loop {
             caller.progress(json!({"progress": progress, "message": "Waiting for the owner to allow this call"}));
@@ -249,7 +251,8 @@ impl Session {
         }
     }
 
-    /// A grant that leaves tools out sees only the servers of those that it has, and nothing of their faults.
+    /// A client whose grant limits its tools sees only the servers that have such a tool, and no error
+    /// details.
     fn status(&self, view: &View) -> Value {
         let grant = &self.client.grant;
         let each = view.members.iter().enumerate().filter_map(|(index, member)| {

@@ -93,7 +93,7 @@ impl Pool {
         };
         let known = catalogs.iter().position(|(known, _)| is_same(known));
         let entry = known.and_then(|index| catalogs.remove(index)).unwrap_or_else(|| {
-            // A catalog that alone holds one of its lists is of no more use.
+            // A list that only the cached catalog still refers to is out of date, so that catalog is dropped.
             catalogs
                 .retain(|(known, _)| known.iter().all(|(_, lists)| Arc::strong_count(lists) > 1));
             let catalog =

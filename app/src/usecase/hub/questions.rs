@@ -1,5 +1,5 @@
-//! A server's own requests. MCP does not say which call one belongs to, so it goes to a client only
-//! when no other client can be meant.
+//! Routes the requests that a server makes of a client, such as sampling and elicitation. MCP does not say
+//! which call such a request belongs to, so it is passed on only when just one client can be meant.
 
 use std::{collections::VecDeque, sync::Arc, time::Duration};
 
@@ -22,12 +22,12 @@ pub struct Callers {
     elicitations: VecDeque<(Value, u64)>,
 }
 
-/// While it lives, the server's questions may be this caller's.
+/// Marks a request as in flight until dropped, so that the server's own requests can be routed to its caller.
 pub struct InFlight<'a> {
     supervisor: &'a Supervisor,
     session: u64,
     caller: Arc<dyn Caller>,
-    /// How long the server may go on with it, unless it has answered.
+    /// How long the server may keep working on the request if it is abandoned. `None` once it has answered.
     pub lingers: Option<Duration>,
 }
 

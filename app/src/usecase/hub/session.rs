@@ -52,14 +52,15 @@ impl Sessions {
 #[derive(Clone)]
 pub struct Member {
     pub prefix: String,
-    /// A server that is added later must not hold up the lists of a client that is at work.
+    /// Whether list requests wait for this server to start. False for one added after the session opened, so
+    /// that it does not delay a client that is already working.
     is_awaited: bool,
     pub supervisor: Arc<Supervisor>,
     /// One client's calls to a server take turns, unless the server allows parallel calls.
     pub turn: Arc<tokio::sync::Mutex<()>>,
 }
 
-/// A catalog, with the servers that its routes count.
+/// A catalog, with the servers that the indexes in its routes refer to.
 pub struct View {
     pub catalog: Arc<Catalog>,
     pub members: Arc<[Member]>,
@@ -70,16 +71,16 @@ pub struct Session {
     pub hub: Arc<Hub>,
     pub client: ClientProfile,
     pub options: SessionOptions,
-    /// The session that only holds a listening hub's servers has none.
+    /// Where notifications for the client go. `None` for the session that `Hub::hold_servers` opens.
     pub peer: Option<Arc<dyn Listener>>,
     servers: Servers,
-    /// A front's own. Any other client has the hub's.
+    /// The config variables in a front's environment. `None` for any other client, which uses the hub's.
     variables: Mutex<Option<Variables>>,
     /// In the order of the file.
     members: Mutex<Arc<[Member]>>,
-    /// No one needs to hear of a change to a list that they have not seen.
+    /// The lists that the client has asked for. It is notified of changes to these only.
     pub seen_lists: Mutex<BTreeSet<ListKind>>,
-    /// By server and URI, the URI that the client knows.
+    /// Maps a server's name and its own URI for a resource to the URI that the client subscribed with.
     pub subscriptions: Mutex<HashMap<(String, String), String>>,
     pub log_level: Mutex<Option<LogLevel>>,
 }

@@ -26,7 +26,7 @@ use crate::usecase::{locked, servers::Servers};
 pub const START_WAIT: Duration = Duration::from_secs(5);
 const MAX_NOTES: usize = 20;
 
-/// All that decides what a server's process is. Sessions with equal launches share one.
+/// Everything that determines a server's process. Sessions with equal launches share one process.
 #[derive(Clone, PartialEq)]
 pub struct Launch {
     pub name: String,
@@ -43,9 +43,9 @@ pub struct Launch {
 pub enum Phase {
     Starting,
     Ready(Arc<dyn Upstream>),
-    /// Not running, since no one has needed it lately. Its lists stand.
+    /// Not running, since no one has needed it lately. Its last lists are still offered.
     Idle,
-    /// It ran and ended. Its lists stand until a new start fails.
+    /// It ran and ended. Its last lists are still offered, unless the restart fails.
     Restarting(Problem),
     Failed(Problem),
     /// It is a hub that leads back to this one.
@@ -75,7 +75,8 @@ pub struct Supervisor {
     pub relist: [Notify; 4],
     pub stopping: SetOnce<()>,
     pub stopped: SetOnce<()>,
-    /// Read-only calls of different clients share it. Any other call has the server to itself.
+    /// Read-only tool calls take the read lock, so different clients' can overlap. Other tool calls take the
+    /// write lock. It is not used for a server that allows parallel calls.
     pub turns: RwLock<()>,
     pub callers: Mutex<Callers>,
 }
@@ -88,8 +89,8 @@ pub fn skipped() -> Problem {
 }
 
 impl Supervisor {
-    /// The lists of the `predecessor` that it replaces stand in until it has its own. It does not start
-    /// while another of the server's `copies` is stopping.
+    /// Starts a supervisor, which offers the lists of the `predecessor` that it replaces until it has its
+    /// own. It first waits for those `copies` (supervisors of the same server) that are stopping.
     pub fn spawn(
         launch: Launch,
         saved: Value,
@@ -156,7 +157,7 @@ impl Supervisor {
         });
     }
 
-    /// Starts one that has failed now, without the rest of its wait. The user may have mended the cause.
+    /// Restarts a failed server without waiting out its backoff, since the user may have fixed the cause.
     pub fn retry(&self) {
         self.state.send_if_modified(|state| {
             let may_start = matches!(state.phase, Phase::Failed(_))
@@ -202,7 +203,7 @@ impl Supervisor {
         }
     }
 
-    /// A remembered list needs no wait. One that was never learnt starts the server.
+    /// Waits until this list is known or `lists_due` passes. An idle server whose list is unknown is started.
     pub async fn wait_for_list(&self, kind: ListKind, is_start_awaited: bool) {
         if !is_start_awaited && !matches!(self.state.borrow().phase, Phase::Idle) {
             return;
@@ -279,7 +280,8 @@ impl Supervisor {
             .into();
         let level = serde_json::from_value(params["level"].clone()).unwrap_or(LogLevel::Emergency);
         for session in self.sessions.using(self) {
-            // A shared server's log may tell of calls that a narrower grant does not allow.
+            // A shared server's log may reveal other clients' calls, so only a client allowed every tool gets
+            // it.
             if session.client.grant.allows_every_tool()
                 && locked(&session.log_level).is_none_or(|least| level >= least)
             {

@@ -1,4 +1,5 @@
-//! Keeps the open approvals true. Without admin, a Gateway shows them only session by session.
+//! Keeps the list of open approvals up to date. Without the admin scope, a Gateway shows them only session by
+//! session.
 
 use std::collections::{BTreeSet, HashSet};
 

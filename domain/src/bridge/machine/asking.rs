@@ -63,7 +63,8 @@ impl Bridge {
             self.survey.inspections.add(session);
             self.has_more_to_do = true;
         }
-        // The other processes hear of a question before the owner can.
+        // The question is shared with other clawmcp processes before it is sent, so that they know of it by
+        // the time the owner answers.
         self.questions.advance(is_connected, now.steady, effects);
         for outgoing in std::mem::take(&mut self.questions.to_send) {
             self.send(outgoing, now, effects);
@@ -82,7 +83,7 @@ impl Bridge {
         RequestId::new(letters.map(|letter| char::from(*letter)).collect::<String>())
     }
 
-    /// The id under which this asker has asked this already, unless it has had the answer.
+    /// The id of the same question from this asker, if it is still open or its answer has not been collected.
     pub fn earlier_question(
         &self,
         question: &Question,
@@ -92,12 +93,14 @@ impl Bridge {
         self.questions.same_as(question, asker, now.steady)
     }
 
-    /// The outer `None` is an id that no call asked by, and the inner one a question that is open.
+    /// Collects a question's outcome. `None` means that no call asked with this id, and `Some(None)` that the
+    /// question is still open.
     pub fn claim_ending(&mut self, id: &RequestId) -> Option<Option<Ending>> {
         self.questions.claim(id)
     }
 
-    /// No ended question has still to say so in its chat, or none can.
+    /// Whether the chat messages of all ended questions have been updated, or there is no connection to do
+    /// it.
     pub fn is_tidy(&self) -> bool {
         self.questions.is_tidy() || self.connection.greeting().is_none()
     }
@@ -106,11 +109,11 @@ impl Bridge {
         self.wants_owner && self.options.permission_chat.is_none() && !self.options.read_only
     }
 
-    /// Looking further would not change `owners_chat`.
+    /// Whether the search for the owner's chat has finished, so that waiting would not change `owners_chat`.
     pub fn knows_owners_chat(&self) -> bool {
         let is_checking = match &self.options.permission_chat {
             Some(key) => self.is_inspecting(key),
-            // A chat that is in doubt is waited for only if the owner has no other.
+            // An inspection is waited for only if no usable chat of the owner's is known yet.
             None => {
                 let wrote = self.chats.owners_messages();
                 self.owner.latest_chat(self.addressing()).is_none()

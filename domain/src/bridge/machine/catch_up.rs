@@ -19,12 +19,14 @@ const MESSAGES_PER_PAGE: usize = 100;
 const MAX_MESSAGES_PER_SESSION: usize = 1_000;
 const MAX_MESSAGES: usize = 5_000;
 
-/// It has one request out at a time. Each method gives the next, or `None` when all is read.
+/// One catch-up, with one request in flight at a time. The methods that take a reply return the next request,
+/// or `None` when everything has been read.
 #[derive(Debug)]
 pub(super) struct CatchUp {
     since: Millis,
     scan: SessionScan,
-    /// Sessions that had a message lately. One whose run was cut short may not count as updated.
+    /// Sessions with a recently delivered message. They are read whatever their update time, because an
+    /// interrupted agent run can add messages without changing that time.
     heard: BTreeSet<SessionKey>,
     unread: VecDeque<Session>,
     transcript_end: Vec<Message>,
@@ -153,7 +155,7 @@ impl CatchUp {
             let heard = Heard::InHistory { is_last_turn: Some(place) == last_turn };
             let is_missed = places.binary_search(&place).is_ok();
             if is_missed || Some(place) == before {
-                // A time that never falls keeps each transcript in its own order through the sort.
+                // The sort key never decreases within a transcript, so sorting keeps the transcript's order.
                 time = message.recorded_at.unwrap_or(0).max(time);
                 let event =
                     Box::new(MessageEvent { session: session.clone(), message, payload: None });
@@ -171,7 +173,8 @@ impl CatchUp {
         &self.gaps
     }
 
-    /// The messages in order, and then the gaps, so that the messages cannot evict those.
+    /// The missed messages in time order, and then the gaps. Gaps come last so that the messages cannot evict
+    /// them from the event queue.
     pub fn finish(mut self) -> impl Iterator<Item = Arrival> {
         self.missed.sort_by_key(|(time, _)| *time);
         let messages = self.missed.into_iter().map(|(_, arrival)| arrival);

@@ -55,13 +55,14 @@ impl Connection {
         self.greeting().is_none() && self.last_error.is_some()
     }
 
-    /// The latest that the Gateway's clock can show.
+    /// An upper bound on the Gateway's current time.
     pub(super) fn gateway_time(&self, now: Millis) -> Millis {
         let at_handshake = self.greeting().map_or(0, |greeting| greeting.clock);
         at_handshake.saturating_add(now.saturating_sub(self.attempted_at))
     }
 
-    /// The earliest that the Gateway's clock can show. Before the first connection, this machine's stands in.
+    /// The local clocks, with a lower bound on the Gateway's current time. Before the first connection, this
+    /// machine's wall clock is used for that.
     pub(super) fn clocks(&self, now: Now) -> Clocks {
         Clocks {
             now,

@@ -24,7 +24,8 @@ impl Bridge {
                 _ = self.feed.turns.attribute(&event, heard, addressing!(self))
             }
             Arrival::Gap(gap) => self.feed.publish(self.options.scope.admit_own(Event::Gap(gap))),
-            // The ledger's time moves forward only now. A catch-up that is cut short then starts from the same time again.
+            // The ledger's time advances only once all is delivered, so that an interrupted catch-up starts
+            // again from the same time.
             Arrival::CatchUpEnds => {
                 for key in
                     self.feed.inbox.iter().flat_map(Inbox::unannounced_gaps).collect::<Vec<_>>()

@@ -62,7 +62,7 @@ impl Feed {
             self.withheld.push(key.clone());
         }
         let channel = attribution.as_ref().map(|found| found.route.channel.clone());
-        // What was typed in the Control UI is not from whoever has the route.
+        // A message typed in the Control UI came from no chat, so it must not show the session's address.
         let is_from_no_chat = known.gateway_records_senders && message.person().is_some();
         let shown = attribution.or_else(|| {
             Some(Attribution {

@@ -19,7 +19,7 @@ const MAX_PENDING: usize = 20_000;
 pub struct Bookmark {
     /// Every person's message that was stored before this, by the Gateway's clock, was delivered.
     pub since: Millis,
-    /// For each session, the message up to which later ones were delivered too.
+    /// For each session, the last message that was delivered at or after `since`. Delivery resumes after it.
     pub delivered: BTreeMap<SessionKey, Delivered>,
     /// Sessions, or `*`, whose missing messages the client has still to be told of.
     pub gaps: Vec<SessionKey>,
@@ -34,7 +34,7 @@ pub struct Delivered {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 enum Progress {
     Queued,
-    /// It is in an answer, which the client may never have read.
+    /// It was returned in a tool result, which the client may never have received.
     HandedOut,
     Delivered,
 }
@@ -52,7 +52,7 @@ struct Entry {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Delivery {
     HandedOut(Vec<u64>),
-    /// The client has come back with this cursor, so it has what it was handed up to there.
+    /// The client polled again with this cursor, which confirms the events that it was handed up to there.
     ReadUpTo(u64),
     /// People's messages and gaps between these cursors were pushed to a client that acts on pushes.
     Pushed(std::ops::RangeInclusive<u64>),
@@ -81,7 +81,8 @@ impl Inbox {
         self.save_at.get_or_insert(if self.saved.is_some() { now + SAVE_DELAY_MS } else { now });
     }
 
-    /// Called before the messages that come ahead of the gap, which may be saved as delivered first.
+    /// Records a gap before its event is queued. The messages ahead of it may be saved as delivered first,
+    /// and that bookmark must already have the gap.
     pub fn expect_gap(&mut self, session: SessionKey) {
         if !self.gaps.contains(&(session.clone(), None)) {
             self.gaps.retain(|(other, _)| *other != session);
@@ -89,7 +90,7 @@ impl Inbox {
         }
     }
 
-    /// Gaps that were found by a catch-up that was cut short.
+    /// The gaps that have no event in the queue yet, such as those found by an interrupted catch-up.
     pub fn unannounced_gaps(&self) -> Vec<SessionKey> {
         self.gaps.iter().filter(|(_, event)| event.is_none()).map(|(key, _)| key.clone()).collect()
     }
@@ -145,7 +146,8 @@ impl Inbox {
             entries
                 .iter_mut()
                 .for_each(|entry| advance(entry.cursor, entry.is_persons, &mut entry.progress));
-            // The bot's own lines are passed over by pushes and by filters, so they hold nothing back.
+            // Pushes and filters skip the bot's own messages, so an undelivered one does not block the
+            // bookmark.
             let settled = entries
                 .iter()
                 .take_while(|entry| !entry.is_persons || entry.progress == Progress::Delivered);

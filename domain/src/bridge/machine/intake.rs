@@ -20,9 +20,10 @@ pub(super) enum Heard {
 #[derive(Debug)]
 pub(super) enum Arrival {
     Message(Box<MessageEvent>, Heard),
-    /// What follows in this session is from history, and may not follow what was heard before.
+    /// This session's next messages come from history. Some before them may be missing, so the bridge must
+    /// forget whom the agent was answering.
     HistoryBegins(SessionKey),
-    /// A person's message that is not to be delivered, but says whom the next lines answer.
+    /// A person's message that is not to be delivered. It only tells whom the agent's next messages answer.
     Turn(Box<MessageEvent>, Heard),
     Gap(ConversationGap),
     CatchUpEnds,
@@ -36,11 +37,11 @@ enum Fetch {
     Done,
 }
 
-/// It holds one live event, or one catch-up's messages, since no event is taken while it holds any.
+/// Holds at most one live event or one catch-up's messages, since no new event is read until it is empty.
 #[derive(Debug, Default)]
 pub(super) struct Intake {
     waiting: VecDeque<Arrival>,
-    /// For the first message's text.
+    /// The state of the request for the first waiting message's full text.
     fetch: Fetch,
 }
 
@@ -71,7 +72,7 @@ impl Intake {
         self.waiting.pop_front()
     }
 
-    /// Who wrote it, and when, stays as first announced.
+    /// Takes the fetched full text. The author and the times stay as they were in the original event.
     pub fn fetched(&mut self, id: &MessageId, whole: Option<Message>) {
         if let Some(Arrival::Message(event, _)) = self.waiting.front_mut()
             && event.message.id.as_ref() == Some(id)

@@ -1,7 +1,7 @@
-//! The bridge as one state machine. An input and the time go in, and effects come out.
+//! The bridge as one state machine with no I/O. It takes an input and the time, and returns effects.
 //!
-//! Whoever drives it gives it `Input::Tick` at first and at each `next_deadline`, gives it the
-//! Gateway's events only while it `wants_events`, and carries out every effect.
+//! The caller must send `Input::Tick` first and at each `next_deadline`, pass on the Gateway's events only
+//! while `wants_events` is true, and carry out every effect.
 
 mod approval_queries;
 mod approval_watch;
@@ -53,9 +53,10 @@ use crate::{
     recent::Recent,
 };
 
-/// Clients get to read between two such batches, so that a long catch-up does not overflow them.
+/// How many arrivals one step delivers. Clients can read between steps, so a long catch-up does not overflow
+/// their queues.
 const DELIVERED_AT_ONCE: usize = 16;
-/// A Gateway that skips events all the time is not asked for history all the time.
+/// Limits the rate of catch-ups when a Gateway keeps skipping events.
 const LEAST_BETWEEN_CATCH_UPS_MS: Millis = 50;
 const MAX_UNCLAIMED_OUTCOMES: usize = 1_024;
 
@@ -79,10 +80,10 @@ pub struct Bridge {
     owner: Owner,
     wants_owner: bool,
     questions: Questions,
-    /// The inbox has been opened, and is taken up once no catch-up is under way.
+    /// The bookmark of a newly opened inbox, held until no catch-up is running. `Some(None)` is a new inbox.
     opened_inbox: Option<Option<Bookmark>>,
     is_closing: bool,
-    /// Something became possible after its turn in `advance` had passed.
+    /// Work came up for a step of `advance` that had already run, so another tick is due at once.
     has_more_to_do: bool,
     sender: Sender,
     sent: SentMessages,
@@ -90,7 +91,7 @@ pub struct Bridge {
         Recent<IdempotencyKey, Result<Visible<Receipt>, SendFailure>, MAX_UNCLAIMED_OUTCOMES>,
 }
 
-/// A macro, since a method would borrow the fields that are about to be changed too.
+/// This is a macro because a method would borrow all of `Bridge`, while callers need to mutate other fields.
 macro_rules! addressing {
     ($bridge:ident) => {
         Addressing {
@@ -195,8 +196,9 @@ impl Bridge {
         deadlines.into_iter().flatten().min()
     }
 
-    /// Newer events wait in the connection while older ones are fetched, which keeps the order. If
-    /// it ends meanwhile they go with it, and the next catch-up finds them.
+    /// False while older messages are being fetched or delivered. Newer events then wait in the connection,
+    /// which keeps the order. If the connection ends they are lost, and the next catch-up finds their
+    /// messages.
     pub fn wants_events(&self) -> bool {
         self.catch_up.is_none() && self.next_catch_up.is_none() && self.intake.is_empty()
     }
@@ -253,7 +255,8 @@ impl Bridge {
         }
     }
 
-    /// One wild timestamp must not move the starting point of every later catch-up.
+    /// Advances the ledger's time, but never past the Gateway's clock. Otherwise one timestamp far in the
+    /// future would make every later catch-up start too late.
     fn heard_until(&mut self, time: Millis, now: Now) {
         self.ledger.heard(time.min(self.connection.gateway_time(now.steady)));
     }
@@ -374,7 +377,7 @@ impl Bridge {
         self.caught_up_at.is_some()
     }
 
-    /// A look at this session is under way, and has not failed.
+    /// Whether a read of this session and its latest messages is pending, and its last attempt did not fail.
     pub fn is_inspecting(&self, key: &SessionKey) -> bool {
         self.survey.inspections.has(key) && self.survey.inspections.failure(key).is_none()
     }

@@ -29,14 +29,14 @@ pub(super) struct OpenQuestion {
     pub id: RequestId,
     pub question: Question,
     pub asker: Asker,
-    /// By the steady clock, and by the wall clock, which also runs while the machine sleeps.
+    /// `started` is by the steady clock. `expires` is by the wall clock, which runs while the machine sleeps.
     pub started: Millis,
     pub expires: Millis,
     /// By the Gateway's clock, as are the other times here.
     pub asked_at: Millis,
     pub answer_by: Millis,
     pub asked: Option<Asked>,
-    /// Its time is up, but an answer that was written in time may be waiting behind the agent.
+    /// The deadline has passed, but an answer written in time may still be queued behind the busy agent.
     pub is_overdue: bool,
     pub hints: u8,
     /// A prompt that could not be sent. Its id still answers it, for an owner who has seen it elsewhere.
@@ -105,7 +105,8 @@ impl OpenQuestion {
             || (!is_other_chat && (sender.is_some_and(|id| own.has_address(id)) || if_unsure))
     }
 
-    /// `time` stands for the question where the channel's ids give no order.
+    /// Whether the question came before this message. It compares the channel's message ids where those are
+    /// ordered, and otherwise takes `time` as the question's time.
     fn is_before(&self, chat: &ChatMessage, is_in_chat: bool, time: Millis) -> bool {
         // Slack's ids have a point, with as many digits after it every time.
         let number = |id: &ChannelMessageId| id.replace('.', "").parse::<u128>().ok();
@@ -122,7 +123,7 @@ impl OpenQuestion {
     pub fn read(&self, chat: &ChatMessage, known: Addressing<'_>) -> Option<Reading> {
         let (message, text) = (&chat.message, chat.message.text.as_deref()?);
         let is_in_chat = self.is_in_chat(chat, known, false);
-        // A tap has the time of the message that its button is on.
+        // A button tap carries the timestamp of the button's message, so its order is not checked.
         let is_in_time = (is_tap(text) || self.is_before(chat, is_in_chat, self.asked_at))
             && written(message).0 <= self.answer_by;
         // The Gateway joins messages that come close together, with a line break between.
@@ -143,7 +144,8 @@ impl OpenQuestion {
         let is_next = asked.interrupted_at.is_none_or(|time| time > written(message).1);
         let is_own =
             |id| is_in_chat && asked.message_id.is_some() && id == asked.message_id.as_deref();
-        // A thread stands for a quote only until something else is said, which a later message may mean.
+        // A message in the question's thread counts as a quote only until something else is said in the chat.
+        // After that it might be a reply to the newer message.
         let is_quote = if is_own(thread) { is_next } else { is_own(quoted) };
         if is_quote {
             return Some(Reading::Addressed(self.question.read(text, true)));
@@ -152,7 +154,7 @@ impl OpenQuestion {
             quoted.is_some() || thread != asked.to.route.thread.as_ref().map(|own| &*own.text);
         let response =
             self.question.read(text, false).filter(|_| self.is_in_chat(chat, known, true))?;
-        // While the send was on its way, the owner could not have meant it.
+        // A message written before the question was delivered cannot be an answer to it.
         let was_shown = self.is_before(chat, is_in_chat, asked.shown_at.unwrap_or(Millis::MAX));
         let is_next_after_question = is_next
             && was_shown

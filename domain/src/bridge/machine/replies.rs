@@ -40,7 +40,7 @@ impl Bridge {
             Reply::BroadcastApprovals(list) => {
                 pending = self.approvals.listed(None, list, now.steady)
             }
-            // A Gateway that will not say has at least marked its owner's messages.
+            // If the Gateway does not give the list, its owner marks on messages are relied on alone.
             Reply::Owners(listed) => self.owner.listed = Some(listed.unwrap_or_default()),
             Reply::ShowCard(id, card) => self.questions.card_shown(id, card),
             Reply::CardTap(id, card, tap) => {

@@ -9,12 +9,13 @@ use crate::{
     gateway::{Page, Position},
 };
 
-/// A session that was quiet for longer is watched from its next event, unless it is on the first page.
+/// How far back sessions are listed. An older one that is not on the first page is watched for approvals only
+/// from its next event.
 const RECENT_MS: Millis = 24 * 60 * 60 * 1_000;
 const MESSAGES_INSPECTED: usize = 50;
 const MAX_SESSIONS_SEARCHED: usize = 50;
 
-/// It lasts for one connection.
+/// The state of the session listing and the inspections. It is reset when the connection ends.
 #[derive(Debug, Default)]
 pub(super) struct Survey {
     listing: Retries<()>,
@@ -77,7 +78,7 @@ impl Survey {
         self.listing.has_tried_all() && self.candidates.is_empty() && self.candidate.is_none()
     }
 
-    /// Something that could tell of the owner has failed, and is being tried again.
+    /// Whether a request that might reveal the owner's chat has failed and is being retried.
     pub fn is_retrying(&self) -> bool {
         self.listing_failure().is_some() || self.inspections.failures().next().is_some()
     }

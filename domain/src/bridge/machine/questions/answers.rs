@@ -51,7 +51,8 @@ impl Questions {
         let (may_be_joined, mut is_taken) = (text.trim().contains('\n'), false);
         for (id, reading) in readings {
             let (response, is_addressed) = match reading {
-                // Free text may hold another process's answer, so it is judged first.
+                // Free text may include the answer to another process's question, so it is left for
+                // `judge_candidates`. Any other answer ends the question now.
                 Reading::Addressed(Some(response)) if !matches!(response, Response::Text(_)) => {
                     self.end(&id, Ending::Answered(response), at);
                     is_taken = !may_be_joined;
@@ -121,7 +122,8 @@ impl Questions {
                             .map(|other| other.id.clone())
                             .take(10),
                     );
-                    // Each process that would say this uses the same key, so the Gateway says it once.
+                    // Every process derives the same idempotency key for this hint, so the Gateway sends it
+                    // once.
                     let key = IdempotencyKey::new(format!(
                         "clawmcp-hint-{}",
                         candidate.message.as_deref().unwrap_or(&asked.key)

@@ -21,7 +21,7 @@ use crate::{
     recent::Recent,
 };
 
-/// Elsewhere the Gateway may accept buttons and show nothing.
+/// Buttons are used only on this channel. On others the Gateway may accept them and show nothing.
 const CHANNEL_WITH_BUTTONS: &str = "telegram";
 /// How long a question waits to be sent. Later, its asker has probably had an answer another way.
 const UNSENT_WAIT_MS: Millis = 300_000;
@@ -59,7 +59,7 @@ pub(super) struct Questions {
     /// Questions that ended while their message was on its way.
     ended_unsent: Vec<(OpenQuestion, Ending)>,
     open_cards: Retries<(RequestId, ApprovalId)>,
-    /// Edits and cards that wait for a connection, and how many are out.
+    /// Edit and card requests that wait for a connection. `upkeep_running` counts those in flight.
     upkeep: Vec<Request>,
     upkeep_running: usize,
     /// For the bridge to carry out.
@@ -75,7 +75,8 @@ impl Questions {
             return false;
         }
         if self.open.len() == MAX_OPEN_QUESTIONS {
-            // Claude is not heard from when its terminal has the answer, so its oldest is likely over.
+            // Claude Code does not report a prompt that was answered in its terminal, so its oldest open
+            // prompt is the likeliest to be obsolete.
             let oldest =
                 self.open.iter().find(|open| open.asker == Asker::Channel).or(self.open.first());
             oldest
@@ -115,7 +116,8 @@ impl Questions {
         self.open.is_empty() && self.is_tidy() && !has_output && self.open_cards.is_empty()
     }
 
-    /// No ended question has still to say so in its chat.
+    /// Whether no edit or card request is pending, so that every ended question shows its outcome in its
+    /// chat.
     pub fn is_tidy(&self) -> bool {
         self.upkeep.is_empty() && self.upkeep_running == 0 && self.ended_unsent.is_empty()
     }
@@ -270,7 +272,7 @@ impl Questions {
         }
     }
 
-    /// Messages may have been missed, so nothing is known to be the last thing said.
+    /// Messages may have been missed, so no plain message can be assumed to follow its question directly.
     pub fn gap(&mut self) {
         self.open.iter_mut().for_each(|open| open.interrupt(0));
     }
@@ -408,7 +410,8 @@ impl Questions {
             .cloned()
     }
 
-    /// The outer `None` is an id that no call asked by, and the inner one a question that is open.
+    /// Collects a question's outcome. `None` means that no call asked with this id, and `Some(None)` that the
+    /// question is still open.
     pub fn claim(&mut self, id: &RequestId) -> Option<Option<Ending>> {
         if let Some(open) = self.open.iter().find(|open| open.id == *id) {
             return (open.asker != Asker::Channel).then_some(None);
@@ -435,7 +438,7 @@ fn card_decision(ending: Option<&Ending>) -> Decision {
     }
 }
 
-/// A channel that cannot edit refuses it, which does no harm.
+/// The edit that shows the outcome in the question's message. A channel with no edits refuses it harmlessly.
 fn closing_edit(open: &OpenQuestion, ending: &Ending) -> Option<Request> {
     let asked = open.asked.as_ref()?;
     Some(Request::Edit(Action {
