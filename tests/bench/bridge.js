@@ -10,6 +10,7 @@ const PUSH = "notifications/claude/channel";
 const ROUNDS = 5;
 const EVENTS = 20_000;
 const BURST = 200;
+const CALLS = 1000;
 
 export async function startBridge(program, gateway, home) {
   const client = new BareClient([program, "mcp", "serve", "--url", gateway.url, "--token", "unused"], home);
@@ -32,27 +33,31 @@ async function round(program, gateway, home) {
   let client;
   const start = await timed(async () => (client = await startBridge(program, gateway, home)));
   const { pid } = client.child;
+  const startCpu = cpu(pid) / 1000;
   await sleep(1000);
   const [idle, cpuBefore] = [memory(pid, "VmRSS"), cpu(pid)];
   await flood(gateway, client, EVENTS);
   const [perEvent, peak] = [(cpu(pid) - cpuBefore) / EVENTS, memory(pid, "VmHWM")];
-  const push = await medianOf(1000, () => timed(() => (gateway.emit(), once(client, PUSH))));
-  const read = await medianOf(1000, () =>
-    timed(() => client.call("messages_read", { session_key: SESSION_KEY })),
-  );
+  /** The median time of `work`, and the bridge's mean CPU time for it, both in ms. */
+  const timeAndCpu = async (work) => {
+    const before = cpu(pid);
+    return [await medianOf(CALLS, () => timed(work)), (cpu(pid) - before) / CALLS / 1000];
+  };
+  const push = await timeAndCpu(() => (gateway.emit(), once(client, PUSH)));
+  const read = await timeAndCpu(() => client.call("messages_read", { session_key: SESSION_KEY }));
   await client.close();
-  return [start, idle, peak, perEvent, push, read];
+  return [start, startCpu, idle, peak, perEvent, ...push, ...read];
 }
 
 async function bareSocket(gateway) {
   const socket = new WebSocket(gateway.url);
   const next = async () => JSON.parse(await once(socket, "message").then(([data]) => data));
   await next();
-  const push = await medianOf(1000, () => timed(() => (gateway.emit(), next())));
+  const push = await medianOf(CALLS, () => timed(() => (gateway.emit(), next())));
   const request = JSON.stringify({ id: "1", method: "sessions.get", params: { limit: 20 } });
-  const read = await medianOf(1000, () => timed(() => (socket.send(request), next())));
+  const read = await medianOf(CALLS, () => timed(() => (socket.send(request), next())));
   socket.terminate();
-  return [...Array(4), push, read];
+  return [...Array(5), push, undefined, read];
 }
 
 export async function bridge() {
@@ -66,11 +71,14 @@ export async function bridge() {
   const floor = await bareSocket(gateway);
   const names = [
     "Start to the first `conversations_list` answer, ms",
+    "The bridge's own CPU time in that, ms",
     "Memory when idle, MiB",
     "Peak memory after 20,000 events, MiB",
     "CPU per event, µs",
     "Gateway event to Claude push, ms",
+    "The bridge's own CPU time for it, ms",
     "`messages_read` of 20 messages, ms",
+    "The bridge's own CPU time for it, ms",
   ];
   const row = (name, index) => [
     name,

@@ -62,7 +62,7 @@ async fn the_tool_reference_is_current() {
 }
 
 /// The commands that a help text lists, the last one first.
-fn commands_in(help: &str, parent: &str) -> Vec<String> {
+pub fn commands_in(help: &str, parent: &str) -> Vec<String> {
     let listed = help
         .lines()
         .skip_while(|line| *line != "Commands:")

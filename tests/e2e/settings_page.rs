@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 use tokio::{
-    io::{AsyncBufReadExt, BufReader},
+    io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader},
     process::Child,
 };
 
@@ -16,7 +16,7 @@ fn home_with_apps(apps: Value) -> Home {
     Home::with_config(config)
 }
 
-struct Page {
+pub struct Page {
     _process: Child,
     address: String,
     cookie: String,
@@ -28,7 +28,7 @@ fn between<'a>(text: &'a str, start: &str, ends: &[char]) -> &'a str {
 }
 
 impl Page {
-    async fn open(home: &Home) -> Self {
+    pub async fn open(home: &Home) -> Self {
         let mut process = home.command(&["ui", "--no-open", "--port", "0"]).spawn().unwrap();
         let mut lines = BufReader::new(process.stdout.as_mut().unwrap()).lines();
         let line = lines.next_line().await.unwrap().unwrap();
@@ -47,6 +47,23 @@ impl Page {
     async fn ask(&self, request: &str, headers: &[&str], body: &str) -> String {
         let headers = [&[&*format!("Host: {}", self.address)], headers].concat().join("\r\n");
         answer_head(&self.address, request, &headers, body).await
+    }
+
+    /// Gives the status.
+    pub async fn post(&self, action: &str, fields: &str) -> String {
+        let headers = [&*self.cookie, &self.key, &format!("Origin: http://{}", self.address)];
+        status_in(&self.ask(&format!("POST /settings/mcp/{action}"), &headers, fields).await)
+            .to_owned()
+    }
+
+    pub async fn revision(&self) -> String {
+        let mut socket = tokio::net::TcpStream::connect(&self.address).await.unwrap();
+        let request =
+            format!("GET /mcp HTTP/1.0\r\nHost: {}\r\n{}\r\n\r\n", self.address, self.cookie);
+        socket.write_all(request.as_bytes()).await.unwrap();
+        let mut page = String::new();
+        socket.read_to_string(&mut page).await.unwrap();
+        between(&page, r#"name="revision" value=""#, &['"']).to_owned()
     }
 }
 

@@ -1,6 +1,6 @@
 //! An MCP server on stdio for the tests. With `JOURNAL` set, it notes there its start and each frame.
 //! `DELAY` is how many seconds it takes to start, `TOOLS` names a file that holds its tools, `IGNORE` a method that it never answers, and with
-//! `STATELESS` it speaks only MCP 2026-07-28.
+//! `STATELESS` it speaks only MCP 2026-07-28. With `LENIENT` it refuses nothing.
 #![allow(clippy::unwrap_used, clippy::print_stdout, clippy::print_stderr)]
 
 mod answers;
@@ -41,7 +41,9 @@ fn main() {
         if std::env::var("IGNORE").is_ok_and(|method| frame["method"] == method) {
             continue;
         }
-        if let Some(refusal) = answers::refusal(&frame) {
+        if let Some(refusal) =
+            answers::refusal(&frame).filter(|_| std::env::var_os("LENIENT").is_none())
+        {
             send(refusal);
             continue;
         }

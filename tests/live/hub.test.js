@@ -151,7 +151,7 @@ test("fifty clients start each server once, and lose no answer", async () => {
   assert.equal(fs.readFileSync(path.join(home.dir, "starts"), "utf8"), "\n");
 });
 
-// docs/hub-rules.md says why each of these does not apply.
+// docs/reference/hub.md says why each of these does not apply.
 const INAPPLICABLE = [
   "elicitation-sep1034-defaults",
   "elicitation-sep1330-enums",

@@ -319,7 +319,7 @@ pub fn pasted_command(text: &str, os: Os) -> Result<(String, Value), Problem> {
     for field in FIELDS {
         let items = typed.get(field.path).map_or(&[][..], Vec::as_slice);
         changes.set_typed(field, items)?;
-        check_pairs(field, items)?;
+        check_pairs(field, items, &[])?;
     }
     Ok((name, changes.apply(&json!({}))?))
 }
@@ -380,7 +380,7 @@ mod tests {
                 json!({"command": "npx", "args": ["@play/mcp@latest"]}),
             ),
             (
-                "claude mcp add -s user --transport http n https://h -H 'A: Bearer $T'",
+                "claude mcp add -s user --transport http n https://h -H \"A: Bearer $T\"",
                 "n",
                 json!({"url": "https://h", "headers": {"A": "Bearer ${T}"}, "transport": "streamable-http"}),
             ),

@@ -66,13 +66,17 @@ fn typed_items(field: &Field, text: &str) -> Vec<String> {
 
 /// Only the last of two equal names would be saved, and the other may hold a secret. A token with
 /// padding that stands alone would become a name, and be shown.
-pub(super) fn check_pairs(field: &Field, items: &[String]) -> Result<(), Problem> {
+pub(super) fn check_pairs(
+    field: &Field,
+    items: &[String],
+    shown: &[String],
+) -> Result<(), Problem> {
     let Kind::Pairs(separator) = field.kind else { return Ok(()) };
     let mut seen = std::collections::HashSet::new();
     for (index, (name, value)) in
         items.iter().filter_map(|item| item.split_once([separator, '='])).enumerate()
     {
-        if value == "=" {
+        if value == "=" && !shown.contains(&format!("{name}{separator}=")) {
             return Err(Problem::new(
                 format!("item {} of {} has no name", index + 1, field.path),
                 format!("Write each as NAME{separator}VALUE."),
@@ -147,12 +151,12 @@ impl ServerForm {
         for field in Self::fields() {
             let (saved, typed) =
                 (value_at(&self.0, field.path), typed_items(field, form.text(field.path)));
-            let is_touched = typed != typed_items(field, &self.text(field));
+            let shown = typed_items(field, &self.text(field));
             if Some(field.transports) == other && (kind != self.transports() || saved.is_none()) {
                 changes.clear(saved.is_some(), &[field.path]);
-            } else if is_touched || saved.is_some_and(|saved| !field.kind.accepts(saved)) {
+            } else if typed != shown || saved.is_some_and(|saved| !field.kind.accepts(saved)) {
                 changes.clear(typed.is_empty(), &[field.path]).set_typed(field, &typed)?;
-                check_pairs(field, &typed)?;
+                check_pairs(field, &typed, &shown)?;
             }
         }
         let mut entry = changes.apply(&self.0)?;

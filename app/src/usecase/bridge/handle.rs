@@ -28,7 +28,7 @@ const CALL_WAIT: Duration = Duration::from_secs(5);
 /// The longest that an ending process waits to mark its questions as ended in the chat.
 const CLOSING_WAIT: Duration = Duration::from_secs(3);
 
-/// When dropped, it cancels the open questions, saves the bookmark and disconnects.
+/// When dropped, it cancels the open questions and saves the bookmark before the process ends.
 pub struct CloseOnDrop(pub Arc<BridgeHandle>);
 
 impl Drop for CloseOnDrop {
@@ -36,17 +36,12 @@ impl Drop for CloseOnDrop {
         let bridge = self.0.clone();
         bridge.give(Input::Closing);
         if tokio::runtime::Handle::try_current().is_ok() {
-            uninterrupted::spawn(async move {
-                let tidying = async {
-                    while !locked(&bridge.effects).is_empty() {
-                        tokio::task::yield_now().await;
-                    }
-                    bridge.wait(CLOSING_WAIT, Bridge::is_tidy).await;
-                };
-                let _ = timeout(CLOSING_WAIT, tidying).await;
-                bridge.driver.get().into_iter().for_each(AbortHandle::abort);
-                *locked(&bridge.gateway) = None;
-            });
+            uninterrupted::spawn(timeout(CLOSING_WAIT, async move {
+                while !locked(&bridge.effects).is_empty() {
+                    tokio::task::yield_now().await;
+                }
+                bridge.wait(CLOSING_WAIT, Bridge::is_tidy).await;
+            }));
         }
     }
 }
@@ -87,6 +82,12 @@ impl BridgeHandle {
             gateway: Mutex::default(),
             driver: OnceLock::new(),
         })
+    }
+
+    /// Disconnects for good, in a process that goes on without the bridge.
+    pub fn stop(&self) {
+        self.driver.get().into_iter().for_each(AbortHandle::abort);
+        *locked(&self.gateway) = None;
     }
 
     pub fn state(&self) -> MutexGuard<'_, Bridge> {

@@ -59,7 +59,7 @@ impl Deref for Running {
 }
 
 impl BridgeService {
-    /// Starts connecting at once, on a task that lasts until the bridge is closed.
+    /// Starts connecting at once, on a task that lasts until the bridge is stopped.
     pub fn start(
         dialer: Arc<dyn Dialer>,
         system: Arc<dyn System>,

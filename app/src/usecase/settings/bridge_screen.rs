@@ -1,6 +1,7 @@
 //! The bridge's health and approvals, for the page.
 
 use std::{
+    ops::Deref,
     sync::{Arc, Weak},
     time::Duration,
 };
@@ -19,8 +20,7 @@ use tokio::sync::Mutex;
 
 use crate::usecase::bridge::{BridgeHandle, Running, owner};
 
-/// The Gateway holds an approval open while anyone who could answer is connected, so the page
-/// stays connected only this long after it last looked.
+/// A page that nobody is looking at cannot answer an approval, so it stays connected only this long after its last look.
 const LINGER: Duration = Duration::from_secs(30);
 const FIRST_LOOK: Duration = Duration::from_secs(5);
 const TEST_MESSAGE: &str =
@@ -39,7 +39,23 @@ pub trait BridgeSetup: Send + Sync {
 
 pub struct BridgeStatus {
     setup: Arc<dyn BridgeSetup>,
-    running: Mutex<Weak<Running>>,
+    running: Mutex<Weak<Connected>>,
+}
+
+struct Connected(Running);
+
+impl Drop for Connected {
+    fn drop(&mut self) {
+        self.0.bridge.stop();
+    }
+}
+
+impl Deref for Connected {
+    type Target = Running;
+
+    fn deref(&self) -> &Running {
+        &self.0
+    }
 }
 
 impl BridgeStatus {
@@ -47,11 +63,11 @@ impl BridgeStatus {
         Self { setup, running: Mutex::default() }
     }
 
-    async fn bridge(&self) -> Result<Arc<Running>, Problem> {
+    async fn bridge(&self) -> Result<Arc<Connected>, Problem> {
         let mut current = self.running.lock().await;
         let running = match current.upgrade() {
             Some(running) => running,
-            None => Arc::new(self.setup.start().await?),
+            None => Arc::new(Connected(self.setup.start().await?)),
         };
         *current = Arc::downgrade(&running);
         let held = running.clone();

@@ -1,0 +1,63 @@
+//! What other programs give us: a server's tools and results, a client's frames, hooks and TOML, and OAuth's
+//! headers and redirects. Each line of the input goes to every reader.
+#![no_main]
+
+#[allow(dead_code)]
+#[path = "../../adapters/src/client_files/toml_text.rs"]
+mod toml_text;
+
+use clawmcp_domain::{
+    hook::HookInput,
+    hub::{CallRecord, Relay},
+    oauth::{Challenge, Login, Redirect},
+    setup::Invocation,
+    stored,
+    tool::{InputRequired, Listing, RawResult, arguments_from_pairs, files_in},
+};
+use serde_json::Value;
+
+fn read_json(json: Value, words: &[String]) {
+    let _ = arguments_from_pairs(words, &json["inputSchema"]);
+    let _ = files_in(&json);
+    let list = |tools| Listing::new(Default::default(), tools, &Default::default());
+    let repaired = Vec::from_iter(list(vec![json]).tools.into_iter().map(|tool| tool.definition));
+    let again = list(repaired);
+    assert!(
+        again.repaired.is_empty() && again.malformed.is_empty(),
+        "a repaired tool needed more repair"
+    );
+}
+
+fn edit_toml(text: &str) {
+    let Ok(old) = toml_text::parse(text) else { return };
+    let mut new = old.clone();
+    clawmcp_domain::config::merge(
+        &mut new,
+        serde_json::json!({"mcp_servers": {"s": {"command": "c", "args": ["a"]}}}),
+    );
+    if let Ok(edited) = toml_text::edit(text, &old, &new) {
+        assert_eq!(toml_text::parse(&edited).unwrap(), new);
+    }
+}
+
+libfuzzer_sys::fuzz_target!(|input: &str| {
+    edit_toml(&input.replace('|', "\n"));
+    let (mut relay, words) =
+        (Relay::default(), Vec::from_iter(input.split(' ').map(str::to_owned)));
+    Invocation::parse(&words);
+    for line in input.split('|') {
+        let _ = (
+            Challenge::parse(line),
+            Redirect::parse(line),
+            Login::parse(line).map(|login| login.status(false)),
+        );
+        let _ = HookInput::parse(line).and_then(|hook| hook.task("asker", 1));
+        let _ = stored::parse::<CallRecord>(line).map(|call| call.line());
+        let _ = serde_json::from_str::<RawResult>(line)
+            .map(|result| (InputRequired::of(&result), result.into_tool_result()));
+        line.parse().into_iter().for_each(|json| read_json(json, &words));
+        relay.for_hub(line.into()).into_iter().for_each(|sent| relay.note_sent(&sent));
+        relay.for_client(line.into());
+    }
+    let _ = (relay.hub_lost(), relay.resume());
+});
