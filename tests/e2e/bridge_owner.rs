@@ -101,6 +101,8 @@ async fn a_question_is_taken_up_again_without_being_asked_twice() {
     eventually(async || gateway.asked("send").get(0).cloned()).await;
     client.notify("notifications/cancelled", json!({"requestId": abandoned})).await;
     let again = client.begin_call("owner_ask", json!({"question": "Name?"})).await;
+    // The answer comes by another way, and must not overtake those two lines.
+    client.status().await;
     let id = question_id(&gateway, 0).await;
     gateway.say(OWNER, &format!("{id} blue"));
     let expected = json!({"id": id, "status": "answered", "answer": "blue"});

@@ -90,10 +90,19 @@ impl Surface {
             "call a echo text=hi",
             "probe bad",
             "call bad t",
+            "show none",
+            "bridge conversations_list --demo",
         ];
         for command in commands {
             let output = home.run(&Vec::from_iter(command.split(' ').chain(["--json"]))).await;
             self.add_keys(&format!("`{command}`"), &output.json());
+            self.0.insert(format!("exit `{command}` {}", output.code.unwrap()));
+        }
+        for client in ["claude", "cursor", "gemini", "vscode"] {
+            self.add_keys(
+                &format!("`export {client}`"),
+                &home.run(&["export", client]).await.json(),
+            );
         }
         let mut hub = Client::start(home, &["hub"]).await;
         self.add_tools("hub", &mut hub).await;

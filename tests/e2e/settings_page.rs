@@ -6,7 +6,9 @@ use tokio::{
     process::Child,
 };
 
-use crate::support::{Client, Home, answer_head, assert_has, pluck, status_in};
+use crate::support::{
+    Client, Home, answer_head, assert_has, eventually, is_running, pluck, status_in,
+};
 
 const SWITCH_OFF: &str = "POST /settings/mcp/switch?server=a";
 
@@ -93,6 +95,19 @@ async fn every_route_needs_the_login_and_a_change_needs_the_origin_and_the_key()
     assert!(!home.path("journal").exists(), "loading the page started a server");
     assert_eq!(status_in(&page.ask(SWITCH_OFF, &[cookie, key, origin], "").await), "200");
     assert_has(home.config(), &["false"]);
+}
+
+#[tokio::test]
+async fn removing_a_server_ends_it_even_while_it_starts() {
+    let mut config = crate::hub::config(&["a"]);
+    config["mcp"]["servers"]["a"]["env"]["DELAY"] = "600".into();
+    config["mcp"]["servers"]["a"]["connectionTimeoutMs"] = 600_000.into();
+    let home = Home::with_config(config);
+    let page = Page::open(&home).await;
+    assert_eq!(page.post("run/start?server=a&tool=echo", "").await, "200");
+    let pid = eventually(async || crate::hub::started(&home).pop()).await;
+    assert_eq!(page.post("remove?server=a", "").await, "200");
+    eventually(async || (!is_running(pid)).then_some(())).await;
 }
 
 #[tokio::test]

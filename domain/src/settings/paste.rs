@@ -176,7 +176,7 @@ fn with_references(word: &str) -> String {
 /// Splitting forgets which parts were quoted, so whatever depends on that is settled first.
 fn with_literals_hidden(line: &str, has_escapes: bool) -> Result<String, Problem> {
     let (mut quote, mut is_escaped, mut hidden) = (None, false, String::new());
-    let mut characters = line.trim_end_matches(';').chars().peekable();
+    let mut characters = line.chars().peekable();
     while let Some(character) = characters.next() {
         let is_plain = is_escaped || quote == Some('\'');
         let is_literal = match character {
@@ -186,7 +186,10 @@ fn with_literals_hidden(line: &str, has_escapes: bool) -> Result<String, Problem
         };
         match character {
             _ if is_escaped => {}
-            ';' if quote.is_none() && characters.peek() == Some(&' ') => {
+            '#' if quote.is_none() && hidden.ends_with([' ', '\t']) => break,
+            ';' if quote.is_none() && characters.peek().is_none() => break,
+            ';' | '|' if quote.is_none() => return Err(several_commands()),
+            '&' if quote.is_none() && characters.peek() == Some(&'&') => {
                 return Err(several_commands());
             }
             '\'' | '"' if quote.is_none() => quote = Some(character),
@@ -220,7 +223,7 @@ fn words_of(line: &str, os: Os) -> Result<Vec<String>, Problem> {
     let line = with_literals_hidden(&line, os != Os::Windows && !line.contains(":\\"))?;
     let words = shlex::split(&line)
         .ok_or_else(|| Problem::new("a quote in the command is not closed", "Close it."))?;
-    if words.iter().any(|word| ["&&", "||", "|", ";", ">"].contains(&word.as_str())) {
+    if words.iter().any(|word| word == ">") {
         return Err(several_commands());
     }
     let is_export = words.first().is_some_and(|word| word == "export" || word == "set");
@@ -342,6 +345,14 @@ mod tests {
             entry["args"],
             json!(["$A", "${A}", "$A", "$A", "it's ${A}", "~", "~", "${HOME}", "a; b"])
         );
+    }
+
+    #[test]
+    fn only_a_separator_that_a_shell_would_see_makes_a_second_command() {
+        for text in ["cd /tmp;node w.js", "a&&b", "a|b"] {
+            assert_eq!(added(text), Err(several_commands()), "{text}");
+        }
+        assert_eq!(added(r"x \; '&&' # fast; no key").unwrap().1["args"], json!([";", "&&"]));
     }
 
     #[test]

@@ -45,8 +45,10 @@ fn hosts(entry: &Value, variables: &Variables) -> BTreeSet<String> {
     let named = env.filter_map(|(name, value)| Some((name.as_str(), value.as_str()?)));
     let host_in = |(name, text): (&str, &str)| {
         let (name, text) = (name.to_lowercase(), variables.expand(text).text.to_lowercase());
-        let is_for_a_host =
-            ["host", "domain", "endpoint", "url"].iter().any(|word| name.contains(word));
+        // PGHOST is a host, and GHOST_API_KEY is none.
+        let is_for_a_host = ["host", "hostname", "domain", "endpoint", "url"]
+            .iter()
+            .any(|word| name.ends_with(word));
         let (before, rest) = text.split_once("://").or(is_for_a_host.then_some(("", &text)))?;
         let scheme = before.rsplit(|each: char| !each.is_ascii_alphanumeric()).next()?;
         let host = rest.split(['/', '\\', '?', '#', ' ']).next()?.rsplit('@').next()?;
@@ -149,6 +151,16 @@ mod tests {
                 .map(|host| registry.set_masked("s", &entry(host, "***")).is_ok());
             assert_eq!(saves, [false, true]);
         }
+    }
+
+    #[test]
+    fn a_new_key_is_no_new_host_whatever_its_name_holds() {
+        let entry = |ghost: &str, other: &str| json!({"command": "x", "env": {"GHOST_API_KEY": ghost, "OTHER_TOKEN": other}});
+        assert!(
+            registry(json!({"s": entry("old", "hush")}))
+                .set_masked("s", &entry("new", "***"))
+                .is_ok()
+        );
     }
 
     #[test]

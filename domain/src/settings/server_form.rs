@@ -76,7 +76,12 @@ pub(super) fn check_pairs(
     for (index, (name, value)) in
         items.iter().filter_map(|item| item.split_once([separator, '='])).enumerate()
     {
-        if value == "=" && !shown.contains(&format!("{name}{separator}=")) {
+        let is_base64 = name.len() >= 20
+            && !name.contains('_')
+            && name.contains(char::is_lowercase)
+            && name.contains(char::is_uppercase);
+        let is_token = value == "=" || (value.is_empty() && is_base64);
+        if is_token && !shown.contains(&format!("{name}{separator}{value}")) {
             return Err(Problem::new(
                 format!("item {} of {} has no name", index + 1, field.path),
                 format!("Write each as NAME{separator}VALUE."),
@@ -219,8 +224,10 @@ mod tests {
     fn a_variable_that_is_typed_twice_is_refused_by_name() {
         let problem = saved(json!({}), &[("env", "A=hush\nB=1\nexport A=2")]).unwrap_err();
         assert_eq!(problem.cause(), "A is in env twice");
-        let problem = saved(json!({}), &[("env", "hush==")]).unwrap_err();
-        assert_eq!(problem.cause(), "item 1 of env has no name");
+        for token in ["hush==", "c2VjcmV0c2VjcmV0c2VjcmV0c2U="] {
+            let problem = saved(json!({}), &[("env", token)]).unwrap_err();
+            assert_eq!(problem.cause(), "item 1 of env has no name");
+        }
     }
 
     #[test]

@@ -176,10 +176,11 @@ impl Field<'_> {
         self.trimmed().map(str::to_owned)
     }
 
-    /// A string or a number.
+    /// A string or an integer.
     pub fn id<T: for<'t> From<&'t str>>(&self) -> Option<T> {
         match self {
-            Self::Number(number) => Some(T::from(&number.to_string())),
+            // A number that was too long for an integer has lost digits, and would name someone else.
+            Self::Number(number) => (!number.is_f64()).then(|| T::from(&number.to_string())),
             _ => self.trimmed().map(T::from),
         }
     }

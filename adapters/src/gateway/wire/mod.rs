@@ -1,6 +1,7 @@
 //! Reads the Gateway's JSON into the domain's types. Nothing past this module looks into that JSON.
 //!
 //! Reading is lenient: a field of an odd type counts as absent, so that it cannot cost a message.
+//! That holds for whatever JavaScript can write. A repeated key or a number such as `1e999` is not of that kind.
 
 mod approval;
 mod lenient;

@@ -3,7 +3,7 @@
 use axum::http::StatusCode;
 use clawmcp_domain::{
     Problem,
-    settings::{Form, masked_section, merge},
+    settings::{Form, masked_section, merge, renames},
 };
 use maud::html;
 use serde_json::Value;
@@ -56,6 +56,8 @@ impl Site {
     pub(super) async fn save(&self, form: &Form) -> Answer {
         let publishes = form.has("publish") || form.has(editor::OVER_AND_PUBLISH);
         let (section, revision) = self.merged(form).await?;
+        let renamed =
+            renames(&parse_json5(&self.admin.overview(None).await?.editor_text)?, &section);
         let outcome = match revision {
             Some(revision) => self.admin.save(&section, &revision).await?,
             None => None,
@@ -66,6 +68,7 @@ impl Site {
                 editor::conflict(&self.admin.review(&section).await, publishes),
             ));
         };
+        renamed.iter().for_each(|(from, to)| self.tools.rename(from, to));
         let published = if publishes { Some(self.admin.publish().await) } else { None };
         shown(
             html! { (saved(&masked_section(&edited_section(form)?))) (warnings(&noted)) @if let Some(published) = &published { (editor::published(published)) } },

@@ -55,7 +55,7 @@ fn connection(server: &str, state: &ConnectionState) -> Markup {
     html! {
         @match state {
             ConnectionState::Stopped => {}
-            ConnectionState::Starting => span.quiet { "The server is starting." },
+            ConnectionState::Starting => { span.quiet { "The server is starting." } (stop) }
             ConnectionState::Running => { span.quiet { "The server stays up for your next run." } (stop) }
             ConnectionState::Ended(problem) => p.notice.warning { strong { "The server has ended: " } (problem.cause()) ". The next run starts it again." },
         }

@@ -12,7 +12,7 @@ use clawmcp_ports::{
 };
 use futures_util::{FutureExt, future::join_all};
 use tokio::{
-    sync::OnceCell,
+    sync::{OnceCell, SetOnce},
     time::{Instant, sleep},
 };
 
@@ -38,6 +38,8 @@ struct Connection {
     login: String,
     upstream: OnceCell<Arc<dyn Upstream>>,
     last_used: Mutex<Instant>,
+    /// Setting it ends a start that is under way.
+    closed: SetOnce<()>,
 }
 
 /// The server stays up for as long as one of these is held.
@@ -108,7 +110,10 @@ impl Connections {
         // A run that is stopped meanwhile must not kill a server in the middle of its first download.
         let starting = tokio::spawn(async move {
             let open = || servers.open(&connection.server, Access::default());
-            let upstream = connection.upstream.get_or_try_init(open).await?.clone();
+            let upstream = tokio::select! {
+                started = connection.upstream.get_or_try_init(open) => started?.clone(),
+                () = connection.closed.wait().map(drop) => return Err(Problem::new("it was stopped while it started", "Run the tool again.").into()),
+            };
             Ok(InUse { upstream, connection })
         });
         starting.await.map_err(|error| {
@@ -135,6 +140,7 @@ impl Connections {
             server: server.clone(),
             login,
             upstream: OnceCell::new(),
+            closed: SetOnce::new(),
             last_used: Mutex::new(Instant::now()),
         });
         let mut open = locked(&self.open);
@@ -191,6 +197,7 @@ impl Connections {
     /// Ends the named server, or all, whatever they are doing.
     pub async fn close(&self, only: Option<&str>) {
         let ending = self.alive(only);
+        ending.iter().for_each(|each| _ = each.closed.set(()));
         locked(&self.open).retain(|open| only.is_some_and(|name| !open.is_for(name)));
         join_all(ending.iter().filter_map(|each| Some(each.upstream.get()?.close()))).await;
     }
