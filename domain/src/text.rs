@@ -21,8 +21,7 @@ pub fn identifier(value: &Value) -> Option<String> {
 /// JavaScript can cut a string inside an emoji and send the half as an escape, which Rust cannot
 /// hold. Each such half becomes U+FFFD.
 pub fn mend_surrogates(json: &str) -> Cow<'_, str> {
-    // Looking for one character is much the faster, and most frames have no backslash.
-    if !json.contains('\\') || !json.contains("\\u") {
+    if memchr::memmem::find(json.as_bytes(), b"\\u").is_none() {
         return Cow::Borrowed(json);
     }
     let unit = |at: usize| u16::from_str_radix(json.get(at..at + 6)?.strip_prefix("\\u")?, 16).ok();

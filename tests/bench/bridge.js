@@ -7,7 +7,7 @@ import { BareClient, cpu, median, medianOf, memory, report, timed } from "./meas
 import { SESSION_KEY, scriptedGateway } from "./scripted-gateway.js";
 
 const PUSH = "notifications/claude/channel";
-const ROUNDS = 5;
+const ROUNDS = 11;
 const EVENTS = 20_000;
 const BURST = 200;
 const CALLS = 1000;

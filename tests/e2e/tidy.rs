@@ -65,6 +65,7 @@ fn dependencies_point_inwards() {
                 "icu_collator",
                 "jiff",
                 "lz4_flex",
+                "memchr",
                 "percent-encoding",
                 "schemars",
                 "serde",

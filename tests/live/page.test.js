@@ -15,7 +15,7 @@ const look = () => sleep(500).then(() => post("follow", { page: "/settings/mcp/b
 
 test("after setup the checklist passes, and the test message reaches the owner", async () => {
   await gateway.chat("hello");
-  await home.run(CLAWMCP, "setup", "--yes");
+  await home.run(CLAWMCP, "setup", "--yes", "--client", "claude");
   assert.match(wordsOf(await post("bridge/check")), /The bridge is healthy.*Claude Code starts/s);
   assert.match(await post("bridge/test"), /Sent to .* on telegram/);
   assert.equal(Number(telegram.sent("test message from clawmcp")[0].chat_id), OWNER);

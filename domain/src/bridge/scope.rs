@@ -91,7 +91,10 @@ impl Scope {
 
     /// Whether anything in this session can be inside.
     pub fn may_hold(&self, key: &SessionKey) -> bool {
-        self.has_key(key) && (self.divides(key) || self.has_channel(key.only_channel()))
+        self.has_key(key)
+            && (self.channels.is_empty()
+                || self.divides(key)
+                || self.has_channel(key.only_channel()))
     }
 
     /// Returns `item` if its session and channel are inside the scope. An unknown channel fails `--channel`.

@@ -26,6 +26,10 @@ pub enum SessionKind<'a> {
 impl SessionKey {
     /// The session that a thread's session branched from, or this one.
     pub fn without_thread(&self) -> &str {
+        // Each event asks this several times, and `contains` is much the faster for a key with no thread.
+        if !self.contains(":thread:") {
+            return self;
+        }
         self.rsplit_once(":thread:").map_or(self, |(base, _)| base)
     }
 

@@ -107,7 +107,7 @@ impl<T: ToolAnswer> Answer for Warned<T> {
             )
         })?;
         // The Gateway's own JSON may be spread over lines, and a line break in it is only spacing.
-        Ok(if json.contains('\n') || json.contains('\r') {
+        Ok(if memchr::memchr2(b'\n', b'\r', json.as_bytes()).is_some() {
             json.replace(['\n', '\r'], " ")
         } else {
             json
