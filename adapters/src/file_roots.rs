@@ -6,7 +6,7 @@ use std::{
 };
 
 use base64::{Engine, prelude::BASE64_STANDARD};
-use clawmcp_domain::{Problem, bridge::OutgoingFile};
+use clawmcp_domain::{Problem, bridge::OutgoingFile, owner::TargetFile};
 use clawmcp_ports::host::SendableFiles;
 
 use crate::files;
@@ -48,6 +48,18 @@ impl SendableFiles for FileRoots {
 /// A file that the user named on the command line, which needs no root.
 pub fn named_file(path: &Path) -> Result<OutgoingFile, Problem> {
     read(path, &path.to_string_lossy())
+}
+
+/// What a client's tool would find at this path. A link counts as a file, wherever it points.
+pub fn target_file(path: &str) -> TargetFile {
+    if !Path::new(path).is_absolute() {
+        return TargetFile::Unknown;
+    }
+    match std::fs::symlink_metadata(path) {
+        Ok(_) => TargetFile::Present,
+        Err(error) if error.kind() == std::io::ErrorKind::NotFound => TargetFile::Absent,
+        Err(_) => TargetFile::Unknown,
+    }
 }
 
 fn read(real: &Path, path: &str) -> Result<OutgoingFile, Problem> {

@@ -18,6 +18,7 @@ pub mod log;
 pub mod mcp_server;
 pub mod oauth;
 pub mod platform;
+pub mod plugin;
 pub mod profile;
 pub mod question_board;
 pub mod reloads;

@@ -17,7 +17,7 @@ use crate::{files, system::LocalSystem};
 const VERSION: u64 = 1;
 const MAX_BYTES: u64 = 1 << 20;
 /// No question stays open for longer, so none can be confused with an older one.
-const KEPT_FOR: Duration = Duration::from_millis(clawmcp_domain::bridge::MAX_QUESTION_LIFETIME_MS);
+const KEPT_FOR: Duration = Duration::from_millis(clawmcp_domain::owner::MAX_QUESTION_LIFETIME_MS);
 
 #[derive(Serialize, Deserialize)]
 struct Stored {

@@ -11,6 +11,7 @@ use clawmcp_adapters::{
     hub_folder::HubFolder,
     hub_monitor::LocalHubMonitor,
     oauth::HttpAuthorizer,
+    plugin::Extension,
     question_board::QuestionFiles,
     shared_hub::SharedHub,
     system::{Environment, LocalSystem},
@@ -20,7 +21,7 @@ use clawmcp_adapters::{
 pub use clawmcp_adapters::{
     client_files,
     config::parse_json5,
-    file_roots::{FileRoots, named_file},
+    file_roots::{FileRoots, named_file, target_file},
     log,
     mcp_server::{HttpListener, serve_bridge, serve_hub, serve_nested_hub},
     oauth::Callback,
@@ -52,7 +53,7 @@ use crate::{
         logins::{Logins, Vault},
         servers::Servers,
         settings::{BridgeSetup, BridgeStatus, HubAdmin, Settings, Tools},
-        setup::Setup,
+        setup::{PluginSetup, Setup},
     },
 };
 
@@ -77,6 +78,11 @@ impl Wiring {
 
     pub fn setup(&self) -> Setup {
         Setup { configs: Arc::new(client_files::LocalClientConfigs(self.environment.clone())) }
+    }
+
+    pub fn plugin(&self) -> PluginSetup {
+        let folder = Extension::in_state_folder(&self.environment.locations.state_dir);
+        PluginSetup::new(self.config.clone(), Arc::new(folder))
     }
 
     pub fn dialer(&self, flags: ConnectionFlags) -> Result<WebSocketDialer, Problem> {

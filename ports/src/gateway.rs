@@ -7,9 +7,9 @@ pub use clawmcp_domain::gateway::{GatewayError, GatewayEvent, Page, Position};
 use clawmcp_domain::{
     Problem,
     bridge::{
-        Action, ApprovalId, ApprovalKind, ApprovalUpdate, Card, Decision, DecisionReceipt,
-        ListedOwner, Message, MessageId, Outcome, Outgoing, PendingApprovals, Receipt, Run,
-        SearchHit, Session, SessionKey, TranscriptPage, Visible,
+        Action, ApprovalId, ApprovalKind, ApprovalUpdate, Decision, DecisionReceipt, ListedOwner,
+        Message, MessageId, Offer, OfferId, OpenInChat, Outcome, Outgoing, PendingApprovals,
+        Receipt, RequestId, Run, SearchHit, Session, SessionKey, TranscriptPage, Visible,
     },
     gateway::Greeting,
 };
@@ -131,14 +131,13 @@ pub trait Gateway: Send + Sync {
     /// The entries of `commands.ownerAllowFrom`.
     async fn owners(&self) -> Outcome<Vec<ListedOwner>>;
 
-    async fn show_card(&self, card: &Card) -> Outcome<ApprovalId>;
+    /// Tells clawmcp's plugin which questions are open, and waits a while for messages in their chats. A later call
+    /// ends the wait of an earlier one.
+    async fn offers(&self, open: &[OpenInChat]) -> Outcome<Vec<Offer>>;
 
-    /// Waits for a card's end. It gives a decision only if that was made in a chat.
-    async fn card_tap(&self, card: &ApprovalId) -> Outcome<Option<Decision>>;
+    /// Keeps an offered message from OpenClaw's agent for this question, or with none lets it go.
+    async fn decide(&self, offer: &OfferId, kept_for: Option<RequestId>) -> Outcome<()>;
 
-    async fn close_card(&self, card: &ApprovalId, decision: Decision) -> Outcome<()>;
-
-    /// Refuses a card's id.
     async fn resolve(
         &self,
         kind: ApprovalKind,

@@ -6,6 +6,7 @@ use async_trait::async_trait;
 use clawmcp_domain::{
     Millis, Problem,
     hub::{CallRecord, ClientProfile, Request, SessionOptions, Token},
+    owner::Preview,
     tool::RawResult,
 };
 use serde_json::Value;
@@ -66,7 +67,7 @@ pub trait Caller: Send + Sync {
 pub struct HeldCall {
     pub asker: String,
     pub tool: String,
-    pub arguments: String,
+    pub arguments: Preview,
     pub timeout: Millis,
 }
 

@@ -12,6 +12,7 @@ pub mod gateway;
 pub mod host;
 pub mod hub;
 pub mod oauth;
+pub mod plugin_folder;
 pub mod publish;
 pub mod screens;
 pub mod settings;

@@ -1,7 +1,9 @@
 // How clawmcp's time and memory grow when a job is ten times as large.
+import fs from "node:fs";
+import path from "node:path";
 import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { StreamableHTTPClientTransport } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
-import { eventually, sleep } from "../live/support/net.js";
+import { eventually, sleep, unusedPort } from "../live/support/net.js";
 import { CLAWMCP, scratchHome } from "../live/support/programs.js";
 import { EVERYTHING, listeningServer } from "../live/support/servers.js";
 import { flood, startBridge } from "./bridge.js";
@@ -70,6 +72,22 @@ async function events(count) {
   return figures;
 }
 
+/** The hook makes its preview, and then fails at once, since nothing listens on its port. */
+async function longLine(count) {
+  const home = scratchHome({});
+  const command = `TOKEN=${times(count, (n) => `\${NAME_${n}}`).join("")}`;
+  home.writeConfig({ mcp: { servers: { long: { command: "sh", args: ["-c", command] } } } });
+  const input = path.join(home.dir, "hook.json");
+  const request = { hook_event_name: "PermissionRequest", tool_name: "Bash", tool_input: { command } };
+  fs.writeFileSync(input, JSON.stringify(request));
+  const url = `ws://127.0.0.1:${await unusedPort()}`;
+  const time = (script) => medianOf(5, () => timed(() => home.run("sh", "-c", script, CLAWMCP, input)));
+  return {
+    "`show`, ms": await time('"$0" show long'),
+    "A hook's preview, ms": await time(`"$0" hook claude --url ${url} <"$1"`),
+  };
+}
+
 export async function growth() {
   const rows = [];
   for (const [what, usual, measure] of [
@@ -78,6 +96,7 @@ export async function growth() {
     ["running servers", 5, runningServers],
     ["HTTP clients", 10, httpClients],
     ["events", 100_000, events],
+    ["`${NAME}` templates on one line", 10_000, longLine],
   ]) {
     const [small, large] = [await measure(usual), await measure(usual * 10)];
     const size = `${usual.toLocaleString("en-US")} ${what}`;

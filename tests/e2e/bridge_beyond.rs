@@ -26,7 +26,7 @@ async fn a_file_is_sent_only_from_under_a_root_once_links_are_resolved() {
     }
     client.call("messages_send", with(&inside)).await;
     assert_eq!(
-        ["/buffer", "/filename", "/contentType"].map(|key| pluck(&gateway.asked("send"), key)),
+        ["/buffer", "/filename", "/contentType"].map(|key| pluck(&gateway.sent(), key)),
         [["aGVsbG8="], ["a.txt"], ["text/plain"]]
     );
 }
@@ -88,7 +88,7 @@ async fn what_lies_outside_the_scope_does_not_exist() {
         ["telegram:1002"]
     );
     assert!(!format!("{:?}{}", client.received.clone(), client.status().await).contains("1001"));
-    assert_eq!([gateway.asked("send"), gateway.asked("approval.resolve")], [json!([]), json!([])]);
+    assert_eq!([gateway.sent(), gateway.asked("approval.resolve")], [json!([]), json!([])]);
 }
 
 #[tokio::test]

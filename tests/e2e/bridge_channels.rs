@@ -149,10 +149,7 @@ async fn the_owner_gets_the_prompt_in_each_direct_chat_and_in_no_group() {
                 json!({"request_id": "abcde"}),
             )
             .await;
-        assert_eq!(
-            eventually(async || gateway.asked("send").get(0).cloned()).await["to"],
-            meta["to"]
-        );
+        assert_eq!(eventually(async || gateway.sent().get(0).cloned()).await["to"], meta["to"]);
         let mut verdict = chat["heard"].clone();
         verdict["message"]["content"] = json!("yes abcde");
         gateway.replay(&verdict);
@@ -194,6 +191,6 @@ async fn a_reply_is_refused_where_the_chat_is_not_certain_and_says_why() {
         let id = gateway.say_with(GUEST, "hi", json!({"sessionKey": SHARED, "message": message}))["messageId"].take();
         let reply = json!({"session_key": SHARED, "message_id": id, "text": "t"});
         assert_has(client.failure("messages_reply", reply).await, &["nothing was sent", words]);
-        assert_eq!(gateway.asked("send"), json!([]));
+        assert_eq!(gateway.sent(), json!([]));
     }
 }

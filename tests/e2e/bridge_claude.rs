@@ -13,7 +13,7 @@ async fn ask(client: &mut Client) {
 }
 
 async fn prompt(gateway: &FakeGateway) -> Value {
-    eventually(async || gateway.asked("send").get(0).cloned()).await
+    eventually(async || gateway.sent().get(0).cloned()).await
 }
 
 #[tokio::test]
@@ -49,7 +49,7 @@ async fn off_declares_pushes_and_relays_nothing() {
     client.status().await;
     gateway.say(OWNER, "yes abcde");
     assert_eq!(client.events(1, "/text").await, ["yes abcde"]);
-    assert_eq!((client.received, gateway.asked("send")), (vec![], json!([])));
+    assert_eq!((client.received, gateway.sent()), (vec![], json!([])));
 }
 
 #[tokio::test]
@@ -95,7 +95,7 @@ async fn with_no_safe_address_nothing_is_sent_and_the_remedy_is_given() {
         assert_eq!(client.events(1, "/requestId").await, ["abcde"]);
         assert_has(&client.status().await["permission_prompts"]["reason"], &[words]);
         assert_has(client.finish().await.stderr, &["abcde was not delivered", words]);
-        assert_eq!(gateway.asked("send"), json!([]));
+        assert_eq!(gateway.sent(), json!([]));
     }
 }
 

@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use crate::bridge_owner::{question_id, with_owner};
 use crate::support::{FakeGateway, HttpClient, OWNER, assert_has, eventually};
 
 async fn queued(client: &HttpClient, count: u64) -> Value {
@@ -13,12 +14,13 @@ async fn queued(client: &HttpClient, count: u64) -> Value {
 
 #[tokio::test]
 async fn a_client_without_a_stream_loses_nothing_and_resumes_where_it_broke_off() {
-    let gateway = FakeGateway::start().await;
+    let gateway = with_owner().await;
     let home = gateway.home();
     let (_server, client) = HttpClient::start(&home).await;
     client
         .notify("notifications/claude/channel/permission_request", json!({"request_id": "abcde"}))
         .await;
+    assert_eq!(question_id(&gateway, 0).await, "abcde");
     assert_has(&queued(&client, 1).await["pushes"]["reason"], &["no stream"]);
     gateway.say(OWNER, "yes abcde");
     (0..40).for_each(|n| drop(gateway.say(OWNER, &n.to_string())));

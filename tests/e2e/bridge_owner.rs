@@ -15,7 +15,7 @@ pub async fn with_owner() -> FakeGateway {
 }
 
 pub async fn question_id(gateway: &FakeGateway, nth: usize) -> String {
-    let sent = eventually(async || gateway.asked("send").get(nth).cloned()).await;
+    let sent = eventually(async || gateway.sent().get(nth).cloned()).await;
     let text = sent["message"].as_str().unwrap();
     text.rsplit('"').nth(1).unwrap().rsplit(' ').next().unwrap().into()
 }
@@ -35,7 +35,7 @@ async fn piped_text_goes_to_the_owner_as_it_was_and_a_file_needs_no_root() {
         ""
     );
     home.run(&["send", "--file", &home.write("report.txt", "x")]).await.success();
-    let sent = gateway.asked("send");
+    let sent = gateway.sent();
     assert_eq!(
         json!([sent[0]["to"], sent[0]["message"], sent[1]["filename"]]),
         json!([format!("telegram:{OWNER}"), "```\n__init__.py\n\tMEDIA:/a\n```", "report.txt"])
@@ -81,6 +81,25 @@ async fn a_hook_answers_in_its_clients_format_and_silence_decides_nothing() {
 }
 
 #[tokio::test]
+async fn a_hook_says_whether_a_file_is_new_and_takes_a_tap() {
+    let gateway = with_owner().await;
+    let home = gateway.home();
+    let paths = [home.write("old.txt", "a"), home.path("new.txt").display().to_string()];
+    for (nth, label) in ["Replace all of:", "New file:"].into_iter().enumerate() {
+        let tool_input = json!({"file_path": paths[nth], "content": "b\n"});
+        let input = json!({"hook_event_name": "PermissionRequest", "tool_name": "Write", "tool_input": tool_input}).to_string();
+        let tapping = async {
+            let sent = eventually(async || gateway.sent().get(nth).cloned()).await;
+            assert_has(&sent["message"], &[label]);
+            let allow = &sent["presentation"]["blocks"][0]["buttons"][0];
+            gateway.say(OWNER, &format!("callback_data: {}", allow["value"].as_str().unwrap()));
+        };
+        let answer = tokio::join!(piped(&home, &["hook", "claude"], &input), tapping).0.json();
+        assert_eq!(answer["hookSpecificOutput"]["decision"], json!({"behavior": "allow"}));
+    }
+}
+
+#[tokio::test]
 async fn claudes_own_question_is_asked_with_its_choices() {
     let questions =
         json!([{"question": "Which?", "options": [{"label": "main"}, {"label": "next"}]}]);
@@ -98,7 +117,7 @@ async fn a_question_is_taken_up_again_without_being_asked_twice() {
     let gateway = with_owner().await;
     let (_home, mut client) = gateway.bridge(&[]).await;
     let abandoned = client.begin_call("owner_ask", json!({"question": "Name?"})).await;
-    eventually(async || gateway.asked("send").get(0).cloned()).await;
+    eventually(async || gateway.sent().get(0).cloned()).await;
     client.notify("notifications/cancelled", json!({"requestId": abandoned})).await;
     let again = client.begin_call("owner_ask", json!({"question": "Name?"})).await;
     // The answer comes by another way, and must not overtake those two lines.
@@ -108,7 +127,7 @@ async fn a_question_is_taken_up_again_without_being_asked_twice() {
     let expected = json!({"id": id, "status": "answered", "answer": "blue"});
     assert_eq!(client.reply(again).await["result"]["structuredContent"], expected);
     assert_eq!(client.call("owner_ask", json!({"id": id})).await, expected);
-    assert_eq!(gateway.asked("send").get(1), None);
+    assert_eq!(gateway.sent().get(1), None);
 }
 
 #[tokio::test]
@@ -121,7 +140,7 @@ async fn the_owners_tools_obey_the_scope_and_read_only() {
         client.failure("owner_notify", json!({"text": "hi"})).await;
         client.failure("owner_ask", json!({"question": "hi"})).await;
     }
-    assert_eq!(gateway.asked("send"), json!([]));
+    assert_eq!(gateway.sent(), json!([]));
 }
 
 #[tokio::test]

@@ -32,7 +32,7 @@ async fn a_reply_to_a_caught_up_message_does_not_reach_a_later_writer() {
     let reply = |to: &Value| json!({"session_key": SHARED, "text": "t", "expect_to": to});
     assert_has(client.failure("messages_send", reply(&seen[0])).await, &["nothing was sent"]);
     client.call("messages_send", reply(&seen[1])).await;
-    assert_eq!(pluck(&gateway.asked("send"), "/to"), ["telegram:1002"]);
+    assert_eq!(pluck(&gateway.sent(), "/to"), ["telegram:1002"]);
 }
 
 #[tokio::test]

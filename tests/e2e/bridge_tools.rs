@@ -100,7 +100,7 @@ async fn a_send_takes_the_stored_route_and_one_key_across_a_cut() {
         )
         .await;
     assert_eq!(sent["sent_to"]["to"], "telegram:1002");
-    let asked = gateway.asked("send");
+    let asked = gateway.sent();
     let expected = json!({
         "channel": "telegram", "to": "telegram:1002", "accountId": "work", "threadId": "7", "message": "yo",
         "sessionKey": chat_of(GUEST), "idempotencyKey": asked[0]["idempotencyKey"],

@@ -173,7 +173,7 @@ async fn a_held_call_runs_only_on_the_owners_yes_to_that_very_call() {
         client.begin_call("a__echo", json!({"text": "held"})).await,
     ];
     let ids = [question_id(&gateway, 0).await, question_id(&gateway, 1).await];
-    assert_has(&gateway.asked("send")[0]["message"], &["a__echo", "held"]);
+    assert_has(&gateway.sent()[0]["message"], &["a__echo", "held"]);
     gateway.say(GUEST, &format!("yes {}", ids[1]));
     gateway.say(OWNER, &format!("yes {}", ids[0]));
     gateway.say(OWNER, &format!("no {}", ids[1]));
@@ -192,4 +192,27 @@ async fn a_held_call_runs_only_on_the_owners_yes_to_that_very_call() {
     let mut client = Client::start(&home, &["hub", "--confirm", "*"]).await;
     assert_has(client.failure("a__echo", json!({"text": "held"})).await, &["could not be asked"]);
     assert_eq!(home.read("journal").matches("held").count(), 1);
+}
+
+#[tokio::test]
+async fn a_pattern_holds_a_tool_under_its_saved_name_and_one_that_holds_nothing_is_reported() {
+    let gateway = with_owner().await;
+    let home = gateway.home();
+    home.run(&["set", "mail.work", &crate::support::fixture_server().to_string()]).await.success();
+    let flags = ["hub", "--confirm", "mail.wrok__echo,mail.work__echo,ecko"];
+    let mut client = Client::start(&home, &flags).await;
+    let held = client.begin_call("mail-work__echo", json!({"text": "held"})).await;
+    gateway.say(OWNER, &format!("no {} use the other account", question_id(&gateway, 0).await));
+    assert_has(client.reply(held).await, &["and said: use the other account"]);
+    let warnings = client.call("hub_status", json!({})).await["warnings"].take();
+    assert_has(
+        &warnings,
+        &["--confirm mail.wrok__echo holds no call", "--confirm ecko holds no call"],
+    );
+    assert_eq!(warnings.as_array().unwrap().len(), 2);
+    assert_has(
+        client.finish().await.stderr,
+        &["mail.wrok__echo holds no call, since no saved server"],
+    );
+    assert_has(home.run(&["hub", "--confirm", ""]).await.failure(), &["--confirm is blank"]);
 }

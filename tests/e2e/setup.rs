@@ -279,3 +279,52 @@ async fn a_file_is_judged_as_its_own_client_would_judge_it() {
     assert!(output.code == Some(1) && output.stdout.contains("only plain JSON"), "{output:?}");
     assert_eq!(home.read(".claude.json"), r#"{"a": 1,}"#);
 }
+
+const PLUGIN: &str = ".openclaw/extensions/clawmcp/index.js";
+
+/// A config for a Gateway on this machine, at a port where none listens.
+fn local_config(plugins: &str) -> String {
+    format!("{{\n  // mine\n  gateway: {{ mode: 'local', port: 1 }},\n{plugins}}}\n")
+}
+
+#[tokio::test]
+async fn the_plugin_is_shown_installed_once_updated_and_taken_back() {
+    for plugins in ["", "  plugins: { allow: ['telegram'] },\n"] {
+        let home = Home::with_config(local_config(plugins));
+        let shown = home.run(&["setup", "--client", "cursor", "--dry-run"]).await.success();
+        assert_has(shown, &["add the plugin", "add clawmcp to plugins.entries"]);
+        home.run(&["setup", "--client", "cursor", "--no-plugin", "--yes"]).await.success();
+        assert!(!home.path(PLUGIN).exists());
+
+        let install = ["setup", "--only-plugin", "--yes"];
+        home.run(&install).await.success();
+        let section = json_in(&home, ".openclaw/openclaw.json")["plugins"].take();
+        assert_eq!(section["entries"], json!({"clawmcp": {"enabled": true}}));
+        assert_eq!(
+            section["allow"],
+            if plugins.is_empty() { json!(null) } else { json!(["telegram", "clawmcp"]) }
+        );
+        assert_has(home.run(&install).await.success(), &["Nothing needs to change"]);
+        home.write(PLUGIN, "// older");
+        assert_has(home.run(&install).await.success(), &["update the plugin"]);
+
+        home.run(&["setup", "--undo", "--client", "cursor", "--yes"]).await.success();
+        assert_has(home.read(PLUGIN), &["before_dispatch"]);
+        home.run(&["setup", "--undo", "--yes"]).await.success();
+        assert_eq!(home.config(), local_config(plugins));
+        assert!(!home.path(".openclaw/extensions/clawmcp").exists());
+    }
+}
+
+#[tokio::test]
+async fn the_plugin_is_left_out_where_it_is_turned_off_or_the_gateway_is_elsewhere() {
+    for (config, words) in [
+        (local_config("  plugins: { deny: ['clawmcp'] },\n"), "plugins.deny turns the plugin off"),
+        (local_config("").replace("local", "remote"), "on the Gateway's host"),
+    ] {
+        let home = Home::with_config(&config);
+        home.run(&["setup", "--client", "cursor", "--yes"]).await.success();
+        assert_has(home.run(&["setup", "--only-plugin", "--yes"]).await.failure(), &[words]);
+        assert!(home.config() == config && !home.path(PLUGIN).exists());
+    }
+}

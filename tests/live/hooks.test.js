@@ -4,10 +4,10 @@ import fs from "node:fs";
 import path from "node:path";
 import { after, test } from "node:test";
 import { Gateway, directChat } from "./support/gateway.js";
-import { LAST_WORDS, anthropicModel, openAiModel } from "./support/models.js";
+import { LAST_WORDS, anthropicModel, codexConfig, openAiModel } from "./support/models.js";
 import { eventually } from "./support/net.js";
 import { CLAWMCP, peerProgram } from "./support/programs.js";
-import { OWNER } from "./support/telegram.js";
+import { OWNER, questionId } from "./support/telegram.js";
 
 const [gateway, anthropic, openAi] = await Promise.all([Gateway.start(), anthropicModel(), openAiModel()]);
 const { home, telegram } = gateway;
@@ -33,21 +33,7 @@ Object.assign(home.env, {
   ANTHROPIC_API_KEY: "unused",
   CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1",
 });
-const setCodex = (server = "") =>
-  write(
-    ".codex/config.toml",
-    `model = "scripted"
-model_provider = "scripted"
-approval_policy = "on-request"
-check_for_update_on_startup = false
-analytics.enabled = false
-features.plugins = false
-[model_providers.scripted]
-name = "scripted"
-base_url = "${openAi.url}/v1"
-wire_api = "responses"
-${server}`,
-  );
+const setCodex = (server = "") => write(".codex/config.toml", codexConfig(openAi) + server);
 
 const claude = (...args) =>
   home.run(peerProgram("claude"), "-p", "go", "--permission-mode", "default", ...args);
@@ -66,7 +52,7 @@ async function answer(running, words, reply) {
   const ended = running.then(({ stdout, stderr }) => assert.fail(`no question came:\n${stdout}${stderr}`));
   const { text } = await Promise.race([eventually(() => telegram.sent(words)[0], 40_000), ended]);
   ended.catch(() => {});
-  telegram.write(`${reply} ${/Reply \S*?(?:yes )?([a-z]{5})(?:"|&quot;)/.exec(text)[1]}`);
+  telegram.write(`${reply} ${questionId(text)}`);
   return running;
 }
 

@@ -1,4 +1,4 @@
-// `send`, `ask`, `confirm` and the inbox, on Telegram with taps and on iMessage and Slack with text.
+// `send`, `ask`, `confirm` and the inbox with no plugin, on Telegram with taps and on iMessage and Slack with text.
 import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
 import { once } from "node:events";
@@ -6,7 +6,7 @@ import { after, test } from "node:test";
 import { CHATS, startChannels } from "./support/channels/index.js";
 import { eventually, sleep } from "./support/net.js";
 import { CLAWMCP } from "./support/programs.js";
-import { GUEST, OWNER } from "./support/telegram.js";
+import { GUEST, OWNER, questionId } from "./support/telegram.js";
 
 const { gateway, services, chat } = await startChannels();
 const { home, telegram } = gateway;
@@ -16,7 +16,6 @@ const run = (...args) => home.run(CLAWMCP, ...args);
 const ask = (...args) => run(...args, "--timeout", "60s");
 const isRunning = (command) => Promise.race([command.then(() => false), sleep(1500, true)]);
 const shown = (words) => eventually(() => telegram.sent(words)[0], 30_000);
-const idIn = (text) => /Reply \S*?(?:yes )?([a-z]{5})(?:"|&quot;)/.exec(text)[1];
 
 test("a notice reaches an owner who has never written, though a guest has", async () => {
   await gateway.chat("hello", { from: GUEST });
@@ -32,26 +31,13 @@ test("a log arrives as it was, and a long one as a file", async () => {
   assert.match(telegram.requests.find(({ method }) => method === "sendDocument").form, /4999\n5000/);
 });
 
-test("on Telegram, the owner's taps answer and a guest's do not, nor does a client of ours", async () => {
+test("on Telegram, the owner's taps answer and a guest's do not", async () => {
   await gateway.chat("hello");
   const confirming = ask("confirm", "Deploy to production?");
-  const card = await eventually(
-    () => telegram.sent("Deploy to production").find((sent) => sent.reply_markup),
-    30_000,
-  );
-  const id = /plugin:[\w-]+/.exec(card.text)[0];
-  assert.deepEqual(JSON.parse((await run("approvals", "--json")).stdout).approvals, []);
-  const refused = await run(
-    "bridge",
-    "permissions_respond",
-    "kind=plugin",
-    `id=${id}`,
-    "decision=allow-once",
-  );
-  assert.match(refused.stderr, /question for the owner/);
-  telegram.tap(card, "Deny", GUEST);
+  const message = await shown("Deploy to production");
+  telegram.tap(message, "No", GUEST);
   assert.ok(await isRunning(confirming));
-  telegram.tap(card, "Allow");
+  telegram.tap(message, "Yes");
   assert.equal((await confirming).code, 0);
 
   const asking = ask("ask", "Which branch?", "--choice", "main", "--choice", "next");
@@ -70,8 +56,23 @@ test("with two processes asking, a plain message answers neither, and a quote an
   telegram.write("plain");
   await shown("not taken as an answer");
   telegram.write("two", { quote: questions[1] });
-  telegram.write(`${idIn(questions[0].text)} one`);
+  telegram.write(`${questionId(questions[0].text)} one`);
   assert.deepEqual([(await first).stdout, (await second).stdout], ["one\n", "two\n"]);
+});
+
+test("a plain yes under a newer prompt of OpenClaw's own is no answer", async () => {
+  await sleep(5000);
+  const confirming = ask("confirm", "Drop the tables?");
+  const id = questionId((await shown("Drop the tables?")).text);
+  // A group has a session of its own, so the owner's next message does not wait behind this one.
+  telegram.write("please-run:other", { from: GUEST, group: -100, topic: 7 });
+  await eventually(() => telegram.sent("echo other").find(({ chat_id }) => Number(chat_id) === OWNER));
+  await gateway.chat("yes");
+  await shown(`To answer question ${id}`);
+  await gateway.chat(`no ${id}`);
+  assert.equal((await confirming).code, 1);
+  const [approval] = JSON.parse((await run("approvals", "--json")).stdout).approvals;
+  await gateway.answered(() => run("approvals", "deny", approval.id));
 });
 
 test("silence exits with 2, and the question says that it timed out", async () => {
@@ -93,7 +94,7 @@ for (const channel of ["imessage", "slack"]) {
     assert.equal((await posted("release finished: 1")).chat, CHATS[channel].chat);
 
     const confirming = ask("confirm", "Deploy?");
-    const id = idIn((await posted("Deploy?")).text);
+    const id = questionId((await posted("Deploy?")).text);
     await chat(channel, `yes ${id}`, { who: "guest" });
     assert.ok(await isRunning(confirming));
     await chat(channel, `no ${id}`);

@@ -12,6 +12,10 @@ use super::{
     world::{Connection, Shared, World},
 };
 
+/// The plugin holds a request for offers for 20 s.
+const LOOK_EVERY: Duration = Duration::from_millis(100);
+const LOOKS_PER_REQUEST: usize = 200;
+
 type Answer<T> = Result<T, GatewayError>;
 
 fn problem(cause: &str) -> Problem {
@@ -43,7 +47,13 @@ impl Dialer for Shared {
             Some(Connection { number, frames, watched, sent, to_skip: 0, has_skipped: false });
         let boot_id = Some(world.boot.to_string());
         Ok(Link {
-            greeting: Greeting { protocol: 4, boot_id, clock: now, ..Greeting::default() },
+            greeting: Greeting {
+                protocol: 4,
+                boot_id,
+                clock: now,
+                has_plugin: world.phone.has_plugin,
+                ..Greeting::default()
+            },
             gateway: Arc::new(Socket { world: self.clone(), number }),
             events: Box::new(Frames(events)),
         })
@@ -152,16 +162,30 @@ impl Gateway for Socket {
         self.ask("owners", |_| Vec::new()).await
     }
 
-    async fn show_card(&self, _: &Card) -> Answer<ApprovalId> {
-        unused()
+    async fn offers(&self, open: &[OpenInChat]) -> Answer<Vec<Offer>> {
+        self.travel("offers").await?;
+        let request = {
+            let phone = &mut self.world.lock().phone;
+            phone.open = open.to_vec();
+            phone.requests += 1;
+            phone.requests
+        };
+        for _ in 0..LOOKS_PER_REQUEST {
+            sleep(LOOK_EVERY).await;
+            let phone = &self.world.lock().phone;
+            if phone.requests != request || !phone.offers.is_empty() || open.is_empty() {
+                break;
+            }
+        }
+        self.ask("offered", |world| std::mem::take(&mut world.phone.offers)).await
     }
 
-    async fn card_tap(&self, _: &ApprovalId) -> Answer<Option<Decision>> {
-        unused()
-    }
-
-    async fn close_card(&self, _: &ApprovalId, _: Decision) -> Answer<()> {
-        unused()
+    async fn decide(&self, offer: &OfferId, kept_for: Option<RequestId>) -> Answer<()> {
+        let decide = |world: &mut World| {
+            world.decide(offer, kept_for.is_some());
+            self.world.stirred.notify_one();
+        };
+        self.ask(offer, decide).await
     }
 
     async fn approval(&self, id: &ApprovalId) -> Answer<Option<ApprovalUpdate>> {

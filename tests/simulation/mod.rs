@@ -6,6 +6,8 @@ mod chats;
 mod checks;
 mod clients;
 mod gateway;
+mod phone;
+mod questions;
 mod schedule;
 mod world;
 
@@ -56,9 +58,19 @@ async fn play(seed: u64, lie: Option<Lie>) -> (Shared, Seen) {
     (world, clients.finish().await)
 }
 
-fn run(seed: u64, lie: Option<Lie>) -> (Shared, Seen) {
+fn on_virtual_clock<T>(future: impl Future<Output = T>) -> T {
     let mut runtime = tokio::runtime::Builder::new_current_thread();
-    runtime.enable_time().start_paused(true).build().unwrap().block_on(play(seed, lie))
+    runtime.enable_time().start_paused(true).build().unwrap().block_on(future)
+}
+
+fn run(seed: u64, lie: Option<Lie>) -> (Shared, Seen) {
+    on_virtual_clock(play(seed, lie))
+}
+
+fn seeds() -> Range<u64> {
+    let Ok(range) = std::env::var("SIMULATE") else { return USUAL_SEEDS };
+    let (from, to) = range.split_once("..").expect("SIMULATE is FROM..TO");
+    from.parse().unwrap()..to.parse().unwrap()
 }
 
 fn verdict(seed: u64, lie: Option<Lie>) -> Result<Seen, String> {
@@ -68,10 +80,7 @@ fn verdict(seed: u64, lie: Option<Lie>) -> Result<Seen, String> {
 
 #[test]
 fn every_schedule_keeps_the_bridges_promises() {
-    let seeds = std::env::var("SIMULATE").map_or(USUAL_SEEDS, |range| {
-        let (from, to) = range.split_once("..").expect("SIMULATE is FROM..TO");
-        from.parse().unwrap()..to.parse().unwrap()
-    });
+    let seeds = seeds();
     let mut met = [0; Seen::HARD_CASES.len()];
     for seed in seeds.clone() {
         let outcome = std::panic::catch_unwind(|| verdict(seed, None));

@@ -55,7 +55,7 @@ pub enum Happening {
 }
 
 /// Mostly short, so that steps fall inside each other's round trips.
-fn span(rng: &mut Rng, longest: Millis) -> Millis {
+pub fn span(rng: &mut Rng, longest: Millis) -> Millis {
     let scale = [1, 40, 40, 600, 5_000, longest][rng.usize(..6)];
     rng.u64(..scale)
 }

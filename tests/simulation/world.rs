@@ -23,6 +23,7 @@ use tokio::{
 
 use super::{
     chats::{CHATS, Chat, FIRST_SHARED, SESSIONS, chat_at},
+    phone::{OWNERS_CHAT, Phone},
     schedule::Happening,
 };
 
@@ -85,6 +86,9 @@ pub struct World {
     lie: Option<Lie>,
     pub scope: Scope,
     pub now: Millis,
+    /// How long the bridge's machine has been suspended, during which its steady clock stood still.
+    pub slept: Millis,
+    pub phone: Phone,
     pub said: Vec<Said>,
     pub transcripts: [Transcript; SESSIONS.len()],
     /// Stored entries by when they are announced, and their id.
@@ -125,7 +129,8 @@ impl Shared {
 
     pub fn lock(&self) -> MutexGuard<'_, World> {
         let mut world = self.world.lock().unwrap();
-        world.now = world.now.max(EPOCH + self.started.elapsed().as_millis() as Millis);
+        world.now =
+            world.now.max(EPOCH + world.slept + self.started.elapsed().as_millis() as Millis);
         world
     }
 
@@ -184,6 +189,9 @@ impl World {
         if before.is_none_or(|at| self.now - at > KEY_MEMORY) || self.lie == Some(Lie::ForgetsKeys)
         {
             let chat = chat_at(&outgoing.to.route.channel, &outgoing.to.route.to);
+            if chat == OWNERS_CHAT {
+                self.phone.show(outgoing);
+            }
             self.delivered.push((chat, outgoing.text.clone()));
             self.transcripts[CHATS[chat].session].route = Some((chat, true));
             let entry = json!({"role": "assistant", "model": "delivery-mirror", "idempotencyKey": outgoing.key});
@@ -222,6 +230,8 @@ impl World {
             }
             Happening::Cut(length) => {
                 self.connection = None;
+                self.phone.open.clear();
+                self.phone.offers.clear();
                 self.down_until = self.now + length;
             }
             Happening::Restart(length) => {
@@ -277,15 +287,40 @@ impl World {
         }
     }
 
-    /// A person's message moves the route at once, however long it then waits to be stored.
+    pub fn call_tool(&mut self, chat: usize) {
+        let session = CHATS[chat].session;
+        let said = Said {
+            chat: Some(chat),
+            session,
+            speaker: Speaker::Agent,
+            text: String::new(),
+            at: self.now,
+        };
+        self.store(said, json!({"role": "assistant", "content": [{"type": "toolCall"}]}), 0);
+    }
+
     fn say(&mut self, chat: usize, speaker: Speaker, text: String, lag: Millis) {
+        self.say_as_of(chat, speaker, text, self.now, lag);
+    }
+
+    /// A person's message moves the route at once, however long it then waits to be stored.
+    pub fn say_as_of(
+        &mut self,
+        chat: usize,
+        speaker: Speaker,
+        text: String,
+        written_at: Millis,
+        lag: Millis,
+    ) {
         let (now, transcript) = (self.now, &mut self.transcripts[CHATS[chat].session]);
         if speaker != Speaker::Agent {
             (transcript.route, transcript.updated_at) = (Some((chat, false)), now);
         }
         match transcript.waiting.back() {
-            Some(&(due, ..)) => transcript.waiting.push_back((due + 1, chat, speaker, text, now)),
-            None => self.store_said(chat, speaker, text, now, lag),
+            Some(&(due, ..)) => {
+                transcript.waiting.push_back((due + 1, chat, speaker, text, written_at))
+            }
+            None => self.store_said(chat, speaker, text, written_at, lag),
         }
     }
 
@@ -320,10 +355,10 @@ impl World {
     fn store(&mut self, said: Said, mut entry: Value, lag: Millis) {
         let id = self.said.len();
         let meta = json!({"id": id.to_string(), "recordTimestampMs": self.now});
-        clawmcp_domain::config::merge(
-            &mut entry,
-            json!({"content": said.text, "__openclaw": meta}),
-        );
+        if entry["content"].is_null() {
+            entry["content"] = json!(said.text);
+        }
+        clawmcp_domain::config::merge(&mut entry, json!({"__openclaw": meta}));
         let transcript = &mut self.transcripts[said.session];
         transcript.messages.push(wire::message(&wire::raw(&entry)));
         transcript.updated_at = self.now;
@@ -354,7 +389,8 @@ impl World {
     }
 
     /// Sends what is due, and gives the wait until more is.
-    fn announce(&mut self) -> Millis {
+    pub fn announce(&mut self) -> Millis {
+        self.release_overdue_offers();
         for session in 0..SESSIONS.len() {
             let now = self.now;
             while let Some((_, chat, speaker, text, at)) =
@@ -377,7 +413,10 @@ impl World {
         }
         let waiting =
             self.transcripts.iter().filter_map(|transcript| Some(transcript.waiting.front()?.0));
-        let next = waiting.chain(self.due.keys().next().map(|(due, _)| *due)).min();
+        let next = waiting
+            .chain(self.due.keys().next().map(|(due, _)| *due))
+            .chain(self.phone.next_due())
+            .min();
         next.map_or(TICK, |due| due - self.now).min(TICK - self.now % TICK)
     }
 }

@@ -6,9 +6,10 @@ use async_trait::async_trait;
 use clawmcp_domain::{
     Problem,
     bridge::{
-        Action, ApprovalId, ApprovalKind, ApprovalUpdate, Card, Change, Decision, DecisionReceipt,
-        Earlier, ListedOwner, Message, MessageId, Outcome, Outgoing, PendingApprovals, Receipt,
-        Run, SearchHit, Session, SessionKey, TranscriptPage, Visible,
+        Action, ApprovalId, ApprovalKind, ApprovalUpdate, Change, Decision, DecisionReceipt,
+        Earlier, ListedOwner, Message, MessageId, Offer, OfferId, OpenInChat, Outcome, Outgoing,
+        PendingApprovals, Receipt, RequestId, Run, SearchHit, Session, SessionKey, TranscriptPage,
+        Visible,
     },
     text::{one_line, shorten},
 };
@@ -45,10 +46,13 @@ fn answer_to_question(text: &str) -> Option<String> {
     let (body, how) = text.rsplit_once("not for the assistant. Reply ")?;
     let mut quoted = how.split('"').skip(1).step_by(2);
     let first = quoted.next().filter(|_| !body.contains(" asks to use "))?;
-    Some(match quoted.next() {
-        Some(_) if first.starts_with("yes ") => first.into(),
-        Some(choice) => choice.into(),
-        None => format!("{first} (demo) Whatever you think best."),
+    // With no labels to give as an example, the choices are listed after bullets.
+    let first_choice = body.lines().find_map(|line| line.strip_prefix("• "));
+    Some(match (quoted.next(), first_choice) {
+        (Some(_), _) if first.starts_with("yes ") => first.into(),
+        (Some(choice), _) => choice.into(),
+        (None, Some(choice)) => format!("{first} {}", choice.trim_matches('`')),
+        (None, None) => format!("{first} (demo) Whatever you think best."),
     })
 }
 
@@ -234,16 +238,12 @@ impl Gateway for DemoGateway {
         Ok(vec![ListedOwner("telegram:1001".into())])
     }
 
-    async fn show_card(&self, _: &Card) -> Outcome<ApprovalId> {
-        Err(unknown("buttons", "Answer in words."))
+    async fn offers(&self, _: &[OpenInChat]) -> Outcome<Vec<Offer>> {
+        Err(unknown("plugin", "Answer in the chat."))
     }
 
-    async fn card_tap(&self, _: &ApprovalId) -> Outcome<Option<Decision>> {
-        Err(unknown("buttons", "Answer in words."))
-    }
-
-    async fn close_card(&self, _: &ApprovalId, _: Decision) -> Outcome<()> {
-        Err(unknown("buttons", "Answer in words."))
+    async fn decide(&self, _: &OfferId, _: Option<RequestId>) -> Outcome<()> {
+        Err(unknown("plugin", "Answer in the chat."))
     }
 
     async fn resolve(

@@ -40,6 +40,7 @@ impl Dialer for DemoDialer {
             scopes: SCOPES.map(str::to_owned).into(),
             boot_id: None,
             clock: LocalSystem.now(),
+            has_plugin: false,
         };
         let gateway = calls::DemoGateway(Mutex::new(world::World::with_samples(events)));
         Ok(Link { greeting, gateway: Arc::new(gateway), events: Box::new(DemoEvents(inbox)) })

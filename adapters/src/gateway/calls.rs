@@ -6,9 +6,9 @@ use async_trait::async_trait;
 use clawmcp_domain::{
     Problem,
     bridge::{
-        Action, ApprovalId, ApprovalKind, ApprovalUpdate, Card, Decision, DecisionReceipt,
-        ListedOwner, Message, MessageId, Outcome, Outgoing, PendingApprovals, Receipt, Run,
-        SearchHit, Session, SessionKey, TranscriptPage, Visible,
+        Action, ApprovalId, ApprovalKind, ApprovalUpdate, Decision, DecisionReceipt, ListedOwner,
+        Message, MessageId, Offer, OfferId, OpenInChat, Outcome, Outgoing, PendingApprovals,
+        Receipt, RequestId, Run, SearchHit, Session, SessionKey, TranscriptPage, Visible,
     },
     text::{non_blank, one_line, shorten},
 };
@@ -44,10 +44,10 @@ pub struct Calls {
 impl Calls {
     /// Gateways that can find a message by its id also take the keys that came with that.
     pub(super) fn finds_messages(&self) -> bool {
-        self.offers("chat.message.get")
+        self.has_method("chat.message.get")
     }
 
-    pub(super) fn offers(&self, method: &str) -> bool {
+    pub(super) fn has_method(&self, method: &str) -> bool {
         self.methods.iter().any(|offered| offered == method)
     }
 
@@ -148,7 +148,11 @@ impl Gateway for Calls {
 
     async fn send(&self, message: &Outgoing) -> Outcome<Receipt> {
         if !message.buttons.is_empty() && self.finds_messages() {
-            return self.send_with_buttons(message).await;
+            match self.send_with_buttons(message).await {
+                // The text says how to answer without them.
+                Err(GatewayError::Refused(_) | GatewayError::Unsupported(_)) => {}
+                outcome => return outcome,
+            }
         }
         let (route, file) = (&message.to.route, message.file.as_ref());
         let params = json!({
@@ -283,7 +287,7 @@ impl Gateway for Calls {
                     non_blank(&snapshot["sourceSessionKey"]).or(Some(&**key)),
                 )? {
                     ApprovalUpdate::Requested(approval) => Some(approval),
-                    ApprovalUpdate::Resolved(_) | ApprovalUpdate::OwnersQuestion => None,
+                    ApprovalUpdate::Resolved(_) => None,
                 }
             });
         Ok(PendingApprovals {
@@ -317,21 +321,12 @@ impl Gateway for Calls {
         self.listed_owners().await
     }
 
-    async fn show_card(&self, card: &Card) -> Outcome<ApprovalId> {
-        self.request_card(card).await
+    async fn offers(&self, open: &[OpenInChat]) -> Outcome<Vec<Offer>> {
+        self.wait_for_offers(open).await
     }
 
-    async fn card_tap(&self, card: &ApprovalId) -> Outcome<Option<Decision>> {
-        self.wait_for_tap(card).await
-    }
-
-    async fn close_card(&self, card: &ApprovalId, decision: Decision) -> Outcome<()> {
-        self.read::<Value>(
-            "approval.resolve",
-            json!({"id": card, "kind": "plugin", "decision": decision}),
-        )
-        .await
-        .map(drop)
+    async fn decide(&self, offer: &OfferId, kept_for: Option<RequestId>) -> Outcome<()> {
+        self.send_decision(offer, kept_for).await
     }
 
     async fn resolve(
@@ -340,10 +335,7 @@ impl Gateway for Calls {
         id: &Visible<ApprovalId>,
         decision: Decision,
     ) -> Outcome<DecisionReceipt> {
-        if kind == ApprovalKind::Plugin {
-            self.check_is_no_card(id).await?;
-        }
-        let (method, named_kind) = if self.offers("approval.resolve") {
+        let (method, named_kind) = if self.has_method("approval.resolve") {
             ("approval.resolve".to_owned(), Some(kind))
         } else {
             (format!("{}.approval.resolve", kind.name()), None)

@@ -124,6 +124,9 @@ impl Connection {
             return GatewayError::Unsupported(Problem::new(cause, "Update OpenClaw."));
         }
         let problem = self.credentials.scrub(&refusal.problem());
+        if refusal.may_still_deliver() {
+            return GatewayError::Unanswered(problem);
+        }
         GatewayError::Refused(problem.context(format!("the Gateway refused {method}")))
     }
 }

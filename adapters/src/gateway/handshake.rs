@@ -143,6 +143,7 @@ fn read_hello(hello: &Value, clock: u64) -> Hello {
         list.as_array().into_iter().flatten().filter_map(non_blank).map(str::to_owned).collect()
     };
     let tick_ms = hello["policy"]["tickIntervalMs"].as_u64().unwrap_or(DEFAULT_TICK_MS);
+    let methods: Vec<String> = strings(&hello["features"]["methods"]);
     Hello {
         greeting: Greeting {
             // With no number, the stricter rules of the newer protocol apply.
@@ -151,8 +152,9 @@ fn read_hello(hello: &Value, clock: u64) -> Hello {
             scopes: strings(&hello["auth"]["scopes"]),
             boot_id: non_blank(&hello["server"]["bootId"]).map(str::to_owned),
             clock,
+            has_plugin: methods.iter().any(|method| method == super::offers::OFFERS_METHOD),
         },
-        methods: strings(&hello["features"]["methods"]),
+        methods,
         tick: Duration::from_millis(tick_ms.clamp(100, 600_000)),
         max_payload: hello["policy"]["maxPayload"]
             .as_u64()

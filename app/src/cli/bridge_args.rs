@@ -9,6 +9,7 @@ use clawmcp_domain::{
     config::SecretSource,
     gateway::{ConnectionFlags, Role},
 };
+use clawmcp_ports::gateway::Dialer;
 
 use crate::{
     usecase::bridge::Running,
@@ -131,8 +132,8 @@ impl ConnectionArgs {
     }
 
     /// Fails over flags that can never work, without connecting.
-    pub fn check(&self, wiring: &Wiring) -> Result<(), Problem> {
-        wiring.dialer(self.flags()?).map(drop)
+    pub fn dialer(&self, wiring: &Wiring) -> Result<impl Dialer + use<>, Problem> {
+        wiring.dialer(self.flags()?)
     }
 
     fn flags(&self) -> Result<ConnectionFlags, Problem> {

@@ -74,13 +74,34 @@ impl Entries {
         Ok(EntryFlags::try_parse_from(flags).map_err(refused)?.reach)
     }
 
+    pub async fn is_gateway_here(&self, wiring: &Wiring) -> bool {
+        let flag =
+            self.flags.chunks(2).find(|pair| pair[0] == "--url").and_then(|pair| pair.get(1));
+        let url =
+            flag.map(String::as_str).or(wiring.environment.process.get("OPENCLAW_GATEWAY_URL"));
+        wiring.plugin().is_gateway_here(url).await
+    }
+
+    pub async fn gateway_checks(
+        &self,
+        bridge: Result<&BridgeHandle, Problem>,
+        wiring: &Wiring,
+    ) -> Vec<Check> {
+        let profile = self.wanted.profile.as_deref();
+        let mut checks = check_gateway(bridge.clone(), profile).await;
+        let greeting = bridge.ok().and_then(|bridge| bridge.state().connection.greeting().cloned());
+        let is_here = self.is_gateway_here(wiring).await;
+        checks.push(wiring.plugin().check(greeting.as_ref(), is_here, profile).await);
+        checks
+    }
+
     pub async fn checklist(
         &self,
         bridge: Result<&BridgeHandle, Problem>,
         clients: &[Client],
         wiring: &Wiring,
     ) -> Vec<Check> {
-        let of_gateway = check_gateway(bridge.clone(), self.wanted.profile.as_deref()).await;
+        let of_gateway = self.gateway_checks(bridge.clone(), wiring).await;
         let is_reached = bridge.is_ok_and(|bridge| bridge.away().is_none());
         let (setup, connector) = (wiring.setup(), wiring.servers().connector);
         let of_clients = setup.check_clients(

@@ -3,7 +3,10 @@
 use clap::{Args, ValueEnum};
 use clawmcp_domain::{
     Millis, Problem,
-    hook::{HookClient, HookInput},
+    owner::{
+        TargetFile,
+        hook::{HookClient, HookInput},
+    },
 };
 
 use super::{
@@ -11,7 +14,10 @@ use super::{
     owner::{ReachArgs, duration},
     prompt::read_stdin_lossily,
 };
-use crate::{usecase::bridge::hooks, wiring::Wiring};
+use crate::{
+    usecase::bridge::hooks::{self, Hook},
+    wiring::{Wiring, target_file},
+};
 
 /// The demo's owner never answers a request to use a tool.
 const DEMO_WAIT_MS: Millis = 500;
@@ -37,13 +43,16 @@ pub struct HookArgs {
 }
 
 pub async fn hook(args: HookArgs, wiring: &Wiring) -> Result<(), Problem> {
-    let input = HookInput::parse(&read_stdin_lossily().await?)?;
     let client = match args.client {
         Client::Claude => HookClient::Claude,
         Client::Codex => HookClient::Codex,
     };
+    let input = HookInput::parse(client, &read_stdin_lossily().await?)?;
+    let target = input.written_path().map_or(TargetFile::Unknown, target_file);
     let limit = if args.reach.connection.demo { DEMO_WAIT_MS } else { args.timeout };
     let bridge = args.reach.start(wiring)?;
-    let answer = hooks::answer(&bridge.bridge, &input, client, limit, args.wait).await?;
+    let answer =
+        hooks::answer(&bridge.bridge, Hook { input: &input, target, limit, waits: args.wait })
+            .await?;
     answer.map_or(Ok(()), |answer| output::print_data(&answer.to_string()))
 }

@@ -6,9 +6,11 @@ use clap::Args;
 use clawmcp_domain::{
     Millis, Problem,
     bridge::{
-        Asker, Choices, Ending, Form, LiteralText, Question, Response,
+        Asker, LiteralText,
         tools::{Answer, owner::OwnersAnswer},
     },
+    owner::{Choices, Ending, Form, Question, Response},
+    text::for_terminal,
 };
 use serde_json::json;
 
@@ -142,10 +144,8 @@ async fn answer(args: ConfirmArgs, form: Form, wiring: &Wiring) -> Result<Respon
 }
 
 pub async fn ask(args: AskArgs, wiring: &Wiring) -> Result<(), Failure> {
-    let (form, is_json) = (
-        Form::of_choices(Choices { options: args.choice, ..Choices::default() }),
-        args.question.json,
-    );
+    let form = Form::of_choices(Choices { options: args.choice, ..Choices::default() }, Form::Open);
+    let is_json = args.question.json;
     let response = answer(args.question, form, wiring).await?;
     if !is_json {
         output::print_data(response.words())?;
@@ -154,8 +154,13 @@ pub async fn ask(args: AskArgs, wiring: &Wiring) -> Result<(), Failure> {
 }
 
 pub async fn confirm(args: ConfirmArgs, wiring: &Wiring) -> Result<(), Failure> {
-    match answer(args, Form::YesOrNo, wiring).await? {
-        Response::Yes => Ok(()),
-        _ => Err(Failure::Declined),
+    let is_json = args.json;
+    let response = answer(args, Form::YesOrNo, wiring).await?;
+    if response.allows() {
+        return Ok(());
     }
+    if !is_json && let Some(reason) = response.reason() {
+        output::note(&for_terminal(&format!("The owner said no: {reason}")));
+    }
+    Err(Failure::Declined)
 }

@@ -1,6 +1,6 @@
 //! `setup`: shows its changes, asks, makes them, and prints the checklist.
 
-use std::path::PathBuf;
+use std::{path::PathBuf, time::Duration};
 
 use clap::{Args, builder::PossibleValuesParser};
 use clawmcp_domain::{
@@ -10,6 +10,8 @@ use clawmcp_domain::{
     text::for_terminal,
 };
 
+use clawmcp_ports::gateway::Dialer;
+
 use super::{
     Failure,
     checklist::Entries,
@@ -17,9 +19,13 @@ use super::{
     prompt,
 };
 use crate::{
-    usecase::setup::{Preview, Setup},
+    usecase::setup::{PluginSetup, Preview, Setup},
     wiring::{Wiring, client_files::Program},
 };
+
+/// A Gateway that reloads its channels along with its plugins takes about 15 s.
+const PLUGIN_LOAD_WAIT: Duration = Duration::from_secs(40);
+const PLUGIN_LOOK_EVERY: Duration = Duration::from_secs(2);
 
 #[derive(Args)]
 pub struct SetupArgs {
@@ -32,6 +38,12 @@ pub struct SetupArgs {
     /// Only this client, even if it was not found; repeat it for more
     #[arg(long, value_name = "NAME", ignore_case = true, value_parser = PossibleValuesParser::new(CLIENTS.map(Client::name)))]
     client: Vec<String>,
+    /// Leave out the Gateway's plugin
+    #[arg(long, conflicts_with = "check")]
+    no_plugin: bool,
+    /// Only the Gateway's plugin, as on a Gateway's host that has no clients
+    #[arg(long, conflicts_with_all = ["no_plugin", "client", "hub", "hooks", "url"])]
+    only_plugin: bool,
     /// Do not ask before saving
     #[arg(short, long)]
     yes: bool,
@@ -75,6 +87,9 @@ impl SetupArgs {
     }
 
     fn named_clients(&self) -> Option<Vec<Client>> {
+        if self.only_plugin {
+            return Some(Vec::new());
+        }
         let is_named =
             |client: &Client| self.client.iter().any(|name| Client::named(name) == Some(*client));
         (!self.client.is_empty()).then(|| CLIENTS.into_iter().filter(is_named).collect())
@@ -106,7 +121,7 @@ impl SetupArgs {
 pub async fn setup(args: SetupArgs, wiring: &Wiring) -> Result<(), Failure> {
     let setup = wiring.setup();
     if args.undo {
-        return undo(&args, &setup).await;
+        return undo(&args, &setup, &wiring.plugin()).await;
     }
     let program = Program::find(&wiring.environment)?;
     let hub_variables =
@@ -125,15 +140,19 @@ pub async fn setup(args: SetupArgs, wiring: &Wiring) -> Result<(), Failure> {
         false => {
             if !wanted.connection.is_empty() {
                 // A URL or a secret's file that can never work is refused before it is saved.
-                entries.reach_args(wiring)?.connection.check(wiring)?;
+                entries.reach_args(wiring)?.connection.dialer(wiring)?;
             }
-            add(&args, &setup, &clients, wanted, &program).await?
+            add(&args, &clients, &entries, &program, wiring).await?
         }
     };
     if !args.dry_run {
         let running = entries.reach_args(wiring).and_then(|args| args.start(wiring));
         let bridge = running.as_ref().map(|running| &*running.bridge).map_err(Problem::clone);
-        let checks = entries.checklist(bridge, &clients, wiring).await;
+        let checks = if args.only_plugin {
+            entries.gateway_checks(bridge, wiring).await
+        } else {
+            entries.checklist(bridge, &clients, wiring).await
+        };
         output::print(&checks.iter().map(check_text).collect::<Vec<_>>().join("\n"))?;
         if args.check && checks.iter().any(Check::has_failed) {
             return Err(Problem::new("a check failed", "Each one says what to do.").into());
@@ -145,17 +164,20 @@ pub async fn setup(args: SetupArgs, wiring: &Wiring) -> Result<(), Failure> {
 /// The inner error is that some files were left alone, after which the checklist is still of use.
 async fn add(
     args: &SetupArgs,
-    setup: &Setup,
     clients: &[Client],
-    wanted: &Wanted,
+    entries: &Entries,
     program: &Program,
+    wiring: &Wiring,
 ) -> Result<Result<(), Problem>, Failure> {
-    if clients.is_empty() {
+    let setup = wiring.setup();
+    let wanted = &entries.wanted;
+    if clients.is_empty() && !args.only_plugin {
         let names = CLIENTS.map(Client::title).join(", ");
         let remedy = "Install one, or name one with --client. `clawmcp export claude --bridge` prints an entry for any other.";
         return Err(Problem::new(format!("none of these was found: {names}"), remedy).into());
     }
-    let (previews, needs_copy) = (setup.preview(clients, wanted), program.needs_copying());
+    let (previews, needs_copy) =
+        (setup.preview(clients, wanted), program.needs_copying() && !args.only_plugin);
     if needs_copy {
         let to = &wanted.program;
         output::print(&for_terminal(&format!(
@@ -169,7 +191,12 @@ async fn add(
             wanted.withheld.join(" or ")
         ))?;
     }
-    if previews.files.is_empty() && !needs_copy {
+    let plugin = wiring.plugin();
+    let mut installs_plugin = false;
+    if wants_plugin(args, entries, wiring).await? {
+        installs_plugin = previews.show_plugin(&plugin, plugin.preview().await)?;
+    }
+    if previews.files.is_empty() && !needs_copy && !installs_plugin {
         if previews.failures == 0 {
             output::print("Nothing needs to change.\n")?;
         }
@@ -178,7 +205,8 @@ async fn add(
             program.copy()?;
         }
         previews.save(|file| setup.apply(file, wanted));
-        if needs_copy || !previews.files.is_empty() {
+        let has_installed_plugin = installs_plugin && previews.count(plugin.install().await);
+        if needs_copy || has_installed_plugin || !previews.files.is_empty() {
             let program = setup::with_profile("clawmcp", wanted.profile.as_deref());
             output::print(&format!(
                 "Saved. Restart any client that is open. `{program} setup --undo` takes this back."
@@ -193,21 +221,77 @@ async fn add(
                 "Codex skips the hooks until you trust them. Start `codex`, and trust them on its first screen.",
             )?;
         }
+        if has_installed_plugin {
+            wait_for_plugin(entries, wiring).await?;
+        }
         output::print("")?;
     }
     Ok(previews.outcome())
 }
 
-async fn undo(args: &SetupArgs, setup: &Setup) -> Result<(), Failure> {
-    let previews = setup.preview_undo(&args.named_clients().unwrap_or(CLIENTS.into()))?;
-    if previews.is_empty() {
-        return Ok(output::print("There is nothing to take back.")?);
+async fn wants_plugin(
+    args: &SetupArgs,
+    entries: &Entries,
+    wiring: &Wiring,
+) -> Result<bool, Problem> {
+    let plugin = wiring.plugin();
+    let is_here = entries.is_gateway_here(wiring).await;
+    let switch = plugin.switch().await;
+    if args.only_plugin && !is_here {
+        return Err(Problem::new(
+            format!(
+                "no Gateway runs from {}, since its gateway.mode is not local",
+                plugin.config_location()
+            ),
+            "Run this on the Gateway's host, as the user that runs the Gateway.",
+        ));
     }
+    if args.only_plugin
+        && let Some(setting) = switch
+    {
+        return Err(Problem::new(
+            format!("{setting} turns the plugin off"),
+            format!("Change that in {}, and run this again.", plugin.config_location()),
+        ));
+    }
+    Ok(is_here && switch.is_none() && !args.no_plugin)
+}
+
+/// A Gateway names its methods only to a new connection. If it never names the plugin's, the checklist says so.
+async fn wait_for_plugin(entries: &Entries, wiring: &Wiring) -> Result<(), Problem> {
+    let dialer = entries.reach_args(wiring)?.connection.dialer(wiring)?;
+    let is_loading = async || {
+        let link = dialer.dial().await;
+        link.is_ok_and(|link| link.greeting.records_senders() && !link.greeting.has_plugin)
+    };
+    if is_loading().await {
+        output::print("Waiting for the Gateway to load the plugin.")?;
+        let loaded = async {
+            while is_loading().await {
+                tokio::time::sleep(PLUGIN_LOOK_EVERY).await;
+            }
+        };
+        let _ = tokio::time::timeout(PLUGIN_LOAD_WAIT, loaded).await;
+    }
+    Ok(())
+}
+
+async fn undo(args: &SetupArgs, setup: &Setup, plugin: &PluginSetup) -> Result<(), Failure> {
+    let previews = setup.preview_undo(&args.named_clients().unwrap_or(CLIENTS.into()))?;
     let mut previews =
         show(previews, |file| (Client::named(&file.client).map_or("", Client::title), &file.path))?;
-    if !previews.files.is_empty() && args.is_agreed().await? {
+    let mut removes_plugin = false;
+    if args.client.is_empty() && !args.no_plugin {
+        removes_plugin = previews.show_plugin(plugin, plugin.preview_removal().await)?;
+    }
+    if previews.files.is_empty() && !removes_plugin {
+        if previews.failures == 0 {
+            output::print("There is nothing to take back.")?;
+        }
+    } else if args.is_agreed().await? {
         previews.save(|file| setup.undo(file));
-        if !previews.files.is_empty() {
+        let has_removed_plugin = removes_plugin && previews.count(plugin.remove().await);
+        if has_removed_plugin || !previews.files.is_empty() {
             output::print("Taken back. Restart any client that is open.")?;
         }
     }
@@ -230,6 +314,33 @@ impl<T> Batch<T> {
         self.failures += before - self.files.len();
     }
 
+    /// Counts a failure, and gives whether there was none.
+    fn count(&mut self, outcome: Result<(), Problem>) -> bool {
+        if let Err(problem) = &outcome {
+            output::warn(&problem.to_string());
+            self.failures += 1;
+        }
+        outcome.is_ok()
+    }
+
+    /// Prints what would be done about the plugin, and gives whether that is anything.
+    fn show_plugin(
+        &mut self,
+        plugin: &PluginSetup,
+        lines: Result<Vec<String>, Problem>,
+    ) -> Result<bool, Problem> {
+        let text = match &lines {
+            Ok(lines) if lines.is_empty() => return Ok(false),
+            Ok(lines) => lines.join("\n"),
+            Err(problem) => {
+                self.failures += 1;
+                format!("left alone: {problem}")
+            }
+        };
+        print_change("OpenClaw", &plugin.config_location(), &text)?;
+        Ok(lines.is_ok())
+    }
+
     fn outcome(&self) -> Result<(), Problem> {
         let files = match self.failures {
             0 => return Ok(()),
@@ -241,6 +352,13 @@ impl<T> Batch<T> {
             "Mend what is named above, and run this again.",
         ))
     }
+}
+
+fn print_change(program: &str, path: &str, text: &str) -> Result<(), Problem> {
+    output::print(&for_terminal(&format!(
+        "{program}, in {path}\n  {}\n",
+        text.replace('\n', "\n  ")
+    )))
 }
 
 fn show<T>(
@@ -255,10 +373,7 @@ fn show<T>(
             Ok(lines) => lines.join("\n"),
             Err(problem) => format!("left alone: {problem}"),
         };
-        output::print(&for_terminal(&format!(
-            "{client}, in {path}\n  {}\n",
-            text.replace('\n', "\n  ")
-        )))?;
+        print_change(client, path, &text)?;
         match lines {
             Ok(_) => batch.files.push(file),
             Err(_) => batch.failures += 1,

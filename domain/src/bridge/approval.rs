@@ -75,8 +75,6 @@ pub struct Resolution {
 pub enum ApprovalUpdate {
     Requested(Approval),
     Resolved(Resolution),
-    /// The buttons of a question for the owner. No client may see or answer it.
-    OwnersQuestion,
 }
 
 /// The approvals that are pending in one place.

@@ -81,6 +81,8 @@ ids! {
     ApprovalId;
     /// The five letters that name a permission request.
     RequestId;
+    /// The plugin's name for a message that it is holding back.
+    OfferId;
     /// The Gateway carries out a request once for each key.
     IdempotencyKey;
 }

@@ -124,6 +124,10 @@ impl Message {
         self.attachments.iter().filter(|part| !matches!(&*part.kind, "toolCall" | "thinking"))
     }
 
+    pub fn calls_a_tool(&self) -> bool {
+        self.attachments.iter().any(|part| part.kind == "toolCall")
+    }
+
     /// Roughly the bytes that it holds.
     pub fn size(&self) -> usize {
         let attachments: usize = self.attachments.iter().map(|part| part.raw.size()).sum();

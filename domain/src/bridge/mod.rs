@@ -10,12 +10,13 @@ mod ledger;
 mod literal;
 mod machine;
 mod message;
+mod offer;
 mod outgoing;
 mod owner;
 mod packing;
+mod permission;
 mod push;
 mod push_log;
-mod question;
 mod queue;
 mod raw;
 pub mod recipient;
@@ -37,26 +38,24 @@ pub use approval::{
 pub use event::{ANY_CONVERSATION, ChatMessage, ConversationGap, Event};
 pub use ids::*;
 pub use json::{BriefMessage, CompactMessage, EventForm, ShownEvent};
-pub use literal::{LiteralText, fenced_if_needed};
+pub use literal::LiteralText;
 pub use machine::{
     Asker, Bookmark, Bridge, Connection, Delivered, Delivery, Effect, Feed, Input, Listing, Now,
-    Outcome, Reply, Request, SendFailure,
+    Outcome, QuestionRecord, Reply, Request, SendFailure,
 };
 pub use message::{Attachment, Author, Message, MessageEvent, Person, SearchHit, Source};
+pub use offer::{Offer, OpenInChat};
 pub use outgoing::{
-    Action, Button, Card, Change, Destination, Outgoing, OutgoingFile, Receipt, Run, Target,
-    TargetAuthor, check_is_plain_text, question_for_agent,
+    Action, Button, Change, Destination, Outgoing, OutgoingFile, Receipt, Run, Target,
+    TargetAuthor, question_for_agent,
 };
 pub use owner::ListedOwner;
+pub use permission::PermissionRequest;
 pub use push::{
     Behavior, CLAUDE_CAPABILITIES, CLAUDE_CODE, CLAUDE_INSTRUCTIONS, PERMISSION_REQUEST_METHOD,
     Push,
 };
 pub use push_log::{NumberedPush, PushCounts, PushLog, PushPosition, ReaderId, StreamStart};
-pub use question::{
-    Choices, Ending, Form, MAX_QUESTION_LIFETIME_MS, PermissionRequest, Question, QuestionRecord,
-    Response, asker,
-};
 pub use queue::{
     CursorFault, EventFilter, EventQueue, EventWait, Gap, Polled, QueueStatus, QueuedEvent,
 };
@@ -85,7 +84,7 @@ pub struct BridgeOptions {
     pub is_brief: bool,
     /// Messages become events only once `Input::InboxOpened` has come.
     pub has_inbox: bool,
-    /// For a command that never shows approvals, and need not ask every session for them.
+    /// For a command that never shows approvals. It asks only the active sessions for them.
     pub ignores_approvals: bool,
     /// Who asks, in place of the client's name and `folder`.
     pub label: Option<String>,
@@ -95,7 +94,7 @@ pub struct BridgeOptions {
 
 impl BridgeOptions {
     pub fn asker(&self, client: &str) -> String {
-        self.label.clone().unwrap_or_else(|| asker(client, self.folder.as_deref()))
+        self.label.clone().unwrap_or_else(|| crate::owner::asker(client, self.folder.as_deref()))
     }
 
     fn watches_approvals(&self) -> bool {

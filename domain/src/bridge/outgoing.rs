@@ -1,9 +1,10 @@
 //! What the bridge asks the Gateway to do in a chat.
 
+use base64::{Engine, prelude::BASE64_STANDARD};
+
 use super::{
     ChannelMessageId, IdempotencyKey, NativeChatId, Raw, Route, SenderId, SessionKey, Visible,
 };
-use crate::Problem;
 
 /// One chat, and the session that keeps the record of what is sent there.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -34,21 +35,11 @@ impl Outgoing {
     }
 }
 
-/// A tap comes back as a message that holds the value.
+/// A tap gives the value to the plugin, or else comes back as a message that holds it.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Button {
     pub label: String,
     pub value: String,
-}
-
-/// The Gateway's own Allow and Deny buttons, which it shows for an approval.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Card {
-    pub to: Visible<Destination>,
-    pub session: Option<SessionKey>,
-    pub title: String,
-    pub text: String,
-    pub lifetime: crate::Millis,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -58,10 +49,18 @@ pub struct OutgoingFile {
     pub base64: String,
 }
 
+impl OutgoingFile {
+    pub fn of_text(name: String, text: &str) -> Self {
+        Self { name, content_type: "text/plain".into(), base64: BASE64_STANDARD.encode(text) }
+    }
+}
+
 /// The Gateway's answer to a send or an action.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Receipt {
     pub message_id: Option<ChannelMessageId>,
+    /// Slack needs it for an edit.
+    pub native_chat: Option<NativeChatId>,
     pub raw: Raw,
 }
 
@@ -111,32 +110,4 @@ pub fn question_for_agent(text: &str) -> String {
 pub(super) fn is_question_for_agent(message: &super::Message) -> bool {
     message.person().is_some_and(|person| person.id.is_none())
         && message.text.as_ref().is_some_and(|text| text.contains(ASK_LINE))
-}
-
-/// The Gateway reads a line that starts with `MEDIA:` as an order to attach a file of its host.
-pub fn check_is_plain_text(text: &str) -> Result<(), Problem> {
-    let is_directive = |line: &str| {
-        let line = line.trim_start_matches(|c: char| c.is_whitespace() || c == '\u{feff}');
-        line.chars().take(6).collect::<String>().to_uppercase() == "MEDIA:"
-    };
-    if text.split(['\n', '\r', '\u{2028}', '\u{2029}']).any(is_directive) {
-        return Err(Problem::new(
-            "nothing was sent: the Gateway would take a line that starts with MEDIA: as a file to attach",
-            "Reword that line, or put it in backticks.",
-        ));
-    }
-    Ok(())
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_media_line_is_refused_however_it_is_spelled() {
-        for text in ["MEDIA:/a", "hi\r\n \u{feff}media: ~/a", "medıa:/a"] {
-            assert!(check_is_plain_text(text).is_err(), "{text}");
-        }
-        assert_eq!(check_is_plain_text("social media: yes\n`MEDIA:/a`"), Ok(()));
-    }
 }

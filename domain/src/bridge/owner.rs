@@ -27,6 +27,22 @@ impl ListedOwner {
         Some(Route::new(self.channel()?, &*self.0))
     }
 
+    /// Whether this entry surely means the sender. It is never so where the Gateway itself would disagree.
+    pub(super) fn names(&self, channel: &Channel, sender: &SenderId) -> bool {
+        let entry = self.0.trim();
+        let id = match self.channel() {
+            Some(own) if own != *channel => return false,
+            Some(_) => entry.split_once(':').map_or(entry, |(_, id)| id.trim()),
+            None => entry,
+        };
+        // Matrix's ids differ by case. Slack's, and the addresses of iMessage, do not.
+        let is_same =
+            if &**channel == "matrix" { id == &**sender } else { id.eq_ignore_ascii_case(sender) };
+        // An operator's own message has its client's name as its sender, such as `cli`, and no channel's id does.
+        let is_client_name = sender.chars().all(|c| c.is_ascii_lowercase() || c == '-');
+        is_same && id != "*" && !is_client_name
+    }
+
     /// Whether this entry could mean the sender. The match is loose, because an id can be written in several
     /// ways and the Gateway has already marked the sender as the owner.
     fn may_name(&self, channel: &Channel, sender: Option<&SenderId>) -> bool {
@@ -150,6 +166,25 @@ impl Owner {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn only_the_whole_id_on_its_own_channel_is_surely_the_owner() {
+        for (entry, channel, sender, expected) in [
+            ("telegram:1001", "telegram", "1001", true),
+            ("1001", "telegram", "1001", true),
+            ("signal:uuid:AB-1", "signal", "uuid:ab-1", true),
+            ("matrix:@me:home", "matrix", "@me:home", true),
+            ("@me:home", "matrix", "@me:home", true),
+            ("matrix:@me:home", "matrix", "@ME:home", false),
+            ("discord:1001", "telegram", "1001", false),
+            ("telegram:1001", "telegram", "001", false),
+            ("*", "telegram", "*", false),
+            ("cli", "telegram", "cli", false),
+        ] {
+            let names = ListedOwner(entry.into()).names(&channel.into(), &sender.into());
+            assert_eq!(names, expected, "{entry} and {sender}");
+        }
+    }
 
     #[test]
     fn an_entry_names_a_whole_id_on_its_own_channel_and_is_an_address_only_with_one() {

@@ -120,6 +120,18 @@ impl Push {
         }
     }
 
+    /// A verdict has no room for words, so the owner's reason follows it.
+    pub(super) fn reason_for_denial(id: &RequestId, reason: &str) -> Self {
+        let content =
+            format!("The owner denied your last request to use a tool, and said: {reason}");
+        let meta = vec![
+            ("kind", "notice".into()),
+            ("request_id", id.to_string()),
+            ("sender_is_owner", "true".into()),
+        ];
+        Self::Channel { content, meta: Meta(meta), cursor: None }
+    }
+
     pub(super) fn dropped(count: u64) -> Self {
         let content = format!(
             "{count} notifications were dropped because they were not read in time. \

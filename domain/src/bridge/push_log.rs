@@ -7,7 +7,8 @@ use std::{collections::VecDeque, sync::Arc};
 
 use serde::Serialize;
 
-use super::{Push, question::MAX_OPEN_QUESTIONS};
+use super::Push;
+use crate::owner::MAX_OPEN_QUESTIONS;
 
 const MAX_BYTES: usize = 32 << 20;
 /// This many chat messages are kept after a client has taken them, to send again if its stream broke.

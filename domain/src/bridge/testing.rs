@@ -99,6 +99,13 @@ pub struct World {
     pub quote: Option<ChannelMessageId>,
     /// Requests for which this holds are refused.
     pub refuses: fn(&Request) -> bool,
+    /// What the bridge decided on the last offer.
+    kept_for: Option<RequestId>,
+    /// Sends for which this holds are refused. The others are in `outgoing`.
+    pub refuses_send: fn(&Outgoing) -> bool,
+    pub outgoing: Vec<Outgoing>,
+    /// How long the machine has slept, which its steady clock does not count.
+    slept: Millis,
     pub reader: ReaderId,
     is_connected: bool,
 }
@@ -124,6 +131,10 @@ impl World {
             bookmark: None,
             quote: None,
             refuses: |_| false,
+            kept_for: None,
+            refuses_send: |_| false,
+            outgoing: Vec::new(),
+            slept: 0,
             is_connected: false,
         }
     }
@@ -149,7 +160,7 @@ impl World {
     }
 
     pub fn time(&self) -> Now {
-        Now { wall: self.now, steady: self.now }
+        Now { wall: self.now, steady: self.now - self.slept }
     }
 
     pub fn give(&mut self, input: Input) {
@@ -167,9 +178,14 @@ impl World {
                     }
                     Effect::Disconnect => self.is_connected = false,
                     Effect::Request(request) => {
-                        inputs.push_back(Input::Reply(self.answer(request)))
+                        inputs.extend(self.answer(request).map(Input::Reply))
+                    }
+                    Effect::Send(outgoing) if (self.refuses_send)(&outgoing) => {
+                        let refusal = GatewayError::Refused(Problem::new("refused", "Wait."));
+                        inputs.push_back(Input::Sent(outgoing.key.clone(), Err(refusal)));
                     }
                     Effect::Send(outgoing) => {
+                        self.outgoing.push(Outgoing::clone(&outgoing));
                         inputs.extend(self.deliver(
                             &outgoing.to.route,
                             &outgoing.text,
@@ -196,11 +212,41 @@ impl World {
     /// Lets time pass, with a tick at each deadline.
     pub fn pass(&mut self, length: Millis) {
         let end = self.now + length;
-        while let Some(due) = self.bridge.next_deadline().filter(|due| *due <= end) {
-            self.now = self.now.max(due);
+        while let Some(due) = self.bridge.next_deadline().filter(|due| due + self.slept <= end) {
+            self.now = self.now.max(due + self.slept);
             self.give(Input::Tick);
         }
         self.now = end;
+    }
+
+    pub fn sleep(&mut self, length: Millis) {
+        self.now += length;
+        self.slept += length;
+    }
+
+    /// What the plugin would offer of a message that comes straight after this question.
+    pub fn offer_after(&mut self, id: &RequestId, peer: usize, text: &str) -> Offer {
+        self.now += 2;
+        Offer {
+            id: "offer".into(),
+            channel: PEERS[peer].channel.into(),
+            sender: PEERS[peer].sender.unwrap().into(),
+            owners: vec![ListedOwner("telegram:1".into())],
+            open: vec![id.clone()],
+            follows: Some(id.clone()),
+            text: text.into(),
+            message_id: Some(self.next_inbound_id()),
+            quoted: None,
+            is_in_thread: false,
+            written_at: self.now,
+            received_at: self.now,
+        }
+    }
+
+    /// Gives whether the bridge kept the message from the agent.
+    pub fn offer(&mut self, offer: Offer) -> bool {
+        self.give(Input::Reply(Reply::Offers(0, Ok(vec![offer]))));
+        self.kept_for.take().is_some()
     }
 
     /// The bridge connects again when time next passes for half a second or more.
@@ -210,7 +256,8 @@ impl World {
         }
     }
 
-    fn answer(&mut self, request: Request) -> Reply {
+    /// The request for offers stays waiting, until `offer` answers it.
+    fn answer(&mut self, request: Request) -> Option<Reply> {
         fn unless<T>(is_refused: bool, value: T) -> Outcome<T> {
             if is_refused {
                 Err(GatewayError::Refused(Problem::new("busy", "Wait.")))
@@ -221,7 +268,7 @@ impl World {
         let no = (self.refuses)(&request);
         let (session, messages) = (self.session.clone(), self.messages());
         let pending = |approvals| PendingApprovals { approvals, is_complete: true };
-        match request {
+        Some(match request {
             Request::Sessions(listing, _) => {
                 Reply::Sessions(listing, unless(no, Page { items: vec![session], next: None }))
             }
@@ -241,13 +288,17 @@ impl World {
             }
             Request::Approval(id) => Reply::Approval(id, unless(no, None)),
             Request::Owners => Reply::Owners(unless(no, self.owners.clone())),
-            Request::ShowCard(id, _) => Reply::ShowCard(id, unless(true, "card".into())),
+            Request::Offers(..) => return None,
+            Request::Decide(_, kept_for) => {
+                self.kept_for = kept_for;
+                Reply::Done
+            }
             Request::Edit(Action { change: Change::Edit { text }, .. }) => {
                 self.edits.push(text);
                 Reply::Done
             }
             other => panic!("{other:?} was not expected"),
-        }
+        })
     }
 
     pub fn messages(&self) -> Vec<Message> {
@@ -266,13 +317,17 @@ impl World {
         self.session.updated_at = Some(self.now);
     }
 
+    fn next_inbound_id(&self) -> ChannelMessageId {
+        let earlier = self.transcript.iter().filter(|message| message.person().is_some());
+        ChannelMessageId::new(format!("in{}", earlier.count() + 1))
+    }
+
     fn store(&mut self, author: Author, text: &str, written_at: Millis) -> Option<Input> {
         let seq = self.transcript.len() as u64 + 1;
         let message = Message {
             id: Some(MessageId::new(format!("m{seq}"))),
             seq: Some(seq),
-            channel_id: matches!(author, Author::Person(_))
-                .then(|| ChannelMessageId::new(format!("in{seq}"))),
+            channel_id: matches!(author, Author::Person(_)).then(|| self.next_inbound_id()),
             author,
             text: Some(text.into()),
             written_at: Some(written_at),

@@ -76,8 +76,7 @@ impl Variables {
         let mut out = Expanded::default();
         let mut rest = text;
         while let Some((before, after)) = rest.split_once("${") {
-            let Some((name, after)) = after.split_once('}').filter(|(name, _)| is_name(name))
-            else {
+            let Some((name, after)) = split_reference(after) else {
                 out.text.extend([before, "${"]);
                 rest = after;
                 continue;
@@ -122,11 +121,39 @@ impl Variables {
         names
     }
 
+    /// The text with each of its references taken out.
+    pub fn without_references(text: &str) -> String {
+        let mut kept = String::new();
+        let mut rest = text;
+        while let Some((before, after)) = rest.split_once("${") {
+            kept.push_str(before);
+            match split_reference(after) {
+                Some((_, after)) if !before.ends_with('$') => rest = after,
+                _ => {
+                    kept.push_str("${");
+                    rest = after;
+                }
+            }
+        }
+        kept + rest
+    }
+
     /// Expands text that is useless while a reference in it has no value.
     pub fn require(&self, text: &str) -> Result<String, Problem> {
         let expanded = self.expand(text);
         expanded.unset.first().map_or(Ok(expanded.text), |name| Err(unset(name)))
     }
+}
+
+/// Reads `NAME}` from the start of a text, and gives the name and the rest. It looks no further than a name can
+/// reach, so that a long line with many `${` is read in linear time.
+fn split_reference(text: &str) -> Option<(&str, &str)> {
+    let end = text.find(|c: char| !c.is_ascii_alphanumeric() && c != '_')?;
+    let (name, rest) = text.split_at(end);
+    if !is_name(name) {
+        return None;
+    }
+    Some((name, rest.strip_prefix('}')?))
 }
 
 pub(crate) fn unset(name: &str) -> Problem {

@@ -25,6 +25,8 @@ pub struct Greeting {
     pub boot_id: Option<String>,
     /// The Gateway's own clock at the start of the handshake.
     pub clock: Millis,
+    /// clawmcp's plugin is loaded.
+    pub has_plugin: bool,
 }
 
 impl Greeting {

@@ -39,6 +39,12 @@ impl Refusal {
             .any(|sign| message.contains(sign))
     }
 
+    /// The Gateway has sent part of the message, or has queued it and will try again by itself.
+    pub fn may_still_deliver(&self) -> bool {
+        self.detail("code") == "OUTBOUND_DELIVERY_QUEUED"
+            || !self.0["details"]["partialDelivery"].is_null()
+    }
+
     pub fn retry_after_ms(&self) -> Option<u64> {
         self.0["retryAfterMs"].as_u64()
     }

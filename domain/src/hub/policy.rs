@@ -1,9 +1,9 @@
-//! What a client may use, and which of its calls wait for the owner.
+//! What a client may use.
 
 use serde::{Deserialize, Serialize};
 
 use super::ToolRoute;
-use crate::{Millis, text::one_line, tool::glob_matches};
+use crate::{text::one_line, tool::glob_matches};
 
 /// The default allows everything.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -57,23 +57,6 @@ impl Grant {
     }
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct ConfirmRule {
-    pub globs: Vec<String>,
-    pub is_for_destructive: bool,
-    pub timeout_ms: Millis,
-}
-
-impl ConfirmRule {
-    /// Whether a call must wait for the owner's confirmation. A glob may match the hub's name for the tool or
-    /// the server's, since an extra confirmation does no harm.
-    pub fn holds(&self, route: &ToolRoute) -> bool {
-        let matches =
-            |glob: &String| glob_matches(glob, &route.name) || glob_matches(glob, &route.tool.name);
-        self.globs.iter().any(matches) || (self.is_for_destructive && route.tool.may_destroy())
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use proptest::{prelude::*, sample::select};
@@ -89,21 +72,6 @@ mod tests {
             utility: None,
         };
         ToolRoute { server: 0, name: format!("{prefix}__{name}"), tool }
-    }
-
-    #[test]
-    fn a_tool_is_destructive_unless_it_says_otherwise() {
-        let rule = ConfirmRule { is_for_destructive: true, ..ConfirmRule::default() };
-        let hints = [
-            json!(null),
-            json!({"readOnlyHint": false}),
-            json!({"readOnlyHint": true}),
-            json!({"destructiveHint": false}),
-        ];
-        assert_eq!(
-            hints.map(|hints| rule.holds(&route("s", "t", hints))),
-            [true, true, false, false]
-        );
     }
 
     #[test]

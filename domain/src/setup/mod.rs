@@ -4,6 +4,7 @@ mod change;
 mod checklist;
 mod hooks;
 mod invocation;
+mod plugin;
 mod record;
 mod servers;
 #[cfg(test)]
@@ -14,6 +15,7 @@ pub use change::{Change, Reverted};
 pub use checklist::{Check, Reach, Verdict, with_profile};
 pub(crate) use invocation::split_flags;
 pub use invocation::{Invocation, Verb};
+pub use plugin::{PluginFiles, is_gateway_here, plugin_switch, with_plugin, without_plugin};
 pub use record::{FileRecord, Record, Undoing};
 use serde_json::Value;
 pub use servers::{OwnEntry, own_entries};

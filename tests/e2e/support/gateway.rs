@@ -120,6 +120,22 @@ impl FakeGateway {
             .collect()
     }
 
+    /// Each message that was sent, with buttons or without, in the form of `send`'s parameters.
+    pub fn sent(&self) -> Value {
+        let mut sent = Vec::new();
+        for request in &self.world().requests {
+            let mut params = request["params"].clone();
+            if request["method"] == "send" {
+                sent.push(params);
+            } else if request["method"] == "message.action" && params["action"] == "send" {
+                let own = params["params"].take();
+                clawmcp_domain::config::merge(&mut params, own);
+                sent.push(params);
+            }
+        }
+        sent.into()
+    }
+
     /// A person writes in their own chat. Gives the event's payload.
     pub fn say(&self, user: u64, text: &str) -> Value {
         self.say_with(user, text, json!({}))

@@ -149,8 +149,6 @@ impl World {
                 );
                 json!({"applied": true, "approval": ended["approval"]})
             }
-            // No buttons are shown.
-            "plugin.approval.request" => json!({}),
             "config.get" => json!({"config": {}}),
             // A run that never ends.
             "chat.send" | "chat.abort" => json!({}),

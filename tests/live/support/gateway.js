@@ -11,7 +11,8 @@ export const directChat = (user) => `agent:main:telegram:direct:${user}`;
 
 /**
  * Answers "noted". `please-run:WORD` makes the agent want `echo WORD`, `please-call:TOOL` makes it call that
- * tool, `please-search:WORD` makes it search its tools, and `please-stall` gets no answer. It notes each request in
+ * tool, `please-search:WORD` makes it search its tools, `please-sleep:WORD` makes it run `sleep 20`, and `please-stall` gets no answer.
+ * It notes each request in
  * `requests`.
  */
 function startModel(requests) {
@@ -19,17 +20,19 @@ function startModel(requests) {
   return httpServer((_request, body, response) => {
     requests.push(String(body));
     const order = String(body)
-      .match(/please-(run:\w+|(call|search):[\w.]+|stall)/g)
+      .match(/please-((run|sleep):\w+|(call|search):[\w.]+|stall)/g)
       ?.find((text) => !handled.has(text));
     handled.add(order);
     if (order === "please-stall") return;
     const [verb, word] = order?.split(/[:.]/) ?? [];
+    const command =
+      verb === "please-sleep" ? { command: "sleep 20", yieldMs: 60_000 } : { command: `echo ${word}` };
     const call =
       verb === "please-call"
         ? { name: "tool_call", arguments: JSON.stringify({ id: word, args: {} }) }
         : verb === "please-search"
           ? { name: "tool_search", arguments: JSON.stringify({ query: word, limit: 20 }) }
-          : { name: "exec", arguments: JSON.stringify({ command: `echo ${word}` }) };
+          : { name: "exec", arguments: JSON.stringify(command) };
     const delta = word
       ? { tool_calls: [{ index: 0, id: word, type: "function", function: call }] }
       : { content: ANSWER };

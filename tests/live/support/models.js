@@ -1,4 +1,5 @@
-// Scripted models for the real Claude Code and Codex. Each makes the tool calls in `calls`, and then says "all done".
+// Scripted models for the real Claude Code and Codex. Each makes the tool calls in `calls`. It then says the
+// words that follow them there, or "all done".
 import { httpServer } from "./net.js";
 
 export const LAST_WORDS = "all done";
@@ -12,7 +13,8 @@ async function scripted(answer) {
     const isMain = request.tools?.length > 0;
     if (isMain) model.requests.push(request);
     response.writeHead(200, { "content-type": "text/event-stream" });
-    for (const event of answer(isMain && model.calls.shift(), `call_${++serial}`)) {
+    const step = (isMain && model.calls.shift()) || LAST_WORDS;
+    for (const event of answer(step.name && step, step, `call_${++serial}`)) {
       response.write(`event: ${event.type}\ndata: ${JSON.stringify(event)}\n\n`);
     }
     response.end();
@@ -21,7 +23,7 @@ async function scripted(answer) {
 }
 
 export const anthropicModel = () =>
-  scripted((call, id) => {
+  scripted((call, words, id) => {
     const usage = { input_tokens: 1, output_tokens: 1 };
     const [content_block, delta] = call
       ? [
@@ -30,7 +32,7 @@ export const anthropicModel = () =>
         ]
       : [
           { type: "text", text: "" },
-          { type: "text_delta", text: LAST_WORDS },
+          { type: "text_delta", text: words },
         ];
     return [
       {
@@ -46,7 +48,7 @@ export const anthropicModel = () =>
   });
 
 export const openAiModel = () =>
-  scripted((call, id) => {
+  scripted((call, words, id) => {
     const item = call
       ? {
           type: "function_call",
@@ -55,10 +57,22 @@ export const openAiModel = () =>
           namespace: call.namespace,
           arguments: JSON.stringify(call.input),
         }
-      : { type: "message", id, role: "assistant", content: [{ type: "output_text", text: LAST_WORDS }] };
+      : { type: "message", id, role: "assistant", content: [{ type: "output_text", text: words }] };
     return [
       { type: "response.created", response: { id } },
       { type: "response.output_item.done", item },
       { type: "response.completed", response: { id } },
     ];
   });
+
+export const codexConfig = (model) => `model = "scripted"
+model_provider = "scripted"
+approval_policy = "on-request"
+check_for_update_on_startup = false
+analytics.enabled = false
+features.plugins = false
+[model_providers.scripted]
+name = "scripted"
+base_url = "${model.url}/v1"
+wire_api = "responses"
+`;

@@ -8,6 +8,21 @@ export const PHOTO = Buffer.from(
   "hex",
 );
 
+const ENTITIES = { lt: "<", gt: ">", quot: '"', "#x27": "'", amp: "&" };
+
+/** A message of the bot's as a person reads it. */
+export const asRead = ({ text }) =>
+  text.replace(/<[^>]+>|\u200b/g, "").replace(/&(lt|gt|quot|#x27|amp);/g, (_, name) => ENTITIES[name]);
+
+export const questionId = (text) => /Reply \S*?(?:yes |no )?([a-z]{5})(?:"|&quot;)/.exec(text)[1];
+
+const VOICE = Buffer.concat([
+  Buffer.from("OggS\0\x02"),
+  Buffer.alloc(22),
+  Buffer.from("OpusHead"),
+  Buffer.alloc(4096),
+]);
+
 export class Telegram {
   /** Every request of the bot but its polling: `{ method, ...params }`. */
   requests = [];
@@ -19,6 +34,8 @@ export class Telegram {
     const telegram = new Telegram();
     telegram.url = await httpServer(async (request, body, response) => {
       const { pathname } = new URL(request.url, "http://telegram");
+      if (pathname.endsWith("/voice.ogg"))
+        return response.writeHead(200, { "content-type": "audio/ogg" }).end(VOICE);
       if (pathname.startsWith("/file/"))
         return response.writeHead(200, { "content-type": "image/png" }).end(PHOTO);
       const isJson = body.length && /json/.test(request.headers["content-type"]);
@@ -44,6 +61,8 @@ export class Telegram {
     }
     const message_id = params.message_id ?? ++this.#lastId;
     this.requests.push({ method, message_id, ...params });
+    if (params.file_id === "voice")
+      return { file_id: "voice", file_size: VOICE.length, file_path: "voice.ogg" };
     const fixed = {
       getMe: bot,
       getWebhookInfo: { url: "", pending_update_count: 0 },
@@ -59,8 +78,14 @@ export class Telegram {
     return this.requests.filter(({ method, text }) => method === "sendMessage" && text.includes(words));
   }
 
+  /** The forms that carried the bot's files. */
+  get files() {
+    const documents = this.requests.filter(({ method }) => method === "sendDocument");
+    return documents.map(({ form }) => Buffer.from(form, "latin1").toString());
+  }
+
   /** A person writes to the bot, directly or in a forum group's topic. Gives Telegram's message id. */
-  write(text, { from = OWNER, group, topic, photo, quote } = {}) {
+  write(text, { from = OWNER, group, topic, photo, voice, quote } = {}) {
     const message_id = ++this.#lastId;
     const person = { id: from, first_name: from === OWNER ? "Owner" : "Guest" };
     const message = {
@@ -73,6 +98,13 @@ export class Telegram {
     if (topic) Object.assign(message, { message_thread_id: topic, is_topic_message: true });
     if (quote) message.reply_to_message = this.#asShown(quote);
     if (photo) message.photo = [{ file_id: "photo", file_unique_id: `p${message_id}`, width: 1, height: 1 }];
+    if (voice)
+      message.voice = {
+        file_id: "voice",
+        file_unique_id: `v${message_id}`,
+        duration: 2,
+        mime_type: "audio/ogg",
+      };
     message[photo ? "caption" : "text"] = text;
     this.#updates.push({ update_id: message_id, message });
     return message_id;

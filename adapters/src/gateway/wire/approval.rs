@@ -11,16 +11,9 @@ use serde_json::{Value, json};
 
 use super::raw;
 
-/// Marks the approvals that are the buttons of a question for the owner.
-pub const CARD_PLUGIN: &str = "clawmcp";
-
-fn is_card(request: &Value) -> bool {
-    request["pluginId"] == CARD_PLUGIN
-}
-
 /// Reads the older form, which `exec.approval.requested` and the lists use.
 pub fn broadcast_approval(kind: ApprovalKind, payload: &Value) -> Option<Approval> {
-    read(kind, payload, &payload["request"]).filter(|_| !is_card(&payload["request"]))
+    read(kind, payload, &payload["request"])
 }
 
 fn read(kind: ApprovalKind, approval: &Value, request: &Value) -> Option<Approval> {
@@ -40,7 +33,7 @@ fn read(kind: ApprovalKind, approval: &Value, request: &Value) -> Option<Approva
 pub fn broadcast_resolution(kind: ApprovalKind, payload: &Value) -> Option<Resolution> {
     Some(Resolution {
         kind,
-        id: non_blank(&payload["id"]).filter(|_| !is_card(&payload["request"]))?.into(),
+        id: non_blank(&payload["id"])?.into(),
         decision: Decision::deserialize(&payload["decision"]).ok(),
         raw: Some(raw(payload).into()),
     })
@@ -48,9 +41,6 @@ pub fn broadcast_resolution(kind: ApprovalKind, payload: &Value) -> Option<Resol
 
 /// Reads the newer form, and gives it the keys of the older one. Other kinds are passed over.
 pub fn session_approval(snapshot: &Value, session_key: Option<&str>) -> Option<ApprovalUpdate> {
-    if is_card(&snapshot["presentation"]) {
-        return Some(ApprovalUpdate::OwnersQuestion);
-    }
     let mut request = snapshot["presentation"].as_object()?.clone();
     let kind = ApprovalKind::deserialize(request.shift_remove("kind")?).ok()?;
     if non_blank(&snapshot["status"]).is_some_and(|status| status != "pending") {

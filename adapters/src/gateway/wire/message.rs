@@ -49,6 +49,7 @@ struct Meta<'a> {
 #[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
 struct Reference<'a> {
     channel: Field<'a>,
+    channel_id: Field<'a>,
     conversation_ref: Field<'a>,
     message_id: Field<'a>,
     thread_id: Field<'a>,
@@ -199,7 +200,12 @@ pub fn message_event(text: &str) -> Option<MessageEvent> {
 }
 
 pub fn receipt(answer: Box<RawValue>) -> Receipt {
-    Receipt { message_id: object::<Reference>(&answer).message_id.id(), raw: answer.into() }
+    let sent: Reference = object(&answer);
+    Receipt {
+        message_id: sent.message_id.id(),
+        native_chat: sent.channel_id.id(),
+        raw: answer.into(),
+    }
 }
 
 pub fn search_hit(json: &RawValue) -> Option<SearchHit> {

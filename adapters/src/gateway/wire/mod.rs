@@ -8,9 +8,7 @@ mod lenient;
 mod message;
 mod session;
 
-pub use approval::{
-    CARD_PLUGIN, broadcast_approval, broadcast_resolution, decision_receipt, session_approval,
-};
+pub use approval::{broadcast_approval, broadcast_resolution, decision_receipt, session_approval};
 pub use message::{attachment_json, message, message_event, owned_message, receipt, search_hit};
 use serde_json::value::RawValue;
 pub use session::session;

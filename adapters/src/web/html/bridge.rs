@@ -3,8 +3,8 @@
 use clawmcp_domain::{
     Problem,
     bridge::{Approval, Visible},
+    owner::escaped,
     setup::{Check, Verdict},
-    text::for_terminal,
 };
 use clawmcp_ports::screens::WaitingApprovals;
 use maud::{Markup, html};
@@ -63,8 +63,8 @@ fn approval(open: &Visible<Approval>) -> Markup {
                 @if let Some(session) = &open.session { code { (&**session) } }
                 @if let Some(expiry) = open.expires_at { span { "Expires " (time(expiry)) } }
             }
-            // Marks that reverse the reading order could make a command look like another.
-            (text_block(&for_terminal(&open.subject)))
+            // Hidden characters could make a command look like another.
+            (text_block(&escaped(&open.subject)))
             details { summary { "The whole request" } (json_block(&json!(open)["request"])) }
             div.buttons { (button("bridge/allow", "Allow once")) (button("bridge/deny", "Deny")) }
         }

@@ -9,8 +9,8 @@ use std::{path::PathBuf, time::Duration};
 use clap::{Args, Subcommand};
 use clawmcp_domain::{
     Millis, Problem,
-    bridge::MAX_QUESTION_LIFETIME_MS,
     hub::{ConfirmRule, SessionOptions, Sharing},
+    owner::MAX_QUESTION_LIFETIME_MS,
 };
 
 use super::{output, owner::duration};
@@ -43,7 +43,7 @@ pub struct HubArgs {
     /// Start every server at once, and not on its first call
     #[arg(long)]
     eager: bool,
-    /// Hold calls of tools that match until the owner allows them from the chat; repeat it for more
+    /// Hold calls of tools that match until the owner allows them from the chat; repeat it, or use commas, for more
     #[arg(long, value_name = "GLOB")]
     confirm: Vec<String>,
     /// The same for every tool that is not marked as read-only or as not destructive
@@ -127,14 +127,30 @@ impl HubArgs {
                 found => servers.push(found.map_or(name.as_str(), |(saved, _)| saved).to_owned()),
             }
         }
+        let confirm = ConfirmRule {
+            globs: self.confirm.clone(),
+            is_for_destructive: self.confirm_destructive,
+            timeout_ms: self.confirm_timeout,
+        };
+        if confirm.has_blank_glob() {
+            return Err(Problem::new(
+                "--confirm is blank, and would hold no call",
+                "Give a tool's name or a glob.",
+            ));
+        }
+        if !confirm.globs.is_empty() {
+            let mut prefixes = wiring.servers().documents.prefixes().load()?;
+            prefixes.assign(&registry);
+            let names =
+                Vec::from_iter(registry.entries().flat_map(|(name, _)| [name, prefixes.of(name)]));
+            for warning in confirm.unknown_servers(&names) {
+                output::warn(&warning);
+            }
+        }
         Ok(SessionOptions {
             servers,
             is_eager: self.eager,
-            confirm: ConfirmRule {
-                globs: self.confirm.clone(),
-                is_for_destructive: self.confirm_destructive,
-                timeout_ms: self.confirm_timeout,
-            },
+            confirm,
             records_arguments: self.log_arguments,
             origin: self.shared.then(|| wiring.environment.origin()),
         })

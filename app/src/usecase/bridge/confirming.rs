@@ -5,7 +5,8 @@ use std::sync::{Arc, Mutex};
 use async_trait::async_trait;
 use clawmcp_domain::{
     Problem,
-    bridge::{Asker, Ending, Input, Question, RequestId, Response},
+    bridge::{Asker, Input, RequestId},
+    owner::{Ending, Question, Response},
 };
 use clawmcp_ports::hub::{Confirmer, HeldCall};
 
@@ -51,16 +52,15 @@ impl Confirmer for OwnerConfirmer {
         bridge.gateway().await.map_err(not_asked)?;
         // Two equal calls are two questions, so that one yes never lets both run.
         let id = bridge.state().new_question_id();
-        let question = Question::permission(
-            &call.asker,
-            &call.tool,
-            ["", &call.arguments],
-            Some(call.timeout),
-        );
+        let question = Question::permission(&call.asker, &call.tool, &call.arguments, call.timeout);
         bridge.give(Input::Ask(id.clone(), question, Asker::Call(None)));
         let open = OpenQuestion(&bridge, id);
         match owner::ending(&bridge, &open.1).await? {
             Ending::Answered(Response::Yes) => Ok(()),
+            Ending::Answered(Response::No { reason: Some(reason) }) => Err(Problem::new(
+                format!("the owner refused it, and said: {reason}"),
+                "Follow what they said.",
+            )),
             Ending::Answered(_) => {
                 Err(Problem::new("the owner refused it", "Do not try it again unless they ask."))
             }

@@ -162,13 +162,10 @@ async fn ask(gateway: Arc<dyn Gateway>, request: Request) -> Reply {
             Reply::BroadcastApprovals(gateway.broadcast_approvals().await)
         }
         Request::Owners => Reply::Owners(gateway.owners().await),
-        Request::ShowCard(id, card) => Reply::ShowCard(id, gateway.show_card(&card).await),
-        Request::CardTap(id, card) => {
-            let tap = gateway.card_tap(&card).await;
-            Reply::CardTap(id, card, tap)
-        }
-        Request::CloseCard(card, decision) => {
-            let _ = gateway.close_card(&card, decision).await;
+        Request::Offers(serial, open) => Reply::Offers(serial, gateway.offers(&open).await),
+        Request::Decide(offer, kept_for) => {
+            // If the decision is lost, the message goes to the agent as it would with no plugin.
+            let _ = gateway.decide(&offer, kept_for).await;
             Reply::Done
         }
         Request::Edit(action) => {

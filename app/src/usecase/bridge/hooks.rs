@@ -2,61 +2,87 @@
 
 use clawmcp_domain::{
     Millis, Problem,
-    bridge::{Asker, Ending, Form, LiteralText, Outgoing, Question, Response, check_is_plain_text},
-    hook::{HookClient, HookInput, HookTask, continuation, permission_answer},
+    bridge::{Asker, LiteralText, Outgoing, SendFailure},
+    owner::{
+        Ending, Form, Question, Response, TargetFile,
+        hook::{HookInput, HookTask, continuation},
+        notice,
+    },
 };
 use serde_json::Value;
 
 use super::{BridgeHandle, owner};
 
+pub struct Hook<'a> {
+    pub input: &'a HookInput,
+    /// What is at the path that the tool would write.
+    pub target: TargetFile,
+    /// Several questions share this limit, which the client's own is set against.
+    pub limit: Millis,
+    /// After a finished turn, wait for the owner's next instruction.
+    pub waits: bool,
+}
+
 /// What the hook prints. With nothing, the client goes on as it would have without the hook.
-pub async fn answer(
-    bridge: &BridgeHandle,
-    input: &HookInput,
-    client: HookClient,
-    limit: Millis,
-    waits: bool,
-) -> Result<Option<Value>, Problem> {
-    let asker = bridge.options.label.clone().unwrap_or_else(|| input.asker(client));
-    let end = bridge.now().steady.saturating_add(limit);
-    // Several questions share one limit, which the client's own is set against.
-    let ask = async |mut question: Question| -> Result<Option<Response>, Problem> {
-        question.lifetime = end.saturating_sub(bridge.now().steady).clamp(1, question.lifetime);
-        let id = owner::ask(bridge, question, Asker::Call(None)).await?;
-        match owner::ending(bridge, &id).await? {
-            Ending::Answered(response) => Ok(Some(response)),
-            Ending::NotAsked(problem) => Err(problem),
-            Ending::TimedOut | Ending::Cancelled => Ok(None),
-        }
-    };
-    match input.task(&asker, limit)? {
+pub async fn answer(bridge: &BridgeHandle, hook: Hook<'_>) -> Result<Option<Value>, Problem> {
+    let input = hook.input;
+    let asker = bridge.options.label.clone().unwrap_or_else(|| input.asker());
+    let end = bridge.now().wall.saturating_add(hook.limit);
+    match input.task(&asker, hook.limit, hook.target)? {
         HookTask::Nothing => Ok(None),
-        HookTask::Permission(question) => Ok(ask(question).await?.as_ref().map(permission_answer)),
+        HookTask::Permission(question) => {
+            let response = ask(bridge, question, end).await?;
+            Ok(response.map(|response| input.permission_answer(&response)))
+        }
         HookTask::Questions(questions) => {
             let mut answers = Vec::new();
             for (text, question) in questions {
-                let Some(response) = ask(question).await? else { return Ok(None) };
+                let Some(response) = ask(bridge, question, end).await? else { return Ok(None) };
                 answers.push((text, response));
             }
-            Ok((!answers.is_empty()).then(|| input.answered(answers)))
+            Ok(if answers.is_empty() { None } else { Some(input.answered(answers)) })
         }
-        HookTask::Finished(words) => {
-            notify(bridge, format!("{asker} has finished.\n\n{words}").trim_end()).await?;
-            if !waits {
+        HookTask::Finished { heading, words } => {
+            notify(bridge, &heading, words).await?;
+            if !hook.waits {
                 return Ok(None);
             }
-            let reply = ask(Question::new(&asker, "What next?", Form::Open, limit)?).await?;
-            Ok(reply.map(|reply| continuation(reply.words())))
+            let question = Question::new(&asker, "What next?", Form::Instruction, hook.limit)?;
+            Ok(ask(bridge, question, end).await?.map(|reply| continuation(reply.words())))
         }
     }
 }
 
-/// A model writes Markdown, so it goes as that, unless the Gateway would read a directive in it.
-async fn notify(bridge: &BridgeHandle, text: &str) -> Result<(), Problem> {
-    let to = owner::chat(bridge).await?;
-    if check_is_plain_text(text).is_err() {
-        return owner::deliver(bridge, &to, LiteralText(text.into()), Vec::new()).await.map(drop);
+async fn ask(
+    bridge: &BridgeHandle,
+    mut question: Question,
+    end: Millis,
+) -> Result<Option<Response>, Problem> {
+    question.lifetime = end.saturating_sub(bridge.now().wall).clamp(1, question.lifetime);
+    let id = owner::ask(bridge, question, Asker::Call(None)).await?;
+    match owner::ending(bridge, &id).await? {
+        Ending::Answered(response) => Ok(Some(response)),
+        Ending::NotAsked(problem) => Err(problem),
+        Ending::TimedOut | Ending::Cancelled => Ok(None),
     }
-    let key = bridge.state().new_key();
-    Ok(bridge.send(Outgoing::new(to, text.into(), key)).await.map(drop)?)
+}
+
+/// Words that do not fit, or that the channel refuses, go as a file.
+async fn notify(bridge: &BridgeHandle, heading: &str, words: String) -> Result<(), Problem> {
+    let to = owner::chat(bridge).await?;
+    let send = |text, file| {
+        let key = bridge.state().new_key();
+        bridge.send(Outgoing { file, ..Outgoing::new(to.clone(), text, key) })
+    };
+    let (text, is_cut) = notice(heading, &words);
+    match send(text, None).await {
+        Ok(_) if !is_cut => return Ok(()),
+        Ok(_) => {}
+        Err(SendFailure { may_have_gone: false, .. }) if !words.is_empty() => {
+            send(heading.to_owned(), None).await?;
+        }
+        Err(failure) => return Err(failure.into()),
+    }
+    send(String::new(), Some(LiteralText(words).as_file())).await?;
+    Ok(())
 }

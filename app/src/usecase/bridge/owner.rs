@@ -5,11 +5,11 @@ use std::time::Duration;
 use clawmcp_domain::{
     Problem,
     bridge::{
-        AnyMessageId, Asker, Bridge, Destination, Ending, Input, LiteralText, Outgoing,
-        OutgoingFile, Question, Receipt, RequestId, SendFailure, Session, SessionKey, SessionKind,
-        SessionScan, Visible,
+        AnyMessageId, Asker, Bridge, Destination, Input, LiteralText, Outgoing, OutgoingFile,
+        Receipt, RequestId, SendFailure, Session, SessionKey, SessionKind, SessionScan, Visible,
         recipient::{self, Candidate},
     },
+    owner::{Ending, Question},
 };
 use clawmcp_ports::gateway::{Position, SessionQuery};
 

@@ -98,8 +98,10 @@ async fn send_across(
     second_boot: Option<&str>,
 ) -> (Result<Value, Problem>, Vec<String>) {
     let keys = Arc::new(Mutex::new(Vec::new()));
-    let receipt =
-        Receipt { message_id: None, raw: to_raw_value(&json!({"messageId": "7"})).unwrap().into() };
+    let receipt = Receipt {
+        raw: to_raw_value(&json!({"messageId": "7"})).unwrap().into(),
+        ..Receipt::default()
+    };
     let [first, second] = [Err(GatewayError::Lost(problem("cut"))), Ok(receipt)].map(|outcome| {
         let (mut gateway, keys) = (MockGateway::new(), keys.clone());
         gateway.expect_send().returning(move |outgoing| {

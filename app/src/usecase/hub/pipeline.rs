@@ -8,8 +8,8 @@ use std::{sync::Arc, time::Duration};
 use async_trait::async_trait;
 use clawmcp_domain::{
     Problem, ProblemKind,
-    bridge::asker,
     hub::{ListKind, LogLevel, Reference, Request, STATUS_TOOL, ToolRoute},
+    owner::{Preview, asker},
     tool::{ListedTool, RawResult},
 };
 use clawmcp_ports::{
@@ -135,6 +135,9 @@ impl Session {
         let mut result = RawResult::default();
         if kind == ListKind::Tools {
             let view = self.settled_view(kind).await;
+            for warning in self.confirm_warnings(&view) {
+                tracing::warn!("{warning}");
+            }
             let is_host = self.client.hosts_views()
                 && view.members.iter().any(|member| member.supervisor.lists().may_show_views);
             let for_a_host = is_host.then(|| view.catalog.tools_for_a_host());
@@ -150,6 +153,17 @@ impl Session {
             result.set(kind.key(), &view.as_ref().map_or(&[][..], |view| view.catalog.list(kind)));
         }
         result
+    }
+
+    /// A token's client is told nothing, since the patterns may name servers outside its grant.
+    fn confirm_warnings(&self, view: &View) -> Vec<String> {
+        if self.options.confirm.globs.is_empty() || self.client.token.is_some() {
+            return Vec::new();
+        }
+        let server_of =
+            |route: &ToolRoute| view.members[route.server].supervisor.launch.name.as_str();
+        let tools = Vec::from_iter(view.catalog.routes().map(|route| (route, server_of(route))));
+        self.options.confirm.unmatched(&tools)
     }
 
     fn granted_route<'a>(&self, view: &'a View, name: &str) -> Option<&'a ToolRoute> {
@@ -193,7 +207,7 @@ impl Session {
             view = self.view();
         }
         let route = self.granted_route(&view, name).ok_or_else(|| unknown("tool", name))?;
-        if self.options.confirm.holds(route) {
+        if self.options.confirm.holds(route, &view.members[route.server].supervisor.launch.name) {
             self.ask_owner(route, &params, &**caller)
                 .await
                 .map_err(|problem| problem.context(&route.name))?;
@@ -233,10 +247,7 @@ impl Session {
         let call = HeldCall {
             asker: asker(self.client.token.as_ref().unwrap_or(&self.client.name), folder),
             tool: route.name.clone(),
-            arguments: clawmcp_domain::server::mask::masked(
-                &json!({"arguments": params["arguments"]}),
-            )["arguments"]
-                .to_string(),
+            arguments: Preview::of_arguments(&params["arguments"]),
             timeout: self.options.confirm.timeout_ms,
         };
         let mut confirming = self.hub.parts.confirmer.confirm(call);
@@ -268,7 +279,12 @@ impl Session {
             .as_ref()
             .filter(|_| self.client.token.is_none())
             .map(Problem::to_string);
-        json!({"servers": each.collect::<Value>(), "config_error": problem})
+        let mut status = json!({"servers": each.collect::<Value>(), "config_error": problem});
+        let warnings = self.confirm_warnings(view);
+        if !warnings.is_empty() {
+            status["warnings"] = json!(warnings);
+        }
+        status
     }
 
     async fn route_prompt(&self, name: &str) -> Result<(Member, String), UpstreamError> {

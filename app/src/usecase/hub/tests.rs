@@ -296,7 +296,7 @@ async fn a_held_call_that_is_not_allowed_never_reaches_its_server_and_is_recorde
     let refusal = Problem::new("the owner refused it", "Do not.");
     confirmer
         .expect_confirm()
-        .withf(|call| call.arguments == r#"{"token":"***"}"#)
+        .withf(|call| call.arguments.plain().starts_with(r#"token: "***""#))
         .once()
         .return_const(Err(refusal));
     let mut options = SessionOptions::default();

@@ -1,6 +1,7 @@
 //! Adds clawmcp to the clients on this machine, and takes that back.
 
 mod checks;
+mod plugin;
 #[cfg(test)]
 mod tests;
 
@@ -15,6 +16,7 @@ use clawmcp_domain::{
     },
 };
 use clawmcp_ports::client_configs::ClientConfigs;
+pub use plugin::PluginSetup;
 
 pub struct Setup {
     pub configs: Arc<dyn ClientConfigs>,

@@ -70,11 +70,15 @@ impl ApprovalWatch {
         }
     }
 
+    pub fn is_subscribed_to(&self, key: &SessionKey) -> bool {
+        self.connection.asked.get(key).is_some()
+            && !self.connection.checks.has(&Check::Subscription(key.clone()))
+    }
+
     pub fn update(&mut self, update: ApprovalUpdate, scope: &Scope, feed: &mut Feed, now: Millis) {
         match update {
             ApprovalUpdate::Requested(approval) => self.requested(approval, scope, feed, now),
             ApprovalUpdate::Resolved(ended) => self.resolved(ended, scope, feed),
-            ApprovalUpdate::OwnersQuestion => {}
         }
     }
 

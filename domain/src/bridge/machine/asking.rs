@@ -6,9 +6,10 @@ use super::{Asker, Bridge, Effect, Now, addressing};
 use crate::{
     Problem,
     bridge::{
-        Addressing, CLAUDE_CODE, ChatMessage, Destination, Ending, Event, PermissionRequest,
-        Question, RequestId, Visible, outgoing::is_question_for_agent,
+        Addressing, CLAUDE_CODE, ChatMessage, Destination, Event, PermissionRequest, RequestId,
+        Visible, outgoing::is_question_for_agent,
     },
+    owner::{Ending, Question},
 };
 
 /// Claude Code's ids leave out `l`, which a phone shows like `1`.
@@ -19,24 +20,20 @@ impl Bridge {
         if !self.options.relays_permissions() {
             return;
         }
-        let details = [&*request.description, &request.input_preview];
-        let question = Question::permission(
-            &self.options.asker(CLAUDE_CODE),
-            &request.tool_name,
-            details,
-            None,
-        );
+        let question = request.question(&self.options.asker(CLAUDE_CODE));
         if self.questions.ask(
             request.id.clone(),
             question,
             Asker::Channel,
             self.connection.clocks(now),
         ) {
-            self.feed.publish(self.options.scope.admit_own(Event::PermissionRequested(request)));
+            self.feed.publish(
+                self.options.scope.admit_own(Event::PermissionRequested(request.shortened())),
+            );
         }
     }
 
-    /// Whether the message answered a question by id or by quote, and so is not also chat.
+    /// Whether the message answered a question by id, quote or tap, and so is not also chat.
     pub(super) fn is_an_answer(&mut self, chat: &ChatMessage, now: Now) -> bool {
         if self.questions.is_idle() {
             return false;
@@ -56,7 +53,7 @@ impl Bridge {
         if self.questions.has_unsent() && self.is_caught_up() && self.knows_owners_chat() {
             let to = self.owner.chat_for_questions(&self.options, addressing!(self));
             if to.is_ok() || !self.survey.is_retrying() {
-                self.questions.send_to(&to, &self.key_prefix, at);
+                self.questions.send_to(&to, at);
             }
         }
         for session in self.questions.expire(addressing!(self), is_connected, at) {
@@ -70,7 +67,9 @@ impl Bridge {
             self.send(outgoing, now, effects);
             self.has_more_to_do = true;
         }
-        self.questions.verdicts.drain(..).for_each(|verdict| self.feed.pushes.push(verdict));
+        for push in self.questions.pushes.drain(..) {
+            self.feed.pushes.push(push);
+        }
         effects.extend(self.questions.warnings.drain(..).map(Effect::Warn));
     }
 

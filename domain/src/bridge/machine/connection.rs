@@ -19,8 +19,8 @@ enum Phase {
 pub struct Connection {
     phase: Phase,
     attempted_at: Millis,
-    /// The Gateway's clock, and the steady clock just after it was read.
-    clock: Option<(Millis, Millis)>,
+    /// The Gateway's clock, and this machine's just after it was read.
+    clock: Option<(Millis, Now)>,
     failures_in_a_row: u32,
     pub last_error: Option<Problem>,
     pub failed_attempts: u64,
@@ -64,12 +64,10 @@ impl Connection {
     /// The local clocks, with a lower bound on the Gateway's current time. Before the first connection, this
     /// machine's wall clock is used for that.
     pub(super) fn clocks(&self, now: Now) -> Clocks {
-        Clocks {
-            now,
-            gateway: self
-                .clock
-                .map_or(now.wall, |(clock, read_at)| clock.saturating_add(now.steady - read_at)),
-        }
+        let Some((clock, read_at)) = self.clock else { return Clocks { now, gateway: now.wall } };
+        // The steady clock stands still while the machine sleeps, and a connection on loopback outlives that.
+        let elapsed = (now.steady - read_at.steady).max(now.wall.saturating_sub(read_at.wall));
+        Clocks { now, gateway: clock.saturating_add(elapsed) }
     }
 
     pub(super) fn wanted(&mut self) {
@@ -78,7 +76,7 @@ impl Connection {
         }
     }
 
-    pub(super) fn connected(&mut self, greeting: Greeting, now: Millis) {
+    pub(super) fn connected(&mut self, greeting: Greeting, now: Now) {
         self.clock = Some((greeting.clock, now));
         self.phase = Phase::Connected(greeting);
         self.count += 1;

@@ -5,12 +5,12 @@ use std::sync::Arc;
 use crate::{
     Millis, Problem,
     bridge::{
-        Action, ApprovalId, ApprovalUpdate, Asker, Bookmark, Card, Decision, Delivery,
-        IdempotencyKey, ListedOwner, Message, MessageId, Outgoing, PendingApprovals,
-        PermissionRequest, Question, QuestionRecord, ReaderId, Receipt, RequestId, Session,
-        SessionKey,
+        Action, ApprovalId, ApprovalUpdate, Asker, Bookmark, Delivery, IdempotencyKey, ListedOwner,
+        Message, MessageId, Offer, OfferId, OpenInChat, Outgoing, PendingApprovals,
+        PermissionRequest, QuestionRecord, ReaderId, Receipt, RequestId, Session, SessionKey,
     },
     gateway::{GatewayError, GatewayEvent, Greeting, Page, Position},
+    owner::Question,
 };
 
 pub type Outcome<T> = Result<T, GatewayError>;
@@ -89,10 +89,10 @@ pub enum Request {
     BroadcastApprovals,
     Approval(ApprovalId),
     Owners,
-    ShowCard(RequestId, Card),
-    /// Waits until the card has ended.
-    CardTap(RequestId, ApprovalId),
-    CloseCard(ApprovalId, Decision),
+    /// Tells the plugin which questions are open, and waits for what it has to offer. The number is the reply's.
+    Offers(u64, Vec<OpenInChat>),
+    /// Tells the plugin for which question, if any, to keep an offered message from OpenClaw's agent.
+    Decide(OfferId, Option<RequestId>),
     Edit(Action),
 }
 
@@ -107,8 +107,7 @@ pub enum Reply {
     BroadcastApprovals(Outcome<PendingApprovals>),
     Approval(ApprovalId, Outcome<Option<ApprovalUpdate>>),
     Owners(Outcome<Vec<ListedOwner>>),
-    ShowCard(RequestId, Outcome<ApprovalId>),
-    CardTap(RequestId, ApprovalId, Outcome<Option<Decision>>),
+    Offers(u64, Outcome<Vec<Offer>>),
     /// Whether it worked changes nothing.
     Done,
 }

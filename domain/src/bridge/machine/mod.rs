@@ -15,9 +15,6 @@ mod inbox;
 #[cfg(test)]
 mod inbox_tests;
 mod intake;
-mod open_question;
-#[cfg(test)]
-mod question_tests;
 mod questions;
 mod replies;
 mod retries;
@@ -31,7 +28,7 @@ pub use connection::Connection;
 pub use effects::{Effect, Input, Listing, Now, Outcome, Reply, Request};
 pub use feed::Feed;
 pub use inbox::{Bookmark, Delivered, Delivery};
-pub use open_question::Asker;
+pub use questions::{Asker, QuestionRecord};
 pub use sender::SendFailure;
 
 use self::{
@@ -44,13 +41,15 @@ use self::{
     survey::Survey,
 };
 use super::{
-    Addressing, ApprovalUpdate, BridgeOptions, Ending, IdempotencyKey, Outgoing, Receipt,
+    Addressing, ApprovalUpdate, Author, BridgeOptions, IdempotencyKey, Outgoing, Receipt,
     SessionKey, Visible, chats::Chats, ledger::Ledger, owner::Owner, sent::SentMessages,
 };
 use crate::{
     Millis, Problem,
     gateway::{GatewayEvent, Greeting},
+    owner::Ending,
     recent::Recent,
+    stored::digest,
 };
 
 /// How many arrivals one step delivers. Clients can read between steps, so a long catch-up does not overflow
@@ -59,6 +58,7 @@ const DELIVERED_AT_ONCE: usize = 16;
 /// Limits the rate of catch-ups when a Gateway keeps skipping events.
 const LEAST_BETWEEN_CATCH_UPS_MS: Millis = 50;
 const MAX_UNCLAIMED_OUTCOMES: usize = 1_024;
+const KEY_PREFIX_DIGITS: usize = 32;
 
 #[derive(Debug)]
 pub struct Bridge {
@@ -106,8 +106,12 @@ use addressing;
 
 impl Bridge {
     pub fn new(options: BridgeOptions, random_token: String) -> Self {
+        // Keys end up in transcripts, so they must not give the token away.
+        let mut key_prefix = digest(&random_token);
+        key_prefix.truncate(KEY_PREFIX_DIGITS);
         Self {
-            key_prefix: random_token,
+            questions: Questions::new(key_prefix.clone(), random_token),
+            key_prefix,
             keys_made: 0,
             connection: Connection::default(),
             records_senders: true,
@@ -122,7 +126,6 @@ impl Bridge {
             approvals: ApprovalWatch::default(),
             owner: Owner::default(),
             wants_owner: false,
-            questions: Questions::default(),
             opened_inbox: None,
             is_closing: false,
             has_more_to_do: false,
@@ -189,7 +192,7 @@ impl Bridge {
             self.intake.deadline(),
             self.survey.deadline().filter(|_| self.connection.greeting().is_some()),
             self.approvals.deadline(),
-            self.questions.deadline(self.connection.greeting().is_some()),
+            self.questions.deadline(),
             self.feed.inbox.as_ref().and_then(Inbox::deadline),
             self.sender.deadline(),
         ];
@@ -205,7 +208,8 @@ impl Bridge {
 
     fn connected(&mut self, greeting: Greeting, now: Now) {
         self.records_senders = greeting.records_senders();
-        self.connection.connected(greeting, now.steady);
+        self.questions.connected(greeting.has_plugin && greeting.records_senders());
+        self.connection.connected(greeting, now);
         self.owner.listed = None;
         self.start_over(now.steady, now);
     }
@@ -214,6 +218,7 @@ impl Bridge {
     fn start_over(&mut self, catch_up_at: Millis, now: Now) {
         self.next_catch_up = Some(catch_up_at);
         self.survey.start();
+        self.questions.gap();
         if self.options.watches_approvals() {
             self.approvals.survey(now.wall);
             self.approvals.sessions_with_approvals(now.wall).iter().for_each(|key| self.watch(key));
@@ -231,14 +236,25 @@ impl Bridge {
         self.questions.disconnected();
     }
 
+    /// Even a bridge that shows no approvals needs to know of them, since their prompts can come between a question
+    /// and its answer.
     fn watch(&mut self, key: &SessionKey) {
         let can_watch = self.connection.greeting().is_some_and(Greeting::has_session_approvals);
-        if can_watch && self.options.watches_approvals() && self.options.scope.may_hold(key) {
+        if can_watch && !self.options.read_only && self.options.scope.may_hold(key) {
             self.approvals.watch(key);
         }
     }
 
     fn receive(&mut self, event: GatewayEvent, now: Now) {
+        // Where approvals are not seen, or not yet, any tool that the agent calls may have led to one.
+        if let GatewayEvent::Message(event) = &event
+            && event.message.author == Author::Agent
+            && event.message.calls_a_tool()
+            && !self.approvals.is_subscribed_to(&event.session.key)
+        {
+            self.questions
+                .prompted(event.message.recorded_at.unwrap_or(self.connection.clocks(now).gateway));
+        }
         match event {
             GatewayEvent::Message(event) if self.options.scope.may_hold(&event.session.key) => {
                 self.watch(&event.session.key);
@@ -262,6 +278,10 @@ impl Bridge {
     }
 
     fn update_approval(&mut self, update: ApprovalUpdate, now: Now) {
+        if let ApprovalUpdate::Requested(approval) = &update {
+            self.questions
+                .prompted(approval.created_at.unwrap_or(self.connection.clocks(now).gateway));
+        }
         if self.options.watches_approvals() {
             self.approvals.update(update, &self.options.scope, &mut self.feed, now.wall);
         }
@@ -315,12 +335,7 @@ impl Bridge {
                 &outgoing.key,
                 outcome.as_ref().ok().and_then(|receipt| receipt.message_id.clone()),
             );
-            if !self.questions.sent(
-                &outgoing.key,
-                &outcome,
-                addressing!(self),
-                self.connection.clocks(now),
-            ) {
+            if !self.questions.sent(&outgoing.key, &outcome, self.connection.clocks(now)) {
                 let outcome = outcome.map(|receipt| outgoing.to.with_receipt(receipt));
                 self.send_outcomes.insert(outgoing.key.clone(), outcome);
             }

@@ -5,8 +5,9 @@ use super::{
 };
 use crate::{
     Millis, Problem,
-    bridge::{Addressing, ApprovalUpdate, Ending, Message, Session, SessionKey, SessionKind},
+    bridge::{Addressing, ApprovalUpdate, Message, Session, SessionKey, SessionKind},
     gateway::GatewayError,
+    owner::Ending,
 };
 
 impl Bridge {
@@ -42,9 +43,8 @@ impl Bridge {
             }
             // If the Gateway does not give the list, its owner marks on messages are relied on alone.
             Reply::Owners(listed) => self.owner.listed = Some(listed.unwrap_or_default()),
-            Reply::ShowCard(id, card) => self.questions.card_shown(id, card),
-            Reply::CardTap(id, card, tap) => {
-                self.questions.card_ended(id, card, tap, self.connection.clocks(now))
+            Reply::Offers(serial, offers) => {
+                self.questions.offered(serial, offers, self.connection.clocks(now))
             }
             Reply::Done => self.questions.upkeep_done(),
             Reply::Approval(id, found) => {
@@ -64,7 +64,6 @@ impl Bridge {
                         .inbox
                         .iter_mut()
                         .for_each(|inbox| inbox.expect_gap(gap.session_key().into()));
-                    self.questions.gap();
                 }
                 let found = self.catch_up.take().into_iter().flat_map(CatchUp::finish);
                 self.intake.add(found.chain([Arrival::CatchUpEnds]));
@@ -75,7 +74,11 @@ impl Bridge {
     }
 
     fn surveyed(&mut self, sessions: Vec<Session>) {
-        sessions.iter().for_each(|session| self.watch(&session.key));
+        for session in &sessions {
+            if session.is_busy || self.options.watches_approvals() {
+                self.watch(&session.key);
+            }
+        }
         if self.options.permission_chat.is_none() && self.records_senders {
             self.survey.search_for_owner(sessions.into_iter().filter(|session| {
                 session.route.is_some()

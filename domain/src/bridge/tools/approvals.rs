@@ -4,7 +4,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Access, Report, Tool, ToolAnswer, Warned, sending::Done};
-use crate::bridge::{Approval, ApprovalId, ApprovalKind, Decision, MAX_ANSWER_BYTES, Visible};
+use crate::{
+    bridge::{Approval, ApprovalId, ApprovalKind, Decision, MAX_ANSWER_BYTES, Visible},
+    owner::escaped_line,
+};
 
 /// List the commands and plugin actions that OpenClaw's agent is waiting to have approved, oldest
 /// first. Answer one with permissions_respond.
@@ -47,7 +50,7 @@ impl Approvals {
 impl ToolAnswer for Approvals {
     fn report(&self) -> Report {
         let row = |open: &Visible<Approval>| {
-            [open.kind.name(), &open.id, &open.subject].map(str::to_owned).into()
+            [open.kind.name(), &open.id, &escaped_line(&open.subject)].map(str::to_owned).into()
         };
         Report::Table {
             heading: &["KIND", "ID", "ASKS TO"],

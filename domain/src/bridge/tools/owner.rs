@@ -6,7 +6,8 @@ use serde::{Deserialize, Serialize};
 use super::{Access, Body, Count, Report, Tool, ToolAnswer, Warned, sending::Sent};
 use crate::{
     Problem,
-    bridge::{Ending, MAX_QUESTION_LIFETIME_MS, RequestId},
+    bridge::RequestId,
+    owner::{Ending, MAX_QUESTION_LIFETIME_MS},
 };
 
 /// Tell the owner something in their own direct chat, such as that a long job has ended. It needs no
@@ -60,16 +61,21 @@ pub struct OwnersAnswer {
     id: RequestId,
     status: QuestionStatus,
     pub answer: Option<String>,
+    /// Why the owner said no, if they gave a reason.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    reason: Option<String>,
 }
 
 impl OwnersAnswer {
     /// `ending` is `None` while the question is open.
     pub fn new(id: RequestId, ending: Option<Ending>) -> Result<Warned<Self>, Problem> {
+        let mut reason = None;
         let (status, answer) = match ending {
             Some(Ending::NotAsked(problem)) => {
                 return Err(problem.context("the owner was not asked"));
             }
             Some(Ending::Answered(response)) => {
+                reason = response.reason().map(str::to_owned);
                 (QuestionStatus::Answered, Some(response.words().to_owned()))
             }
             Some(Ending::TimedOut) => (QuestionStatus::TimedOut, None),
@@ -83,7 +89,10 @@ impl OwnersAnswer {
             )),
             _ => Some("The owner did not answer. That is not a yes.".into()),
         };
-        Ok(Warned { answer: Self { id, status, answer }, warnings: Vec::from_iter(warning) })
+        Ok(Warned {
+            answer: Self { id, status, answer, reason },
+            warnings: Vec::from_iter(warning),
+        })
     }
 }
 

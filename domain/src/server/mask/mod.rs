@@ -1,7 +1,7 @@
 //! Hides the secrets of a server's entry, and puts them back when the masked entry is saved.
 
 mod restore;
-mod signs;
+pub(crate) mod signs;
 #[cfg(test)]
 mod tests;
 

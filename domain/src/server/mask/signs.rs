@@ -57,6 +57,12 @@ pub fn names_a_credential(name: &str) -> bool {
     CREDENTIAL_ENDINGS.iter().any(|ending| joined.ends_with(ending))
 }
 
+/// Whether any value under this name is a secret, which is not so for a name such as `key` or `session`.
+pub fn names_a_password(name: &str) -> bool {
+    let last_word = name.rsplit(['-', '_', '.']).next().unwrap_or_default().to_ascii_lowercase();
+    names_a_credential(name) || ["pass", "pw", "pwd", "pin"].contains(&last_word.as_str())
+}
+
 pub fn is_secret_name(name: &str) -> bool {
     let lower = name.to_ascii_lowercase();
     let last_word = lower.rsplit(['-', '_', '.', '=']).next().unwrap_or_default();
@@ -93,6 +99,10 @@ fn is_unbroken(text: &str) -> bool {
     text.chars().all(|c| c.is_ascii_alphanumeric() || "-_.=+~".contains(c))
 }
 
+pub fn has_token_prefix(text: &str) -> bool {
+    TOKEN_PREFIXES.iter().any(|prefix| text.starts_with(prefix))
+}
+
 /// A known kind of token, or a long run of letters and digits with no words in it.
 pub fn is_token(text: &str) -> bool {
     let is_random = |run: &str| {
@@ -101,7 +111,7 @@ pub fn is_token(text: &str) -> bool {
             && run.contains(char::is_alphabetic)
     };
     is_unbroken(text)
-        && ((text.len() >= 12 && TOKEN_PREFIXES.iter().any(|prefix| text.starts_with(prefix)))
+        && ((text.len() >= 12 && has_token_prefix(text))
             || text.split(['-', '_', '.']).any(is_random))
 }
 
@@ -117,9 +127,8 @@ pub fn is_opaque(text: &str) -> bool {
 
 /// Nothing in it is secret: it is blank, or references with at most a scheme such as `Bearer`.
 pub fn is_only_references(text: &str) -> bool {
-    let names = Variables::referenced_in(&text.into());
-    let rest =
-        names.iter().fold(text.to_owned(), |rest, name| rest.replace(&format!("${{{name}}}"), ""));
+    let rest = Variables::without_references(text);
+    let has_references = rest.len() < text.len();
     let rest = rest.trim_matches([' ', ':', '"', '\'']);
-    text.trim().is_empty() || (!names.is_empty() && (rest.is_empty() || is_scheme(rest)))
+    text.trim().is_empty() || (has_references && (rest.is_empty() || is_scheme(rest)))
 }

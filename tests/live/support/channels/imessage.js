@@ -1,5 +1,6 @@
 // A stand-in for Messages, which OpenClaw reaches through the program in imsg.js.
 import { randomUUID } from "node:crypto";
+import fs from "node:fs";
 import path from "node:path";
 import { Service } from "./service.js";
 
@@ -26,6 +27,7 @@ export class IMessage extends Service {
     const { method, params } = JSON.parse(body);
     const did = ["send", "tapback", "react", "edit"].find((verb) => method.includes(verb));
     const text = params.text ?? body;
+    if (params.file) this.files.push(fs.readFileSync(params.file, "utf8"));
     if (did)
       this.done.push({ did: did.replace("tapback", "react"), chat: whose(body), text, file: params.file });
     return {

@@ -51,6 +51,7 @@ export class Matrix extends Service {
 
   #answer(route, body) {
     const who = Object.keys(ROOMS).find((each) => route.includes(ROOMS[each]));
+    if (route.endsWith("/upload")) return { content_uri: `mxc://test/${this.files.push(body)}` };
     if (route.includes("/send/")) {
       const content = JSON.parse(body);
       const relation = content["m.relates_to"];

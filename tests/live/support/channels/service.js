@@ -8,6 +8,8 @@ import { eventually, httpServer } from "../net.js";
  */
 export class Service {
   done = [];
+  /** The text of each file that the bot sent. */
+  files = [];
   isReady = false;
   #unread = [];
 

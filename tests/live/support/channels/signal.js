@@ -1,4 +1,5 @@
 // A stand-in for signal-cli's HTTP daemon.
+import fs from "node:fs";
 import { Service } from "./service.js";
 
 export const NUMBERS = { owner: "+15550100001", guest: "+15550100002" };
@@ -22,6 +23,7 @@ export class Signal extends Service {
       const did = { send: "send", sendReaction: "react" }[method];
       const chat = String(params.groupId ?? params.groupIds ?? params.recipient ?? params.recipients);
       const target = params.targetTimestamp ?? params.quoteTimestamp;
+      for (const file of params.attachments ?? []) this.files.push(fs.readFileSync(file, "utf8"));
       if (did) this.done.push({ did, chat, text: params.message, target, author: params.targetAuthor });
       return { jsonrpc: "2.0", id, result: { version: "0.13", timestamp: Date.now() } };
     });

@@ -25,6 +25,7 @@ export class Slack extends Service {
 
   async start() {
     await this.listen(({ url }, body) => {
+      if (url === "/upload") return { ok: Boolean(this.files.push(body)) };
       const params = body.startsWith("{") ? JSON.parse(body) : Object.fromEntries(new URLSearchParams(body));
       return { ok: true, ...this.#answer(new URL(url, this.url).pathname.split("/").at(-1), params) };
     });
@@ -41,13 +42,25 @@ export class Slack extends Service {
     const chat = did === "send" ? directChannel(params.channel) : params.channel;
     if (did) {
       const target = params.thread_ts ?? params.timestamp ?? params.ts;
-      this.done.push({ did, chat, text: params.text, target });
-      return { channel: chat, ts: params.ts ?? this.#stamp() };
+      const ts = params.ts ?? this.#stamp();
+      this.done.push({
+        did,
+        chat,
+        text: params.text,
+        target,
+        ts,
+        blocks: params.blocks && JSON.parse(params.blocks),
+      });
+      return { channel: chat, ts };
     }
     switch (method) {
       case "auth.test":
         this.isReady = true;
         return { user_id: "U00BOT0000", bot_id: "B00BOT0000", team_id: "T01TEAM000", team: "test" };
+      case "files.getUploadURLExternal":
+        return { upload_url: `${this.url}/upload`, file_id: "F01" };
+      case "files.completeUploadExternal":
+        return { files: [{ id: "F01" }] };
       case "conversations.open":
         return { channel: { id: directChannel(params.users) } };
       case "conversations.info":
@@ -64,21 +77,43 @@ export class Slack extends Service {
   }
 
   async write(text, { who = "owner", group, thread } = {}) {
-    const [ts, user, now] = [this.#stamp(), USERS[who], Math.floor(Date.now() / 1000)];
+    const [ts, user] = [this.#stamp(), USERS[who]];
     const place = group ? [ROOM, "channel"] : [directChannel(user), "im"];
     const event = { type: "message", user, text, ts, event_ts: ts, thread_ts: thread };
     [event.channel, event.channel_type] = place;
     const body = JSON.stringify({ type: "event_callback", team_id: "T01TEAM000", event_id: ts, event });
+    await this.#post("application/json", body);
+    return ts;
+  }
+
+  /** The owner presses the button with these words, on a message in `done`. */
+  async tap({ chat, ts, text, blocks }, words) {
+    const hasWords = (button) => button.text.text.includes(words);
+    const { block_id, elements } = blocks.find((block) => block.elements?.some(hasWords));
+    const payload = JSON.stringify({
+      type: "block_actions",
+      team: { id: "T01TEAM000" },
+      user: { id: USERS.owner },
+      channel: { id: chat },
+      container: { type: "message", message_ts: ts, channel_id: chat },
+      message: { ts, text, blocks },
+      trigger_id: this.#stamp(),
+      actions: [{ ...elements.find(hasWords), block_id }],
+    });
+    await this.#post("application/x-www-form-urlencoded", String(new URLSearchParams({ payload })));
+  }
+
+  #post(type, body) {
+    const now = Math.floor(Date.now() / 1000);
     const signature = createHmac("sha256", SIGNING_SECRET).update(["v0", now, body].join(":")).digest("hex");
-    await fetch(`http://127.0.0.1:${this.gatewayPort}/slack`, {
+    return fetch(`http://127.0.0.1:${this.gatewayPort}/slack`, {
       method: "POST",
       body,
       headers: {
-        "content-type": "application/json",
+        "content-type": type,
         "x-slack-request-timestamp": now,
         "x-slack-signature": `v0=${signature}`,
       },
     });
-    return ts;
   }
 }

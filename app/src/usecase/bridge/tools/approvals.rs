@@ -40,7 +40,7 @@ impl Run for PermissionsRespond {
         ))));
         let warning = (!receipt.was_applied)
             .then(|| "This decision was not applied: the approval had ended already, as result.approval shows.".into());
-        let result = id.with_receipt(Receipt { message_id: None, raw: receipt.raw });
+        let result = id.with_receipt(Receipt { raw: receipt.raw, ..Receipt::default() });
         Ok(Warned { answer: Done { result }, warnings: Vec::from_iter(warning) })
     }
 }

@@ -3,12 +3,13 @@ use std::time::Duration;
 use clawmcp_domain::{
     Problem,
     bridge::{
-        Asker, Choices, Form, Outgoing, Question, check_is_plain_text,
+        Asker, Outgoing,
         tools::{
             LONGEST_WAIT_MS,
             owner::{OwnerAsk, OwnerNotify, OwnersAnswer},
         },
     },
+    owner::{Choices, Form, Question, as_written, markup::check_is_plain_text},
 };
 use serde_json::json;
 use tokio::time::{Instant, timeout_at};
@@ -23,7 +24,7 @@ impl Run for OwnerNotify {
         check_is_plain_text(&self.text)?;
         let to = owner::chat(bridge).await?;
         let key = bridge.state().new_key();
-        Ok(send(bridge, Outgoing::new(to, self.text, key)).await?)
+        Ok(send(bridge, Outgoing::new(to, as_written(&self.text), key)).await?)
     }
 }
 
@@ -37,10 +38,9 @@ impl Run for OwnerAsk {
                 let name = bridge
                     .options
                     .asker(client.and_then(|client| client.name.as_deref()).unwrap_or("A script"));
-                let form = Form::of_choices(Choices {
-                    options: self.choices.unwrap_or_default(),
-                    ..Choices::default()
-                });
+                let choices =
+                    Choices { options: self.choices.unwrap_or_default(), ..Choices::default() };
+                let form = Form::of_choices(choices, Form::Instruction);
                 let question = Question::new(&name, &text, form, self.timeout_ms.0)?;
                 owner::ask(bridge, question, Asker::Call(client.and_then(|client| client.reader)))
                     .await?

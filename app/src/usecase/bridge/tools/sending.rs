@@ -3,12 +3,13 @@ use std::time::Duration;
 use clawmcp_domain::{
     Problem,
     bridge::{
-        Action, AnyMessageId, Change, Outgoing, SendFailure, SessionKey, check_is_plain_text,
+        Action, AnyMessageId, Change, Outgoing, SendFailure, SessionKey,
         tools::{
             Warned,
             sending::{Done, MessagesEdit, MessagesReact, MessagesReply, MessagesSend, Sent},
         },
     },
+    owner::markup::check_is_plain_text,
 };
 
 use super::{BridgeHandle, Call, Outcome, Run, lookup::Lookup};

@@ -1,33 +1,31 @@
 //! Asks the owner questions, and keeps each one until it ends.
 
-mod answers;
+mod hearing;
+mod open;
+mod plugin;
+mod reply;
+mod sending;
+#[cfg(test)]
+mod tests;
 
 use std::collections::VecDeque;
 
-use self::answers::Candidate;
-use super::{
-    Effect, Now, Outcome, Request,
-    open_question::{Asked, Asker, OpenQuestion},
-    retries::Retries,
-    sender::SendFailure,
+pub use self::open::{Asker, QuestionRecord};
+use self::{
+    hearing::Candidate,
+    open::{OpenQuestion, Stage},
+    plugin::PluginLink,
+    sending::PROMPT_DELIVERY_MS,
 };
+use super::{Effect, Now, Outcome, Request};
 use crate::{
     Millis, Problem,
-    bridge::{
-        Action, Addressing, ApprovalId, Behavior, Card, Change, Decision, Destination, Ending,
-        IdempotencyKey, Outgoing, Push, Question, QuestionRecord, Receipt, RequestId, Response,
-        SessionKey, Target, TargetAuthor, Visible, question::MAX_OPEN_QUESTIONS,
-    },
+    bridge::{Addressing, Behavior, Offer, Outgoing, Push, RequestId, SessionKey},
+    owner::{Ending, MAX_OPEN_QUESTIONS, Question},
     recent::Recent,
 };
 
-/// Buttons are used only on this channel. On others the Gateway may accept them and show nothing.
-const CHANNEL_WITH_BUTTONS: &str = "telegram";
-/// How long a question waits to be sent. Later, its asker has probably had an answer another way.
-const UNSENT_WAIT_MS: Millis = 300_000;
-/// How long after its deadline a question waits for an answer that a busy agent may be holding up.
-const BUSY_AGENT_WAIT_MS: Millis = 60_000;
-const MAX_CARD_LIFETIME_MS: Millis = 600_000;
+const MAX_UPKEEP: usize = 2 * MAX_OPEN_QUESTIONS;
 const MAX_CLOSED_RECORDS: usize = 512;
 const MAX_UNCLAIMED_MS: Millis = 600_000;
 
@@ -49,6 +47,8 @@ pub(super) struct Clocks {
 
 #[derive(Debug, Default)]
 pub(super) struct Questions {
+    key_prefix: String,
+    secret: String,
     open: Vec<OpenQuestion>,
     ended: Recent<RequestId, Ended, MAX_OPEN_QUESTIONS>,
     closed_records: VecDeque<QuestionRecord>,
@@ -58,40 +58,47 @@ pub(super) struct Questions {
     is_reading_records: bool,
     /// Questions that ended while their message was on its way.
     ended_unsent: Vec<(OpenQuestion, Ending)>,
-    open_cards: Retries<(RequestId, ApprovalId)>,
-    /// Edit and card requests that wait for a connection. `upkeep_running` counts those in flight.
+    plugin: PluginLink,
+    /// When OpenClaw last raised an approval of its own.
+    last_prompt_at: Option<Millis>,
+    /// Edits, and decisions for the plugin, that wait for a connection. `upkeep_running` counts those in flight.
     upkeep: Vec<Request>,
     upkeep_running: usize,
     /// For the bridge to carry out.
-    pub verdicts: Vec<Push>,
+    pub pushes: Vec<Push>,
     pub to_send: Vec<Outgoing>,
     pub warnings: Vec<Problem>,
 }
 
 impl Questions {
+    /// Anyone who reads a transcript can see `key_prefix`, but not `secret`.
+    pub fn new(key_prefix: String, secret: String) -> Self {
+        Self { key_prefix, secret, ..Self::default() }
+    }
+
     /// Whether the question is new.
     pub fn ask(&mut self, id: RequestId, question: Question, asker: Asker, at: Clocks) -> bool {
-        if self.is_open(&id) {
+        if self.find(&id).is_some() {
             return false;
         }
         if self.open.len() == MAX_OPEN_QUESTIONS {
             // Claude Code does not report a prompt that was answered in its terminal, so its oldest open
             // prompt is the likeliest to be obsolete.
-            let oldest =
-                self.open.iter().find(|open| open.asker == Asker::Channel).or(self.open.first());
-            oldest
-                .map(|open| open.id.clone())
-                .into_iter()
-                .for_each(|id| self.end(&id, Ending::Cancelled, at));
+            let oldest_prompt = self.open.iter().find(|open| open.asker == Asker::Channel);
+            if let Some(oldest) = oldest_prompt.or(self.open.first()) {
+                self.end(&oldest.id.clone(), Ending::Cancelled, at);
+            }
         }
         self.open.push(OpenQuestion {
+            // Claude Code may use an id again, and the old message's buttons must not answer the new question.
+            secret: format!("{} {id} {}", self.secret, at.now.steady),
             started: at.now.steady,
             expires: at.now.wall.saturating_add(question.lifetime),
             asked_at: at.gateway,
-            answer_by: Millis::MAX,
+            answer_by: at.gateway.saturating_add(question.lifetime),
             asked: None,
             is_overdue: false,
-            hints: 0,
+            advised: Vec::new(),
             is_undeliverable: false,
             id,
             question,
@@ -100,8 +107,8 @@ impl Questions {
         true
     }
 
-    pub fn is_open(&self, id: &RequestId) -> bool {
-        self.open.iter().any(|open| open.id == *id)
+    fn find(&self, id: &RequestId) -> Option<&OpenQuestion> {
+        self.open.iter().find(|open| open.id == *id)
     }
 
     pub fn has_unsent(&self) -> bool {
@@ -110,206 +117,88 @@ impl Questions {
 
     pub fn is_idle(&self) -> bool {
         let has_output = self.has_news
-            || !self.verdicts.is_empty()
+            || !self.pushes.is_empty()
             || !self.warnings.is_empty()
             || !self.to_send.is_empty();
-        self.open.is_empty() && self.is_tidy() && !has_output && self.open_cards.is_empty()
+        self.open.is_empty() && self.is_tidy() && !has_output && self.plugin.is_idle()
     }
 
-    /// Whether no edit or card request is pending, so that every ended question shows its outcome in its
-    /// chat.
+    /// Whether every ended question shows its outcome in its chat, and the plugin has every decision.
     pub fn is_tidy(&self) -> bool {
         self.upkeep.is_empty() && self.upkeep_running == 0 && self.ended_unsent.is_empty()
-    }
-
-    /// Sends those that wait, or ends them if there is nowhere to send them.
-    pub fn send_to(
-        &mut self,
-        to: &Result<Visible<Destination>, Problem>,
-        key_prefix: &str,
-        at: Clocks,
-    ) {
-        while let Some(open) = self.open.iter_mut().find(|open| open.is_unsent()) {
-            let id = open.id.clone();
-            let to = match to.clone() {
-                Ok(to) => to,
-                Err(problem) => {
-                    self.end(&id, Ending::NotAsked(problem), at);
-                    continue;
-                }
-            };
-            let key = IdempotencyKey::new(format!("{key_prefix}-{id}-{}", open.started));
-            let buttons = if &*to.route.channel == CHANNEL_WITH_BUTTONS {
-                open.question.buttons(&id)
-            } else {
-                Vec::new()
-            };
-            self.to_send.push(Outgoing {
-                buttons,
-                ..Outgoing::new(to.clone(), open.question.text(&id), key.clone())
-            });
-            open.asked = Some(Asked {
-                to,
-                key,
-                is_sending: true,
-                shown_at: None,
-                message_id: None,
-                card: None,
-                interrupted_at: None,
-            });
-            (open.asked_at, self.has_news) = (at.gateway, true);
-        }
-    }
-
-    /// Takes the outcome of a send, and says whether it was a question's.
-    pub fn sent(
-        &mut self,
-        key: &IdempotencyKey,
-        outcome: &Result<Receipt, SendFailure>,
-        known: Addressing<'_>,
-        at: Clocks,
-    ) -> bool {
-        let has_key =
-            |open: &OpenQuestion| open.asked.as_ref().is_some_and(|asked| asked.key == *key);
-        let message_id = outcome.as_ref().ok().and_then(|receipt| receipt.message_id.clone());
-        let ended = self.ended_unsent.extract_if(.., |(ended, _)| has_key(ended)).next();
-        if let Some((mut ended, ending)) = ended {
-            ended.asked.iter_mut().for_each(|asked| asked.message_id.clone_from(&message_id));
-            self.upkeep.extend(closing_edit(&ended, &ending));
-            return true;
-        }
-        let Some(open) = self.open.iter_mut().find(|open| has_key(open)) else { return false };
-        let (id, session) = (open.id.clone(), open.session(known));
-        let Some(asked) = &mut open.asked else { return true };
-        (asked.message_id, asked.is_sending) = (message_id, false);
-        asked.shown_at = outcome.is_ok().then_some(at.gateway);
-        match outcome {
-            // It may be in the chat, so it can still be answered.
-            Err(failure) if failure.may_have_gone => {}
-            Err(failure) => self.end(&id, Ending::NotAsked(failure.problem.clone()), at),
-            // The Gateway's own buttons do not run the agent, and do not wait for it.
-            Ok(_)
-                if open.question.is_yes_or_no()
-                    && &*asked.to.route.channel == CHANNEL_WITH_BUTTONS
-                    && known.gateway_records_senders =>
-            {
-                let lifetime =
-                    open.expires.saturating_sub(at.now.wall).clamp(1, MAX_CARD_LIFETIME_MS);
-                let card = Card {
-                    to: asked.to.clone(),
-                    session,
-                    title: format!("Question {id}"),
-                    text: open.question.card_text(),
-                    lifetime,
-                };
-                self.upkeep.push(Request::ShowCard(id, card));
-            }
-            Ok(_) => {}
-        }
-        true
-    }
-
-    pub fn card_shown(&mut self, id: RequestId, card: Outcome<ApprovalId>) {
-        self.upkeep_done();
-        // Without buttons, the question's text still says how to answer.
-        let Ok(card) = card else { return };
-        match self.open.iter_mut().find(|open| open.id == id).and_then(|open| open.asked.as_mut()) {
-            Some(asked) => {
-                asked.card = Some(card.clone());
-                self.open_cards.add((id, card));
-            }
-            None => self.upkeep.push(Request::CloseCard(
-                card,
-                card_decision(self.ended.get(&id).map(|ended| &ended.ending)),
-            )),
-        }
-    }
-
-    /// `Ok(None)` is a card that ended with no tap in the chat.
-    pub fn card_ended(
-        &mut self,
-        id: RequestId,
-        card: ApprovalId,
-        tap: Outcome<Option<Decision>>,
-        at: Clocks,
-    ) {
-        let key = (id.clone(), card.clone());
-        let asked = self
-            .open
-            .iter_mut()
-            .filter_map(|open| open.asked.as_mut())
-            .find(|asked| asked.card.as_ref() == Some(&card));
-        let tap = match (tap, asked) {
-            (Err(error), Some(_)) => {
-                return self.open_cards.repeat(key, Some(error.into()), at.now.steady);
-            }
-            (Ok(tap), Some(asked)) => asked.card.take().and(tap),
-            (_, None) => None,
-        };
-        self.open_cards.finish(&key);
-        if let Some(decision) = tap {
-            self.end(
-                &id,
-                Ending::Answered(if decision == Decision::Deny {
-                    Response::No
-                } else {
-                    Response::Yes
-                }),
-                at,
-            );
-        }
     }
 
     pub fn upkeep_done(&mut self) {
         self.upkeep_running = self.upkeep_running.saturating_sub(1);
     }
 
+    pub fn connected(&mut self, has_plugin: bool) {
+        self.plugin.reset(has_plugin);
+    }
+
     pub fn disconnected(&mut self) {
-        (self.open_cards, self.upkeep_running) = Default::default();
-        for open in &self.open {
-            let card = open.asked.as_ref().and_then(|asked| asked.card.clone());
-            card.into_iter().for_each(|card| _ = self.open_cards.add((open.id.clone(), card)));
+        self.plugin.reset(false);
+        self.upkeep_running = 0;
+    }
+
+    pub fn offered(&mut self, serial: u64, offers: Outcome<Vec<Offer>>, at: Clocks) {
+        self.plugin.answered(serial, offers.is_err(), at.now.steady);
+        for offer in offers.iter().flatten() {
+            // The chat waits for the decision, so it goes before the edit that the answer leads to.
+            let place = self.upkeep.len();
+            let kept_for = self.hear_offer(offer, at);
+            self.upkeep.insert(place, Request::Decide(offer.id.clone(), kept_for));
         }
     }
 
-    /// Messages may have been missed, so no plain message can be assumed to follow its question directly.
+    /// Events were missed, so no plain message can be assumed to follow its question directly.
     pub fn gap(&mut self) {
-        self.open.iter_mut().for_each(|open| open.interrupt(0));
+        for open in &mut self.open {
+            open.interrupt(0, None);
+        }
+    }
+
+    /// OpenClaw may have put a prompt of its own in the owner's chat. Those are in no transcript, and a plain yes
+    /// could be meant for one.
+    pub fn prompted(&mut self, time: Millis) {
+        self.last_prompt_at = self.last_prompt_at.max(Some(time));
+        for open in &mut self.open {
+            if open.asked_at <= time.saturating_add(PROMPT_DELIVERY_MS) {
+                open.interrupt(time, None);
+            }
+        }
     }
 
     fn records(&self) -> Vec<QuestionRecord> {
-        self.open
-            .iter()
-            .filter_map(|open| open.record(None))
-            .chain(self.closed_records.iter().cloned())
-            .collect()
+        let open = self.open.iter().filter_map(|open| open.record(None));
+        open.chain(self.closed_records.iter().cloned()).collect()
     }
 
     pub fn end(&mut self, id: &RequestId, ending: Ending, at: Clocks) {
-        let prompt =
-            self.open.iter_mut().find(|open| open.id == *id && open.asker == Asker::Channel);
-        if let (Some(prompt), Ending::NotAsked(problem)) = (prompt, &ending) {
-            (prompt.asked, prompt.is_undeliverable, self.has_news) = (None, true, true);
-            return self.warnings.push(
-                problem.clone().context(format!("permission prompt {id} was not delivered")),
-            );
+        let Some(index) = self.open.iter().position(|open| open.id == *id) else { return };
+        if let Ending::NotAsked(problem) = &ending
+            && self.open[index].asker == Asker::Channel
+        {
+            self.open[index].asked = None;
+            self.open[index].is_undeliverable = true;
+            self.has_news = true;
+            self.warnings
+                .push(problem.clone().context(format!("permission prompt {id} was not delivered")));
+            return;
         }
-        let Some(open) = self.open.extract_if(.., |open| open.id == *id).next() else { return };
+        let open = self.open.remove(index);
         if let Some(record) = open.record(Some(at.gateway)) {
             self.closed_records.truncate(MAX_CLOSED_RECORDS - 1);
             self.closed_records.push_front(record);
             self.has_news = true;
         }
         if let (Asker::Channel, Ending::Answered(response)) = (open.asker, &ending) {
-            let behavior =
-                if *response == Response::Yes { Behavior::Allow } else { Behavior::Deny };
-            self.verdicts.push(Push::Verdict { request_id: id.clone(), behavior });
+            let behavior = if response.allows() { Behavior::Allow } else { Behavior::Deny };
+            self.pushes.push(Push::Verdict { request_id: id.clone(), behavior });
+            self.pushes.extend(response.reason().map(|reason| Push::reason_for_denial(id, reason)));
         }
-        let card = open.asked.as_ref().and_then(|asked| asked.card.clone());
-        if self.upkeep.len() < 2 * MAX_OPEN_QUESTIONS {
-            self.upkeep
-                .extend(card.map(|card| Request::CloseCard(card, card_decision(Some(&ending)))));
-            self.upkeep.extend(closing_edit(&open, &ending));
+        if self.upkeep.len() < MAX_UPKEEP {
+            self.upkeep.extend(open.closing_edit(&ending));
         }
         let ended = Ended {
             question: open.question.clone(),
@@ -319,7 +208,7 @@ impl Questions {
             is_claimed: false,
         };
         self.ended.insert(id.clone(), ended);
-        if open.asked.as_ref().is_some_and(|asked| asked.is_sending) {
+        if open.asked.as_ref().is_some_and(|asked| asked.stage == Stage::Sending) {
             self.ended_unsent.push((open, ending));
         }
     }
@@ -337,117 +226,88 @@ impl Questions {
         is_connected: bool,
         at: Clocks,
     ) -> Vec<SessionKey> {
-        let (mut over, mut sessions) = (Vec::new(), Vec::new());
+        let mut over = Vec::new();
+        let mut sessions = Vec::new();
         for open in &mut self.open {
-            let is_due = at.now.steady >= deadline(open)
-                || (!open.is_overdue && at.now.wall >= open.expires);
-            match open
-                .session(known)
-                .filter(|_| is_connected && !open.is_overdue && open.asker != Asker::Channel)
-            {
-                _ if !is_due => {}
-                Some(session) => {
-                    (open.is_overdue, open.answer_by) = (true, at.gateway);
+            // The steady clock stands still while the machine sleeps, so the wall clock is asked too.
+            let due_by_wall = if open.is_overdue { open.last_heard() } else { open.expires };
+            if at.now.steady < open.deadline() && at.now.wall < due_by_wall {
+                continue;
+            }
+            let may_wait = is_connected && !open.is_overdue && at.now.wall < open.last_heard();
+            match open.session(known) {
+                Some(session) if may_wait && open.asker != Asker::Channel => {
+                    open.is_overdue = true;
                     sessions.push(session);
                 }
-                None if !open.is_unsent() => over.push((open.id.clone(), Ending::TimedOut)),
-                None => {
+                _ if open.is_unsent() => {
                     let problem = Problem::new(
                         "the owner's chat could not be reached in time",
                         "See `clawmcp bridge gateway_status`.",
                     );
                     over.push((open.id.clone(), Ending::NotAsked(problem)));
                 }
+                _ => over.push((open.id.clone(), Ending::TimedOut)),
             }
         }
-        over.into_iter().for_each(|(id, ending)| self.end(&id, ending, at));
+        for (id, ending) in over {
+            self.end(&id, ending, at);
+        }
         sessions
     }
 
     /// The overdue questions in this session.
     pub fn overdue_in(&self, session: &SessionKey, known: Addressing<'_>) -> Vec<RequestId> {
-        let overdue = self
-            .open
-            .iter()
-            .filter(|open| open.is_overdue && open.session(known).as_ref() == Some(session));
-        overdue.map(|open| open.id.clone()).collect()
+        let is_overdue_there =
+            |open: &&OpenQuestion| open.is_overdue && open.session(known).as_ref() == Some(session);
+        self.open.iter().filter(is_overdue_there).map(|open| open.id.clone()).collect()
     }
 
     pub fn advance(&mut self, is_connected: bool, now: Millis, effects: &mut Vec<Effect>) {
         if std::mem::take(&mut self.has_news) {
             effects.push(Effect::ShareQuestions(self.records()));
         }
-        if !self.candidates.is_empty() && !std::mem::replace(&mut self.is_reading_records, true) {
+        if !self.candidates.is_empty() && !self.is_reading_records {
+            self.is_reading_records = true;
             effects.push(Effect::ReadOthersQuestions);
         }
         if is_connected {
             self.upkeep_running += self.upkeep.len();
             effects.extend(self.upkeep.drain(..).map(Effect::Request));
-            let awaited = std::iter::from_fn(|| self.open_cards.start(now));
-            effects.extend(awaited.map(|(id, card)| Effect::Request(Request::CardTap(id, card))));
+            let open = self.open.iter().filter_map(OpenQuestion::in_chat).collect();
+            effects.extend(self.plugin.next_request(open, now).map(Effect::Request));
         }
     }
 
-    pub fn deadline(&self, is_connected: bool) -> Option<Millis> {
-        self.open
-            .iter()
-            .map(deadline)
-            .chain(self.open_cards.deadline().filter(|_| is_connected))
-            .min()
+    pub fn deadline(&self) -> Option<Millis> {
+        self.open.iter().map(OpenQuestion::deadline).chain(self.plugin.deadline()).min()
     }
 
     /// The same question from the same client, if it is open or its answer was never taken.
     pub fn same_as(&self, question: &Question, asker: Asker, now: Millis) -> Option<RequestId> {
         let is_same = |other: &Question, by| by == asker && other.is_same_as(question);
-        let open =
-            self.open.iter().find(|open| is_same(&open.question, open.asker)).map(|open| &open.id);
-        let mut ended = self.ended.iter().filter(|(_, ended)| {
-            !ended.is_claimed
+        if let Some(open) = self.open.iter().find(|open| is_same(&open.question, open.asker)) {
+            return Some(open.id.clone());
+        }
+        for (id, ended) in self.ended.iter() {
+            let is_waiting = !ended.is_claimed
                 && matches!(ended.ending, Ending::Answered(_))
-                && now < ended.at + MAX_UNCLAIMED_MS
-        });
-        open.or(ended.find(|(_, ended)| is_same(&ended.question, ended.asker)).map(|(id, _)| id))
-            .cloned()
+                && now < ended.at + MAX_UNCLAIMED_MS;
+            if is_waiting && is_same(&ended.question, ended.asker) {
+                return Some(id.clone());
+            }
+        }
+        None
     }
 
     /// Collects a question's outcome. `None` means that no call asked with this id, and `Some(None)` that the
     /// question is still open.
     pub fn claim(&mut self, id: &RequestId) -> Option<Option<Ending>> {
-        if let Some(open) = self.open.iter().find(|open| open.id == *id) {
+        if let Some(open) = self.find(id) {
             return (open.asker != Asker::Channel).then_some(None);
         }
         let ended = self.ended.get_mut(id).filter(|ended| ended.asker != Asker::Channel)?;
         ended.is_claimed = true;
         Some(Some(ended.ending.clone()))
     }
-}
-
-fn deadline(open: &OpenQuestion) -> Millis {
-    let wait = match open.is_unsent() {
-        true => open.question.lifetime.min(UNSENT_WAIT_MS),
-        false => open.question.lifetime + if open.is_overdue { BUSY_AGENT_WAIT_MS } else { 0 },
-    };
-    open.started + wait
-}
-
-fn card_decision(ending: Option<&Ending>) -> Decision {
-    if ending == Some(&Ending::Answered(Response::Yes)) {
-        Decision::AllowOnce
-    } else {
-        Decision::Deny
-    }
-}
-
-/// The edit that shows the outcome in the question's message. A channel with no edits refuses it harmlessly.
-fn closing_edit(open: &OpenQuestion, ending: &Ending) -> Option<Request> {
-    let asked = open.asked.as_ref()?;
-    Some(Request::Edit(Action {
-        target: Target {
-            chat: asked.to.clone(),
-            id: asked.message_id.clone()?,
-            author: TargetAuthor::Bot,
-        },
-        change: Change::Edit { text: open.question.closed_text(ending) },
-        key: IdempotencyKey::new(format!("{}-end", asked.key)),
-    }))
 }

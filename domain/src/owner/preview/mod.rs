@@ -1,0 +1,154 @@
+//! What the owner is shown of the thing that they are asked about.
+//!
+//! A `Preview` can be made only from a whole input, and holds all of it apart from its secrets. A permission can be
+//! asked only with one.
+
+mod arguments;
+mod diff;
+mod escapes;
+mod secrets;
+#[cfg(test)]
+mod tests;
+mod tool_call;
+
+pub use escapes::{escaped, escaped_line};
+pub use tool_call::{TargetFile, ToolCall};
+
+use self::escapes::{escape, on_one_line};
+use super::{
+    markdown::as_written,
+    markup::{code_block, code_span, fenced_if_needed, spanned_if_needed},
+};
+use crate::server::mask::MASK;
+
+/// Every text in a part has been escaped and masked.
+#[derive(Debug, Clone, PartialEq, Eq)]
+enum Part {
+    /// Our own words.
+    Label(String),
+    /// Our own words, and then a name such as a path.
+    Named {
+        label: &'static str,
+        name: String,
+    },
+    /// Our own words, and then someone else's on the same line.
+    Remark {
+        label: &'static str,
+        words: String,
+    },
+    Code {
+        language: &'static str,
+        text: String,
+    },
+    Words(String),
+    Markdown(String),
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Preview {
+    parts: Vec<Part>,
+    has_masks: bool,
+    /// The client shortened the input before it reached clawmcp.
+    is_cut: bool,
+}
+
+/// Stars that were in the text must not pass for a mask.
+fn escaped_stars(text: &str) -> String {
+    text.replace(MASK, &format!("*{}*", escape('*')))
+}
+
+/// A text with each of its secrets masked, and nothing else changed.
+pub(super) fn masked(text: &str) -> String {
+    let mut masked = String::with_capacity(text.len());
+    let mut done = 0;
+    for secret in secrets::secrets_in(text) {
+        masked.extend([text.get(done..secret.start).unwrap_or_default(), MASK]);
+        done = secret.end;
+    }
+    masked.extend(text.get(done..));
+    masked
+}
+
+impl Preview {
+    /// The words of a question. Their writer means the owner to read them, so nothing is masked.
+    pub fn of_words(text: &str) -> Self {
+        let text = text.replace("\r\n", "\n");
+        let lines = Vec::from_iter(text.trim().lines().map(str::trim_end));
+        Self { parts: vec![Part::Words(escaped(&lines.join("\n")))], ..Self::default() }
+    }
+
+    pub(super) fn is_cut(&self) -> bool {
+        self.is_cut
+    }
+
+    /// Escapes a text and masks its secrets. It keeps its number of lines.
+    fn shown(&mut self, text: &str) -> String {
+        let text = escaped(text);
+        let mut shown = String::with_capacity(text.len());
+        let mut done = 0;
+        for secret in secrets::secrets_in(&text) {
+            shown.push_str(&escaped_stars(text.get(done..secret.start).unwrap_or_default()));
+            shown.push_str(MASK);
+            done = secret.end;
+            self.has_masks = true;
+        }
+        shown + &escaped_stars(text.get(done..).unwrap_or_default())
+    }
+
+    fn add_label(&mut self, label: impl Into<String>) {
+        self.parts.push(Part::Label(label.into()));
+    }
+
+    fn add_path(&mut self, label: &'static str, path: &str) {
+        self.parts.push(Part::Named { label, name: escaped_stars(&escaped_line(path)) });
+    }
+
+    fn add_remark(&mut self, label: &'static str, words: &str) {
+        let words = on_one_line(&self.shown(words));
+        self.parts.push(Part::Remark { label, words });
+    }
+
+    /// A channel may trim a block, so a line break at either end is escaped.
+    fn add_code(&mut self, language: &'static str, text: &str) {
+        let mut text = self.shown(text);
+        if text.ends_with('\n') {
+            text.pop();
+            text.push_str(&escape('\n'));
+        }
+        if text.starts_with('\n') {
+            text.replace_range(..1, &escape('\n'));
+        }
+        self.parts.push(Part::Code { language, text });
+    }
+
+    fn joined(&self, show: fn(&Part) -> String) -> String {
+        let mut paragraphs = Vec::from_iter(self.parts.iter().map(show));
+        if self.has_masks {
+            paragraphs.push("Three stars stand for a secret.".into());
+        }
+        paragraphs.join("\n\n")
+    }
+
+    /// For a chat message.
+    pub(super) fn markdown(&self) -> String {
+        self.joined(|part| match part {
+            Part::Label(label) => label.clone(),
+            Part::Named { label, name } => format!("{label} {}", code_span(name)),
+            Part::Remark { label, words } => format!("{label} {}", spanned_if_needed(words)),
+            Part::Code { language, text } => code_block(language, text),
+            Part::Words(text) => fenced_if_needed(text),
+            Part::Markdown(text) => as_written(text),
+        })
+    }
+
+    /// For an attachment, which the Gateway does not change.
+    pub fn plain(&self) -> String {
+        self.joined(|part| match part {
+            Part::Label(label) => label.clone(),
+            Part::Named { label, name: words } | Part::Remark { label, words } => {
+                format!("{label} {words}")
+            }
+            Part::Code { text, .. } | Part::Words(text) | Part::Markdown(text) => text.clone(),
+        })
+    }
+}
