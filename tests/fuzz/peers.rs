@@ -7,9 +7,12 @@
 mod toml_text;
 
 use clawmcp_domain::{
-    hook::HookInput,
     hub::{CallRecord, Relay},
     oauth::{Challenge, Login, Redirect},
+    owner::{
+        TargetFile,
+        hook::{HookClient, HookInput},
+    },
     setup::Invocation,
     stored,
     tool::{InputRequired, Listing, RawResult, arguments_from_pairs, files_in},
@@ -51,7 +54,8 @@ libfuzzer_sys::fuzz_target!(|input: &str| {
             Redirect::parse(line),
             Login::parse(line).map(|login| login.status(false)),
         );
-        let _ = HookInput::parse(line).and_then(|hook| hook.task("asker", 1));
+        let _ = HookInput::parse(HookClient::Claude, line)
+            .and_then(|hook| hook.task("asker", 1, TargetFile::Unknown));
         let _ = stored::parse::<CallRecord>(line).map(|call| call.line());
         let _ = serde_json::from_str::<RawResult>(line)
             .map(|result| (InputRequired::of(&result), result.into_tool_result()));

@@ -208,12 +208,21 @@ test("an operator's program can neither answer for the owner nor silence their c
         await other.request("clawmcp.decide", { offer: offer.id, question: question.id });
     }
   })();
-  await sleep(500);
+  /** Ends its waiting request, so that its next question is the newest thing in the chat. */
+  const renew = async () => {
+    await sleep(1000);
+    await other.request("clawmcp.offers", { questions: [] });
+    await sleep(500);
+  };
+  await renew();
   await gateway.chat("what is on my calendar for the rest of this week?");
+  await renew();
   telegram.write("hello?");
   await shown("Passed to clawmcp");
+  await renew();
+  await gateway.chat("hello?");
   isClaiming = false;
-  await other.request("clawmcp.offers", { questions: [] });
+  await renew();
   await claiming;
   other.close();
 });

@@ -260,19 +260,19 @@ async fn wants_plugin(
 /// A Gateway names its methods only to a new connection. If it never names the plugin's, the checklist says so.
 async fn wait_for_plugin(entries: &Entries, wiring: &Wiring) -> Result<(), Problem> {
     let dialer = entries.reach_args(wiring)?.connection.dialer(wiring)?;
-    let is_loading = async || {
-        let link = dialer.dial().await;
-        link.is_ok_and(|link| link.greeting.records_senders() && !link.greeting.has_plugin)
-    };
-    if is_loading().await {
-        output::print("Waiting for the Gateway to load the plugin.")?;
-        let loaded = async {
-            while is_loading().await {
-                tokio::time::sleep(PLUGIN_LOOK_EVERY).await;
-            }
-        };
-        let _ = tokio::time::timeout(PLUGIN_LOAD_WAIT, loaded).await;
+    let Ok(link) = dialer.dial().await else { return Ok(()) };
+    if !link.greeting.records_senders() || link.greeting.has_plugin {
+        return Ok(());
     }
+    drop(link);
+    output::print("Waiting for the Gateway to load the plugin.")?;
+    let loaded = async {
+        // While it reloads its plugins, the Gateway may not answer at all.
+        while !dialer.dial().await.is_ok_and(|link| link.greeting.has_plugin) {
+            tokio::time::sleep(PLUGIN_LOOK_EVERY).await;
+        }
+    };
+    let _ = tokio::time::timeout(PLUGIN_LOAD_WAIT, loaded).await;
     Ok(())
 }
 

@@ -34,7 +34,7 @@ const NO: [&str; 12] =
     ["n", "no", "nope", "nah", "deny", "denied", "reject", "cancel", "stop", "👎", "❌", "🚫"];
 const ALWAYS: &str = "always";
 /// These change neither a yes nor a no.
-const COURTESIES: [&str; 6] = ["please", "pls", "thanks", "thank", "you", "🙏"];
+const COURTESIES: [&str; 4] = ["please", "pls", "thanks", "🙏"];
 const DOUBTS: [&str; 6] = ["maybe", "perhaps", "probably", "not", "don't", "wait"];
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -165,6 +165,8 @@ fn verdict_words(text: &str) -> Vec<String> {
     for phrase in YES_PHRASES {
         spaced = spaced.replace(phrase, "yes");
     }
+    // "You" is a courtesy only here. In "you sure" it makes a question.
+    spaced = spaced.replace("thank you", "thanks");
     spaced.split(is_gap).filter(|word| !word.is_empty()).map(str::to_owned).collect()
 }
 
@@ -243,6 +245,12 @@ mod tests {
             return None;
         }
         question.read(&lines_for(&text, "abcde", &["fghij"])?, true).ok()
+    }
+
+    #[test]
+    fn you_is_a_courtesy_only_after_thank() {
+        assert_eq!(answer("abcde yes, thank you"), Some(Response::Yes));
+        assert_eq!([answer("abcde you sure"), answer("you ok abcde")], [None, None]);
     }
 
     #[test]

@@ -45,6 +45,8 @@ pub struct Question {
     pub(super) body: Arc<Body>,
     pub form: Form,
     pub lifetime: Millis,
+    /// The channel's id for a message just before the question, which the owner may quote in its place.
+    pub introduction: Option<String>,
 }
 
 /// Names a client with the folder that it works in.
@@ -80,7 +82,7 @@ impl Question {
             choices = given;
         }
         let body = Arc::new(Body::of_question(asker, &Preview::of_words(text), choices));
-        Ok(Self { body, form, lifetime })
+        Ok(Self { body, form, lifetime, introduction: None })
     }
 
     pub fn permission(asker: &str, tool: &str, preview: &Preview, lifetime: Millis) -> Self {
@@ -88,6 +90,7 @@ impl Question {
             body: Arc::new(Body::of_permission(asker, tool, preview)),
             form: Form::Permission { always: None, is_also_at_desk: false },
             lifetime: lifetime.clamp(1, MAX_QUESTION_LIFETIME_MS),
+            introduction: None,
         }
     }
 

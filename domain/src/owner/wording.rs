@@ -13,7 +13,7 @@ const MAX_BODY_LENGTH: usize = 1_450;
 const MAX_EXCERPT_CHARS: usize = 300;
 const MAX_EXCERPT_LINES: usize = 12;
 /// A Gateway takes 5 MiB by default, but nobody reads that much before they answer.
-const MAX_ATTACHMENT_BYTES: usize = 1 << 20;
+pub(super) const MAX_ATTACHMENT_BYTES: usize = 1 << 20;
 const MAX_NAME_CHARS: usize = 64;
 const MAX_BUTTON_CHARS: usize = 40;
 const MAX_ECHOED_CHARS: usize = 100;

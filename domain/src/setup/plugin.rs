@@ -97,7 +97,8 @@ impl Verdict {
             return Self::Skipped("this OpenClaw is too old for it, so answers also run its agent");
         }
         match files {
-            PluginFiles::Outdated => {
+            // `setup` leaves a plugin alone that has been turned off.
+            PluginFiles::Outdated if switch.is_none() => {
                 Self::to_set_up("it is from another version of clawmcp", profile)
             }
             _ if greeting.has_plugin => Self::Passed(String::new()),
@@ -107,7 +108,7 @@ impl Verdict {
             PluginFiles::Absent => Self::Skipped(
                 "it is not installed, so answers also run OpenClaw's agent. On the Gateway's host, run `clawmcp setup --only-plugin`",
             ),
-            PluginFiles::Current => Self::Failed(Problem::new(
+            PluginFiles::Current | PluginFiles::Outdated => Self::Failed(Problem::new(
                 "it is installed, but the Gateway has not loaded it",
                 format!("Run `{} gateway restart`.", with_profile("openclaw", profile)),
             )),

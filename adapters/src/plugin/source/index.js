@@ -111,7 +111,8 @@ function register(api) {
     });
     if (!kept) return undefined;
     // If no question was seen in this chat, the owner is shown that their message went to a program.
-    return kept.isSeen ? { handled: true } : { handled: true, text: "Passed to clawmcp." };
+    if (kept.isSeen) return { handled: true };
+    return { handled: true, text: "Passed to clawmcp. If it was for the assistant, send it again." };
   });
 
   for (const channel of CHANNELS_WITH_BUTTONS) {

@@ -15,6 +15,9 @@ const MAX_NAME_LENGTH = 512;
 const MAX_KEPT_PER_QUESTION = 4;
 /** The length of a yes, or of a choice. */
 const MAX_SHORT_ANSWER_LENGTH = 40;
+const MAX_REMEMBERED_MESSAGES = 64;
+/** The last line of every question, which holds its id. */
+const CLOSING_LINE = /This question is for you, not for the assistant\. Reply "(?:yes |no )?([a-z]{5})".*$/;
 
 /**
  * @typedef {object} Chat
@@ -119,6 +122,8 @@ export class Offers {
   #listeners = new Map();
   /** @type {Map<string, Held>} By offer. */
   #held = new Map();
+  /** @type {string[]} The latest messages that were kept for questions that were not seen, each with its sender. */
+  #keptUnseen = [];
   #owners;
 
   /** @param {() => string[]} owners Gives commands.ownerAllowFrom. */
@@ -207,8 +212,9 @@ export class Offers {
    * @param {string | undefined} messageId
    */
   sent(chat, text, messageId) {
+    const id = CLOSING_LINE.exec(text.trim().split("\n").at(-1) ?? "")?.[1];
     for (const question of this.#questionsIn(chat)) {
-      question.isLast = !question.isSeen && hasWord(text, question.id);
+      question.isLast = !question.isSeen && question.id === id;
       if (question.isLast) Object.assign(question, { isSeen: true, messageId });
     }
   }
@@ -233,6 +239,9 @@ export class Offers {
       writtenAt: message.writtenAt ?? receivedAt,
       receivedAt,
     };
+    // Anyone can make up a question that was not seen. So a message that is sent again reaches the agent.
+    const sending = `${chat.channel} ${message.senderId} ${message.text}`.slice(0, MAX_NAME_LENGTH);
+    const isRepeat = this.#keptUnseen.includes(sending);
     /** @type {Held["undecided"]} */
     const undecided = new Map();
     for (const [connection, { questions, queue }] of this.#listeners) {
@@ -240,7 +249,7 @@ export class Offers {
       if (!own.length || queue.length >= MAX_QUEUED_OFFERS) continue;
       undecided.set(
         connection,
-        own.filter((question) => mayKeep(question, message)),
+        own.filter((question) => (question.isSeen || !isRepeat) && mayKeep(question, message)),
       );
       queue.push(offer);
       this.#flush(connection);
@@ -255,6 +264,9 @@ export class Offers {
       const release = (question) => {
         clearTimeout(timer);
         this.#held.delete(offer.id);
+        if (question && !question.isSeen && !message.isTap) {
+          this.#keptUnseen = [...this.#keptUnseen, sending].slice(-MAX_REMEMBERED_MESSAGES);
+        }
         resolve(question);
       };
       this.#held.set(offer.id, { undecided, release });

@@ -2,7 +2,7 @@
 
 use clawmcp_domain::{
     Millis, Problem,
-    bridge::{Asker, LiteralText, Outgoing, SendFailure},
+    bridge::{Asker, LiteralText, Outgoing, Receipt, SendFailure, Visible},
     owner::{
         Ending, Form, Question, Response, TargetFile,
         hook::{HookInput, HookTask, continuation},
@@ -43,11 +43,12 @@ pub async fn answer(bridge: &BridgeHandle, hook: Hook<'_>) -> Result<Option<Valu
             Ok(if answers.is_empty() { None } else { Some(input.answered(answers)) })
         }
         HookTask::Finished { heading, words } => {
-            notify(bridge, &heading, words).await?;
+            let notice = notify(bridge, &heading, words).await?;
             if !hook.waits {
                 return Ok(None);
             }
-            let question = Question::new(&asker, "What next?", Form::Instruction, hook.limit)?;
+            let mut question = Question::new(&asker, "What next?", Form::Instruction, hook.limit)?;
+            question.introduction = notice.message_id.as_ref().map(ToString::to_string);
             Ok(ask(bridge, question, end).await?.map(|reply| continuation(reply.words())))
         }
     }
@@ -67,22 +68,26 @@ async fn ask(
     }
 }
 
-/// Words that do not fit, or that the channel refuses, go as a file.
-async fn notify(bridge: &BridgeHandle, heading: &str, words: String) -> Result<(), Problem> {
+/// Words that do not fit, or that the channel refuses, go as a file. It gives the receipt of the message.
+async fn notify(
+    bridge: &BridgeHandle,
+    heading: &str,
+    words: String,
+) -> Result<Visible<Receipt>, Problem> {
     let to = owner::chat(bridge).await?;
     let send = |text, file| {
         let key = bridge.state().new_key();
         bridge.send(Outgoing { file, ..Outgoing::new(to.clone(), text, key) })
     };
     let (text, is_cut) = notice(heading, &words);
-    match send(text, None).await {
-        Ok(_) if !is_cut => return Ok(()),
-        Ok(_) => {}
+    let receipt = match send(text, None).await {
+        Ok(receipt) if !is_cut => return Ok(receipt),
+        Ok(receipt) => receipt,
         Err(SendFailure { may_have_gone: false, .. }) if !words.is_empty() => {
-            send(heading.to_owned(), None).await?;
+            send(heading.to_owned(), None).await?
         }
         Err(failure) => return Err(failure.into()),
-    }
+    };
     send(String::new(), Some(LiteralText(words).as_file())).await?;
-    Ok(())
+    Ok(receipt)
 }

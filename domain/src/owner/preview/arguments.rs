@@ -2,8 +2,14 @@
 
 use serde_json::{Map, Value};
 
-use super::{Part, Preview, escaped_line, secrets::is_secret_value};
-use crate::server::mask::{MASK, signs::is_secret_flag};
+use super::{
+    Part, Preview, escaped_line,
+    secrets::{before_any_separator, is_secret_value, runs_of},
+};
+use crate::{
+    owner::wording::MAX_ATTACHMENT_BYTES,
+    server::mask::{MASK, signs::is_secret_flag},
+};
 
 /// Starts each line of a value that has several, so that none can pass for an argument.
 const MARGIN: &str = "\n  │ ";
@@ -18,26 +24,38 @@ fn key_in_path(key: &str) -> String {
 
 impl Preview {
     pub(super) fn add_arguments(&mut self, arguments: &Map<String, Value>) {
-        let mut lines = Vec::new();
+        let mut text = String::new();
         for (key, value) in arguments {
-            self.list(&key_in_path(key), key, value, &mut lines);
+            self.list(&key_in_path(key), key, value, &mut text);
         }
-        if !lines.is_empty() {
-            self.parts.push(Part::Code { language: "", text: lines.join("\n") });
+        if text.len() > MAX_ATTACHMENT_BYTES {
+            text.push_str("… The list ends here, since it is too long to send.\n");
+        }
+        if text.pop().is_some() {
+            self.parts.push(Part::Code { language: "", text });
         }
     }
 
     /// serde_json reads no deeper than 128 levels, which bounds the recursion.
-    fn list(&mut self, path: &str, name: &str, value: &Value, lines: &mut Vec<String>) {
+    ///
+    /// Each line repeats its path, so a list can be far longer than its input. It stops once it is too long to
+    /// attach, which also means that the request cannot be allowed.
+    fn list(&mut self, path: &str, name: &str, value: &Value, lines: &mut String) {
         match value {
             Value::Object(fields) if !fields.is_empty() => {
                 for (key, value) in fields {
+                    if lines.len() > MAX_ATTACHMENT_BYTES {
+                        return;
+                    }
                     self.list(&format!("{path}.{}", key_in_path(key)), key, value, lines);
                 }
             }
             Value::Array(items) if !items.is_empty() => {
                 let mut item_name = name;
                 for (index, item) in items.iter().enumerate() {
+                    if lines.len() > MAX_ATTACHMENT_BYTES {
+                        return;
+                    }
                     self.list(&format!("{path}[{index}]"), item_name, item, lines);
                     // In a list of a command's words, a flag names the word after it.
                     item_name = match item.as_str() {
@@ -49,24 +67,28 @@ impl Preview {
             Value::String(text) => {
                 let shown = self.shown_value(name, text);
                 if shown.contains('\n') {
-                    lines.push(format!("{path}:{MARGIN}{}", shown.replace('\n', MARGIN)));
+                    lines.push_str(&format!("{path}:{MARGIN}{}\n", shown.replace('\n', MARGIN)));
                 } else {
-                    lines.push(format!("{path}: \"{shown}\""));
+                    lines.push_str(&format!("{path}: \"{shown}\"\n"));
                 }
             }
-            other => lines.push(format!("{path}: {other}")),
+            other => lines.push_str(&format!("{path}: {other}\n")),
         }
     }
 
     fn shown_value(&mut self, name: &str, text: &str) -> String {
-        if is_secret_value(name, text, true) {
-            // A server may put the value into a command, so the mask stops where another command could start.
-            let end = text.find(['\n', ';', '&', '|', '`', '(', '<', '>']).unwrap_or(text.len());
-            let (secret, rest) = text.split_at(end);
-            if !secret.is_empty() {
-                self.has_masks = true;
-                return format!("{MASK}{}", self.shown(rest));
+        // A server may put the value into a command or a query, so the masks leave its syntax in view.
+        let runs = runs_of(before_any_separator(text));
+        if !runs.is_empty() && is_secret_value(name, text, true) {
+            self.has_masks = true;
+            let mut shown = String::new();
+            let mut done = 0;
+            for run in runs {
+                shown.push_str(&self.shown(text.get(done..run.start).unwrap_or_default()));
+                shown.push_str(MASK);
+                done = run.end;
             }
+            return shown + &self.shown(text.get(done..).unwrap_or_default());
         }
         // An id can look as random as a token, and it says what the call acts on.
         let is_word = text.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c));

@@ -79,6 +79,20 @@ fn any_other_tool_has_its_arguments_one_to_a_line() {
 }
 
 #[test]
+fn an_arguments_mask_leaves_syntax_in_view() {
+    let plain = Preview::of_arguments(&json!({"password": "Pa$s' OR 1=1"})).plain();
+    assert!(plain.starts_with("password: \"***$***' OR 1=1\""), "{plain}");
+}
+
+#[test]
+fn a_list_of_arguments_stops_when_it_is_too_long_to_attach_and_cannot_be_allowed() {
+    let preview = Preview::of_arguments(&json!({"k".repeat(40_000): vec![0; 4_000]}));
+    assert!(preview.plain().len() < 2 << 20);
+    let question = Question::permission("me", "tool", &preview, 1);
+    assert!(question.whole_text().is_none() && !question.can_be_allowed(question.layout()));
+}
+
+#[test]
 fn a_channel_prompt_is_read_as_its_tool_and_known_to_be_cut() {
     let prompt = |input| Preview::of_channel_prompt("Bash", "List", input);
     let whole = prompt(r#"{ "command": "ls # list\nrm x" }"#);

@@ -78,8 +78,13 @@ impl Questions {
 
     /// Whether the question is new.
     pub fn ask(&mut self, id: RequestId, question: Question, asker: Asker, at: Clocks) -> bool {
-        if self.find(&id).is_some() {
-            return false;
+        if let Some(earlier) = self.find(&id) {
+            if earlier.question.is_same_as(&question) {
+                return false;
+            }
+            // Claude Code has used the id again, so its earlier prompt was answered in the terminal. An answer to
+            // that message must not count for this request.
+            self.end(&id, Ending::Cancelled, at);
         }
         if self.open.len() == MAX_OPEN_QUESTIONS {
             // Claude Code does not report a prompt that was answered in its terminal, so its oldest open

@@ -182,7 +182,8 @@ impl OpenQuestion {
             first.at > reply.latest || (first.by.is_some() && first.by == reply.id)
         });
         let is_question = |id: Option<&str>| {
-            place == Place::SameChat && id.is_some() && id == asked.message_id.as_deref()
+            let own = [asked.message_id.as_deref(), self.question.introduction.as_deref()];
+            place == Place::SameChat && id.is_some() && own.contains(&id)
         };
         // A message in the question's thread counts as a quote only until something else is said in the chat.
         // After that it might be a reply to the newer message.

@@ -81,6 +81,32 @@ fn answers_that_the_gateway_joined_into_one_message_each_go_to_their_own_questio
 }
 
 #[test]
+fn a_quote_of_the_message_that_introduces_a_question_answers_it() {
+    let mut world = world();
+    let mut question = Question::new("me", "What next?", Form::Instruction, MINUTE).unwrap();
+    question.introduction = Some("finished".into());
+    let id = world.bridge.new_question_id();
+    world.give(Input::Ask(id.clone(), question, Asker::Call(None)));
+    world.quote = Some("another".into());
+    world.say(0, "delete my drafts");
+    world.quote = Some("finished".into());
+    world.say(0, "run the tests");
+    assert_eq!(answer(&mut world, &id).unwrap(), "run the tests");
+}
+
+#[test]
+fn another_request_under_the_id_of_an_open_one_cancels_it_and_is_asked() {
+    let mut world = world();
+    for text in ["ls", "ls", "reboot"] {
+        world.pass(1);
+        let question = Question::permission("me", "Bash", &Preview::of_words(text), MINUTE);
+        world.give(Input::Ask("abcde".into(), question, Asker::Channel));
+    }
+    assert!(world.sent.len() == 2 && world.sent[1].1.contains("reboot"), "{:?}", world.sent);
+    assert!(world.edits[0].contains("ls") && world.edits[0].ends_with("cancelled."));
+}
+
+#[test]
 fn a_quote_that_names_another_question_answers_only_that_one() {
     let mut world = world();
     let ids = [ask(&mut world, "One?"), ask(&mut world, "Two?")];
