@@ -63,3 +63,19 @@ async fn import_keeps_a_persons_own_choices_over_the_projects() {
         json!({"db": {"command": "own", "cwd": project}, "off": {"command": "c", "enabled": false}, "refused": refused})
     );
 }
+
+#[tokio::test]
+async fn a_file_is_known_by_its_own_name_and_not_by_its_projects() {
+    let home = Home::new();
+    for (name, path, saved) in [
+        ("a", "gemini-demo/.mcp.json", "pa$sword"),
+        ("b", "demo/.gemini/settings.json", "pa${SWORD}"),
+    ] {
+        home.write(
+            path,
+            json!({"mcpServers": {name: {"command": "c", "args": ["pa$sword"]}}}).to_string(),
+        );
+        home.run(&["import", path]).await.success();
+        assert_has(home.config(), &[saved]);
+    }
+}

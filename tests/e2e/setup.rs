@@ -256,6 +256,10 @@ async fn a_binary_in_a_runners_cache_is_copied_to_where_it_lasts() {
     let copier = home.program(&example("fixture_program"), &["copy", &from, &to]).spawn();
     Output::of(copier.unwrap()).await.success();
     home.binary = cached.display().to_string();
+    let exported = home.run(&["export", "claude", "--hub"]).await.json();
+    let lasting = exported["mcpServers"]["clawmcp"]["command"].as_str().unwrap();
+    assert!(!lasting.contains("_npx"), "{lasting}");
+    std::fs::remove_file(lasting).unwrap();
     assert_has(home.run(&["setup", "-y", "--client", "cursor"]).await.success(), &["copied"]);
     assert_has(home.run(&["setup", "-y"]).await.success(), &["Nothing needs to change"]);
     std::fs::remove_dir_all(home.path("_npx")).unwrap();

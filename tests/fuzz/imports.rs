@@ -4,7 +4,7 @@
 use clawmcp_adapters::{client_files::render, config::parse_json5};
 use clawmcp_domain::{
     config::Os,
-    exchange::{Client, Exporter, Importer, Launcher, Source},
+    exchange::{Client, Exporter, Importer, Launcher, Source, table::CLIENTS},
     server::{Edit, Registry},
 };
 
@@ -12,7 +12,7 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
     let _ = clawmcp_adapters::client_files::parse_pasted(text);
     let Ok(document) = parse_json5(text) else { return };
     let _ = Client::guess("", &document);
-    for client in Client::ALL {
+    for client in CLIENTS.iter().copied() {
         let (location, section, variables) = Default::default();
         let mut registry = Registry { location, section, variables };
         let importer = Importer {

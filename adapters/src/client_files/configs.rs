@@ -4,7 +4,10 @@ use std::path::{Path, PathBuf};
 
 use clawmcp_domain::{
     Problem,
-    exchange::Client,
+    exchange::{
+        Client,
+        table::{CLIENTS, Syntax},
+    },
     setup::{ClientFile, Document, Holds, Record},
     stored,
     text::without_bom,
@@ -24,21 +27,26 @@ impl LocalClientConfigs {
     fn record_path(&self) -> PathBuf {
         self.0.locations.own_dir().join("setup.json")
     }
+
+    /// Whether the file's client reads only plain JSON, so that an entry in anything looser would never start.
+    fn is_plain_json(&self, path: &Path) -> bool {
+        let paths = Paths(&self.0);
+        CLIENTS.iter().any(|client| {
+            let is_list = paths.user_lists(*client).iter().any(|list| list == path);
+            let is_hooks = paths.hooks(*client).is_some_and(|hooks| hooks == path);
+            is_hooks || (is_list && client.files.syntax == Syntax::PlainJson)
+        })
+    }
 }
 
 fn has_folder(path: &Path) -> bool {
     path.parent().is_some_and(Path::is_dir)
 }
 
-/// These clients read plain JSON, so an entry in anything looser would never start.
-fn check_strictly(path: &Path, text: &str) -> Result<(), Problem> {
-    let is_strict =
-        [".claude.json", ".claude/settings.json", "claude_desktop_config.json", "hooks.json"]
-            .iter()
-            .any(|name| path.ends_with(name));
+fn check_plain_json(path: &Path, text: &str) -> Result<(), Problem> {
     let text = without_bom(text);
     match serde_json::from_str::<serde::de::IgnoredAny>(text) {
-        Err(error) if is_strict && !text.trim().is_empty() => Err(Problem::new(
+        Err(error) if !text.trim().is_empty() => Err(Problem::new(
             format!("{}: {error}", path.display()),
             "Its client reads only plain JSON, with no comments or trailing commas. Mend it there.",
         )),
@@ -54,13 +62,8 @@ impl ClientConfigs for LocalClientConfigs {
             Some(folder) => folder.is_dir() || lists.iter().any(|list| list.exists()),
             None => lists.iter().any(|list| has_folder(list)),
         };
-        let programs: &[&str] = match client {
-            Client::VsCode => &["code"],
-            Client::Cursor => &["cursor", "cursor-agent"],
-            other => &[other.name()],
-        };
         let is_on_path = |name| which::which_in(name, self.0.process.get("PATH"), ".").is_ok();
-        has_run || programs.iter().any(is_on_path)
+        has_run || client.programs.iter().any(is_on_path)
     }
 
     fn files(&self, client: Client) -> Vec<ClientFile> {
@@ -84,7 +87,9 @@ impl ClientConfigs for LocalClientConfigs {
         }
         let text = files::read_text(path, MAX_FILE_BYTES)?;
         let value = parse(path, &text)?;
-        check_strictly(path, &text)?;
+        if self.is_plain_json(path) {
+            check_plain_json(path, &text)?;
+        }
         Ok(Document { value, text: Some(text) })
     }
 

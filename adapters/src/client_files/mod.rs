@@ -8,12 +8,16 @@ mod toml_text;
 
 use std::{borrow::Cow, path::Path};
 
-use clawmcp_domain::{Problem, exchange::Client, text::without_bom};
+use clawmcp_domain::{
+    Problem,
+    exchange::{Client, table::Syntax},
+    text::without_bom,
+};
 pub use configs::LocalClientConfigs;
 pub use paths::find;
 pub use program::Program;
 use serde_json::Value;
-pub use sources::{importer, parse_pasted, sources_in, switches_of};
+pub use sources::{client_of, importer, parse_pasted, sources_in, switches_of};
 
 use crate::config::parse_json5;
 
@@ -43,7 +47,7 @@ fn parse(path: &Path, text: &str) -> Result<Value, Problem> {
 }
 
 pub fn render(client: Client, document: &Value) -> Result<String, Problem> {
-    if client != Client::Codex {
+    if client.files.syntax != Syntax::Toml {
         return Ok(format!("{document:#}"));
     }
     let text = toml::to_string(document).map_err(|error| {

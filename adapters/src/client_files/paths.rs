@@ -1,8 +1,11 @@
-//! Where each client keeps its settings.
+//! Turns the places in the table of clients into paths on this machine.
 
 use std::path::{Path, PathBuf};
 
-use clawmcp_domain::{config::Os, exchange::Client};
+use clawmcp_domain::{
+    config::Os,
+    exchange::{Client, table::Location},
+};
 
 use crate::{platform, system::Environment};
 
@@ -18,8 +21,8 @@ impl Paths<'_> {
         std::env::home_dir().unwrap_or_else(|| self.0.locations.home.clone())
     }
 
-    /// `names` in the folders where desktop programs keep settings, with this system's usual one last.
-    fn in_settings(&self, names: &[&str]) -> Vec<PathBuf> {
+    /// The folders where desktop programs keep settings, with this system's usual one last.
+    fn settings_folders(&self) -> Vec<PathBuf> {
         let home = self.home();
         let mut folders = [
             (Os::Windows, self.variable("APPDATA").unwrap_or(home.join("AppData/Roaming"))),
@@ -27,81 +30,53 @@ impl Paths<'_> {
             (Os::Linux, self.variable("XDG_CONFIG_HOME").unwrap_or(home.join(".config"))),
         ];
         folders.sort_by_key(|(os, _)| *os == platform::OS);
-        folders.iter().flat_map(|(_, folder)| names.iter().map(|name| folder.join(name))).collect()
+        folders.into_iter().map(|(_, folder)| folder).collect()
     }
 
-    /// Claude Desktop from the Microsoft Store has a settings folder of its own.
-    fn in_claude_packages(&self, name: &str) -> Vec<PathBuf> {
-        let packages =
-            self.variable("LOCALAPPDATA").and_then(|dir| dir.join("Packages").read_dir().ok());
-        let packages = packages.into_iter().flatten().flatten();
-        let own =
-            packages.filter(|entry| entry.file_name().to_string_lossy().starts_with("Claude_"));
-        own.map(|entry| entry.path().join("LocalCache/Roaming").join(name)).collect()
+    fn package_folders(&self, package: &str) -> Vec<PathBuf> {
+        let Some(local) = self.variable("LOCALAPPDATA") else { return Vec::new() };
+        let Ok(packages) = local.join("Packages").read_dir() else { return Vec::new() };
+        let mut folders = Vec::new();
+        for entry in packages.flatten() {
+            if entry.file_name().to_string_lossy().starts_with(package) {
+                folders.push(entry.path().join("LocalCache/Roaming"));
+            }
+        }
+        folders
+    }
+
+    /// Every path that a location may stand for. The likeliest is last.
+    fn all(&self, location: Location) -> Vec<PathBuf> {
+        let (folders, path) = match location {
+            Location::Home(path) => (vec![self.home()], path),
+            Location::Movable { variable, default, path } => {
+                (vec![self.variable(variable).unwrap_or(self.home().join(default))], path)
+            }
+            Location::Settings(path) => (self.settings_folders(), path),
+            Location::StorePackage { package, path } => (self.package_folders(package), path),
+            Location::Variable(name) => (Vec::from_iter(self.variable(name)), ""),
+        };
+        folders.iter().map(|folder| native(&folder.join(path))).collect()
     }
 
     /// The folder that a command-line client makes when it is first run.
     pub fn own_folder(&self, client: Client) -> Option<PathBuf> {
-        let home = self.home();
-        Some(match client {
-            Client::Claude => self.variable("CLAUDE_CONFIG_DIR").unwrap_or(home.join(".claude")),
-            Client::Codex => self.variable("CODEX_HOME").unwrap_or(home.join(".codex")),
-            Client::Cursor => home.join(".cursor"),
-            Client::Gemini => self.variable("GEMINI_CLI_HOME").unwrap_or(home).join(".gemini"),
-            Client::ClaudeDesktop | Client::Mcporter | Client::VsCode => return None,
-        })
+        self.all(client.own_folder?).pop()
     }
 
     /// Every place where the user's list of servers may be. A later one wins.
     pub fn user_lists(&self, client: Client) -> Vec<PathBuf> {
-        let own = |name| Vec::from_iter(self.own_folder(client).map(|folder| folder.join(name)));
-        let paths = match client {
-            Client::Claude => {
-                vec![self.variable("CLAUDE_CONFIG_DIR").unwrap_or(self.home()).join(".claude.json")]
-            }
-            Client::ClaudeDesktop => {
-                let name = "Claude/claude_desktop_config.json";
-                [self.in_claude_packages(name), self.in_settings(&[name])].concat()
-            }
-            Client::Codex => own("config.toml"),
-            Client::Cursor => own("mcp.json"),
-            Client::Gemini => own("settings.json"),
-            Client::VsCode => {
-                self.in_settings(&["Code - Insiders/User/mcp.json", "Code/User/mcp.json"])
-            }
-            Client::Mcporter => {
-                let own = ["mcporter.jsonc", "mcporter.json"]
-                    .map(|name| self.home().join(".mcporter").join(name));
-                let shared =
-                    self.in_settings(&["mcporter/mcporter.jsonc", "mcporter/mcporter.json"]);
-                own.into_iter().chain(shared).chain(self.variable("MCPORTER_CONFIG")).collect()
-            }
-        };
-        // This spells each path with the system's own separator.
-        paths.iter().map(|path| path.components().collect()).collect()
+        client.files.user.iter().flat_map(|location| self.all(*location)).collect()
     }
 
     pub fn hooks(&self, client: Client) -> Option<PathBuf> {
-        let name = match client {
-            Client::Claude => "settings.json",
-            Client::Codex => "hooks.json",
-            _ => return None,
-        };
-        Some(self.own_folder(client)?.join(name))
+        self.all(client.hooks?.file).pop()
     }
 }
 
-/// Where a project keeps its list for this client.
-pub(super) fn in_project(client: Client) -> Option<&'static str> {
-    Some(match client {
-        Client::Claude => ".mcp.json",
-        Client::ClaudeDesktop => return None,
-        Client::Codex => ".codex/config.toml",
-        Client::Cursor => ".cursor/mcp.json",
-        Client::Gemini => ".gemini/settings.json",
-        Client::Mcporter => "config/mcporter.json",
-        Client::VsCode => ".vscode/mcp.json",
-    })
+/// The path with this system's own separator.
+fn native(path: &Path) -> PathBuf {
+    path.components().collect()
 }
 
 pub(super) fn repository_around(folder: &Path) -> Option<&Path> {
@@ -110,13 +85,13 @@ pub(super) fn repository_around(folder: &Path) -> Option<&Path> {
 
 /// The client's lists that exist: the user's, and then those of the project, which win.
 pub fn find(client: Client, environment: &Environment) -> Vec<PathBuf> {
-    let here = std::env::current_dir().unwrap_or_default();
-    let projects = repository_around(&here).into_iter().chain([&*here]);
     let mut paths = Paths(environment).user_lists(client);
-    paths.extend(
-        projects
-            .filter_map(|project| Some(project.join(in_project(client)?).components().collect())),
-    );
+    if let (Some(list), Ok(here)) = (client.files.project, std::env::current_dir()) {
+        if let Some(repository) = repository_around(&here) {
+            paths.push(native(&repository.join(list)));
+        }
+        paths.push(native(&here.join(list)));
+    }
     paths.dedup();
     paths.retain(|path| path.is_file());
     paths

@@ -5,12 +5,12 @@ use std::path::{Path, PathBuf};
 use clawmcp_domain::{
     Problem,
     config::Variables,
-    exchange::{Client, Importer, Role, Snippet, Source, snippets_in},
+    exchange::{Client, Importer, Role, Snippet, Source, snippets_in, table::CLIENTS},
 };
 
 use super::{
     MAX_FILE_BYTES, parse,
-    paths::{Paths, in_project, repository_around},
+    paths::{Paths, repository_around},
     toml_text,
 };
 use crate::{config::parse_without_repeats, files, platform, system::Environment};
@@ -46,17 +46,12 @@ pub fn parse_pasted(text: &str) -> Result<Vec<Source>, Problem> {
 
 /// The folder whose project the file belongs to, if it has a project's name and is not the user's own.
 fn project_of(path: &Path, environment: &Environment) -> Option<PathBuf> {
-    if Client::ALL
-        .into_iter()
-        .any(|client| Paths(environment).user_lists(client).iter().any(|own| own == path))
-    {
+    let paths = Paths(environment);
+    if CLIENTS.iter().any(|client| paths.user_lists(*client).iter().any(|own| own == path)) {
         return None;
     }
-    let name = Client::ALL
-        .into_iter()
-        .filter_map(in_project)
-        .chain([".vscode/settings.json"])
-        .find(|name| path.ends_with(name))?;
+    let lists = CLIENTS.iter().filter_map(|client| client.files.project);
+    let name = lists.chain([".vscode/settings.json"]).find(|name| path.ends_with(name))?;
     path.ancestors().nth(name.split('/').count()).map(Path::to_owned)
 }
 
@@ -89,14 +84,20 @@ pub fn sources_in(path: &Path, environment: &Environment) -> Result<Vec<Source>,
 
 /// The files beside a list that say which of its servers are turned off.
 pub fn switches_of(client: Client, list: &Path) -> Result<Vec<Source>, Problem> {
-    let names: &[&str] = match client {
-        Client::Claude if list.ends_with(".mcp.json") => {
-            &[".claude/settings.json", ".claude/settings.local.json"]
+    let is_projects = client.files.project.is_some_and(|name| list.ends_with(name));
+    let mut sources = Vec::new();
+    for switches in client.files.switches {
+        let path = list.with_file_name(switches.path);
+        if path.is_file() && (is_projects || !switches.is_for_project) {
+            let document = parse(&path, &files::read_text(&path, MAX_FILE_BYTES)?)?;
+            sources.push(Source { role: Role::Switches, ..Source::pasted(document) });
         }
-        Client::Gemini => &["mcp-server-enablement.json"],
-        _ => &[],
-    };
-    let paths = names.iter().map(|name| list.with_file_name(name)).filter(|path| path.is_file());
-    let read = |path: PathBuf| parse(&path, &files::read_text(&path, MAX_FILE_BYTES)?);
-    paths.map(|path| Ok(Source { role: Role::Switches, ..Source::pasted(read(path)?) })).collect()
+    }
+    Ok(sources)
+}
+
+/// Whose file this is. A relative path is made whole first, since the folder's name can tell.
+pub fn client_of(path: &Path, source: &Source) -> Client {
+    let path = std::path::absolute(path).unwrap_or(path.into());
+    Client::guess(&text_of(&path), &source.document)
 }

@@ -8,14 +8,17 @@ use clawmcp_domain::{
 };
 use serde_json::Map;
 
-use super::output;
-use crate::wiring::{Wiring, client_files};
+use super::{client_names::client_parser, output};
+use crate::wiring::{
+    Wiring,
+    client_files::{self, Program},
+};
 
 #[derive(Args)]
 pub struct ExportArgs {
     /// The client to write for
-    #[arg(value_parser = ["claude", "codex", "cursor", "gemini", "vscode"], ignore_case = true)]
-    client: String,
+    #[arg(value_parser = client_parser(|client| client.is_exported), ignore_case = true)]
+    client: Client,
     /// Print only the entry for the hub
     #[arg(long)]
     hub: bool,
@@ -31,12 +34,13 @@ pub struct ExportArgs {
 }
 
 pub async fn export(args: ExportArgs, wiring: &Wiring) -> Result<(), Problem> {
-    let client = Client::named(&args.client).unwrap_or(Client::Claude);
+    let client = args.client;
     let environment = &wiring.environment;
+    let program = Program::find(environment)?;
+    let command = program.lasting.display().to_string();
     let launcher = Launcher {
         // Desktop clients do not have a shell's PATH.
-        program: std::env::current_exe()
-            .map_or("clawmcp".into(), |path| path.display().to_string()),
+        program: command.clone(),
         global_args: environment
             .locations
             .profile
@@ -60,8 +64,14 @@ pub async fn export(args: ExportArgs, wiring: &Wiring) -> Result<(), Problem> {
     }
     if entries.is_empty() {
         let (servers, notes) = exporter.servers(&wiring.servers().load().await?);
-        notes.iter().for_each(|note| output::note(note));
+        for note in &notes {
+            output::note(note);
+        }
         entries = servers;
+    }
+    if entries.values().any(|entry| entry["command"] == command) && program.needs_copying() {
+        program.copy()?;
+        output::note(&format!("clawmcp is running from a cache, so it was copied to {command}"));
     }
     output::print_data(&client_files::render(client, &exporter.document(entries))?)
 }

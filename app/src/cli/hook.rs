@@ -1,15 +1,14 @@
 //! `hook`: a client's hook JSON on stdin, and its answer on stdout.
 
-use clap::{Args, ValueEnum};
+use clap::Args;
 use clawmcp_domain::{
     Millis, Problem,
-    owner::{
-        TargetFile,
-        hook::{HookClient, HookInput},
-    },
+    exchange::Client,
+    owner::{TargetFile, hook::HookInput},
 };
 
 use super::{
+    client_names::client_parser,
     output,
     owner::{ReachArgs, duration},
     prompt::read_stdin_lossily,
@@ -22,15 +21,10 @@ use crate::{
 /// The demo's owner never answers a request to use a tool.
 const DEMO_WAIT_MS: Millis = 500;
 
-#[derive(Clone, Copy, ValueEnum)]
-enum Client {
-    Claude,
-    Codex,
-}
-
 #[derive(Args)]
 pub struct HookArgs {
     /// The client that runs the hook
+    #[arg(value_parser = client_parser(|client| client.hooks.is_some()))]
     client: Client,
     /// After a finished turn, wait for the owner's reply and continue the session with it
     #[arg(long, conflicts_with = "demo")]
@@ -43,11 +37,13 @@ pub struct HookArgs {
 }
 
 pub async fn hook(args: HookArgs, wiring: &Wiring) -> Result<(), Problem> {
-    let client = match args.client {
-        Client::Claude => HookClient::Claude,
-        Client::Codex => HookClient::Codex,
+    let Some(hooks) = args.client.hooks else {
+        return Err(Problem::new(
+            format!("{} has no hooks", args.client.title),
+            "See `clawmcp hook --help`.",
+        ));
     };
-    let input = HookInput::parse(client, &read_stdin_lossily().await?)?;
+    let input = HookInput::parse(hooks.protocol, &read_stdin_lossily().await?)?;
     let target = input.written_path().map_or(TargetFile::Unknown, target_file);
     let limit = if args.reach.connection.demo { DEMO_WAIT_MS } else { args.timeout };
     let bridge = args.reach.start(wiring)?;

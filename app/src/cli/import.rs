@@ -6,7 +6,10 @@ use clap::Args;
 use clawmcp_domain::{
     Problem, ProblemKind,
     errors::RegistryError,
-    exchange::{Client, Imported, Merged, Skip, Source, only_one},
+    exchange::{
+        Client, Imported, Merged, Skip, Source, only_one,
+        table::{CLAUDE, CLIENTS},
+    },
     setup::Verb,
     text::{nearest, one_line},
 };
@@ -40,7 +43,7 @@ fn read(client: Client, lists: &[PathBuf], wiring: &Wiring) -> Result<Vec<Source
 }
 
 fn survey(wiring: &Wiring) -> Result<(), Problem> {
-    let files = Client::ALL.into_iter().flat_map(|client| {
+    let files = CLIENTS.iter().copied().flat_map(|client| {
         client_files::find(client, &wiring.environment).into_iter().map(move |path| (client, path))
     });
     let row = |(client, path): (Client, PathBuf)| {
@@ -59,7 +62,7 @@ fn survey(wiring: &Wiring) -> Result<(), Problem> {
                 .join(", ")
         });
         vec![
-            client.name().to_owned(),
+            client.name.to_owned(),
             path.display().to_string(),
             one_line(&names.unwrap_or_else(|problem| problem.to_string())),
         ]
@@ -100,8 +103,8 @@ async fn sources(
             client_files::parse_pasted(&prompt::read_stdin().await?)
                 .map_err(|problem| problem.context("the snippet"))?
         }
-        None if let Some(near) =
-            nearest(source, Client::ALL.map(Client::name)).filter(|_| !path.exists()) =>
+        None if let Some(near) = nearest(source, CLIENTS.iter().map(|client| client.name))
+            .filter(|_| !path.exists()) =>
         {
             return Err(Problem::new(
                 format!("{source} is neither a client nor a file"),
@@ -110,8 +113,7 @@ async fn sources(
         }
         None => client_files::sources_in(path, &wiring.environment)?,
     };
-    let client =
-        found.last().map_or(Client::Claude, |first| Client::guess(source, &first.document));
+    let client = found.last().map_or(CLAUDE, |first| client_files::client_of(path, first));
     let mut sources =
         found.into_iter().map(|one| one.named(new_name)).collect::<Result<Vec<_>, _>>()?;
     if source != "-" {

@@ -8,6 +8,7 @@ mod bridge_text;
 mod call;
 mod check;
 mod checklist;
+mod client_names;
 mod completion;
 mod edit;
 mod edit_args;

@@ -2,11 +2,11 @@
 
 use std::{path::PathBuf, time::Duration};
 
-use clap::{Args, builder::PossibleValuesParser};
+use clap::Args;
 use clawmcp_domain::{
     Problem,
     exchange::Client,
-    setup::{self, CLIENTS, Check, Holds, Verdict, Wanted},
+    setup::{self, Check, Holds, Verdict, Wanted},
     text::for_terminal,
 };
 
@@ -15,6 +15,7 @@ use clawmcp_ports::gateway::Dialer;
 use super::{
     Failure,
     checklist::Entries,
+    client_names::client_parser,
     output::{self, BAD, DIM, GOOD, paint},
     prompt,
 };
@@ -36,8 +37,8 @@ pub struct SetupArgs {
     #[arg(long, conflicts_with_all = ["check", "undo"])]
     hooks: bool,
     /// Only this client, even if it was not found; repeat it for more
-    #[arg(long, value_name = "NAME", ignore_case = true, value_parser = PossibleValuesParser::new(CLIENTS.map(Client::name)))]
-    client: Vec<String>,
+    #[arg(long, value_name = "NAME", ignore_case = true, value_parser = client_parser(|client| client.is_set_up))]
+    client: Vec<Client>,
     /// Leave out the Gateway's plugin
     #[arg(long, conflicts_with = "check")]
     no_plugin: bool,
@@ -90,9 +91,12 @@ impl SetupArgs {
         if self.only_plugin {
             return Some(Vec::new());
         }
-        let is_named =
-            |client: &Client| self.client.iter().any(|name| Client::named(name) == Some(*client));
-        (!self.client.is_empty()).then(|| CLIENTS.into_iter().filter(is_named).collect())
+        if self.client.is_empty() {
+            return None;
+        }
+        let mut clients = Client::all_set_up();
+        clients.retain(|client| self.client.contains(client));
+        Some(clients)
     }
 
     /// Whether to go on and save.
@@ -172,7 +176,8 @@ async fn add(
     let setup = wiring.setup();
     let wanted = &entries.wanted;
     if clients.is_empty() && !args.only_plugin {
-        let names = CLIENTS.map(Client::title).join(", ");
+        let names =
+            Vec::from_iter(Client::all_set_up().iter().map(|client| client.title)).join(", ");
         let remedy = "Install one, or name one with --client. `clawmcp export claude --bridge` prints an entry for any other.";
         return Err(Problem::new(format!("none of these was found: {names}"), remedy).into());
     }
@@ -184,7 +189,7 @@ async fn add(
             "clawmcp is running from a cache, so it is to be copied to {to}\n"
         )))?;
     }
-    let mut previews = show(previews, |file| (file.client.title(), &file.path))?;
+    let mut previews = show(previews, |file| (file.client.title, &file.path))?;
     if !previews.files.is_empty() && !wanted.withheld.is_empty() {
         output::print(&format!(
             "New entries do not get the {} of the entry that you have, which is secret or would not work elsewhere.\nIf they need it, run `clawmcp setup --url URL --token-file FILE`.\n",
@@ -212,14 +217,10 @@ async fn add(
                 "Saved. Restart any client that is open. `{program} setup --undo` takes this back."
             ))?;
         }
-        if previews
-            .files
-            .iter()
-            .any(|file| (file.client, file.holds) == (Client::Codex, Holds::Hooks))
-        {
-            output::print(
-                "Codex skips the hooks until you trust them. Start `codex`, and trust them on its first screen.",
-            )?;
+        for file in previews.files.iter().filter(|file| file.holds == Holds::Hooks) {
+            if let Some(step) = file.client.hooks.and_then(|hooks| hooks.next_step) {
+                output::print(step)?;
+            }
         }
         if has_installed_plugin {
             wait_for_plugin(entries, wiring).await?;
@@ -277,9 +278,10 @@ async fn wait_for_plugin(entries: &Entries, wiring: &Wiring) -> Result<(), Probl
 }
 
 async fn undo(args: &SetupArgs, setup: &Setup, plugin: &PluginSetup) -> Result<(), Failure> {
-    let previews = setup.preview_undo(&args.named_clients().unwrap_or(CLIENTS.into()))?;
-    let mut previews =
-        show(previews, |file| (Client::named(&file.client).map_or("", Client::title), &file.path))?;
+    let previews = setup.preview_undo(&args.named_clients().unwrap_or_else(Client::all_set_up))?;
+    let mut previews = show(previews, |file| {
+        (Client::named(&file.client).map_or("", |client| client.title), &file.path)
+    })?;
     let mut removes_plugin = false;
     if args.client.is_empty() && !args.no_plugin {
         removes_plugin = previews.show_plugin(plugin, plugin.preview_removal().await)?;

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Client, Importer, Source, references::escape};
+use super::{Importer, Source, references::escape};
 use crate::{
     config::{Os, Variables, merge},
     server::{
@@ -62,10 +62,10 @@ impl Converter<'_> {
         let mut ours = modernize(&ours).0;
         leave_own_variables(&mut ours);
         if let Some(url) = ours["url"].as_str().filter(|_| ours.get("transport").is_none()) {
-            let kind = if self.importer.client == Client::Codex {
-                HttpKind::Streamable
-            } else {
+            let kind = if self.importer.client.dialect.speaks_sse {
                 HttpKind::likely_for(url)
+            } else {
+                HttpKind::Streamable
             };
             ours["transport"] = kind.name().into();
         }
@@ -98,7 +98,7 @@ impl Converter<'_> {
         // Cline and Roo Code write this key in seconds, and no server answers in under a second.
         let number = theirs.as_f64().or_else(|| theirs.as_str()?.trim().parse().ok());
         if key == "timeout"
-            && self.importer.client != Client::Gemini
+            && !self.importer.client.dialect.spellings.contains(&key)
             && number.is_some_and(|number| number > 0.0 && number < 1_000.0)
         {
             self.notes.push("timeout is taken to be in seconds".into());
@@ -139,7 +139,7 @@ impl Converter<'_> {
                 json!({"command": program, "args": args})
             }
             "command"
-                if self.importer.client == Client::Mcporter
+                if self.importer.client.dialect.takes_command_line
                     && value.as_str().is_some_and(|line| {
                         line.contains(' ')
                             && !line.contains(['"', '\'', '\\'])

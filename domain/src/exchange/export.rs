@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value, json};
 
-use super::Client;
+use super::{Client, table::References};
 use crate::{
     config::Variables,
     oauth::KEYRING_VARIABLES,
@@ -56,39 +56,41 @@ fn without_empty(mut entry: Value) -> Value {
 
 impl Exporter {
     pub fn document(&self, servers: Map<String, Value>) -> Value {
-        json!({self.client.list_key(): servers})
+        json!({self.client.files.list_key: servers})
     }
 
     /// The entry that starts clawmcp with `args`, and passes it the variables that it needs.
     pub fn own_entry(&self, args: &[&str], needed: &[String]) -> Value {
-        let keyring = KEYRING_VARIABLES.into_iter().filter(|_| args.contains(&"hub"));
-        let names = keyring
-            .chain(self.launcher.location_variables.iter().chain(needed).map(String::as_str));
-        let args: Vec<_> = self
-            .launcher
-            .global_args
-            .iter()
-            .map(String::as_str)
-            .chain(args.iter().copied())
-            .collect();
-        let mut entry = json!({"command": self.launcher.program, "args": args});
-        match self.client {
-            Client::Codex => entry["env_vars"] = names.collect(),
-            // Claude Code refuses an entry over an unset variable that has no default.
-            Client::Claude => {
-                entry["env"] = names.map(|name| (name, format!("${{{name}:-}}"))).collect()
-            }
-            _ => {
-                entry["env"] = names
-                    .map(|name| (name, self.references(&format!("${{{name}}}").into())))
-                    .collect()
-            }
+        let dialect = self.client.dialect;
+        let is_hub = args.contains(&"hub");
+        let mut names = Vec::new();
+        if is_hub {
+            names.extend(KEYRING_VARIABLES);
         }
-        // Otherwise Codex asks its model before the hub has listed anything.
-        if self.client == Client::Codex && args.contains(&"hub") && !args.contains(&"--server") {
-            entry["required"] = true.into();
+        names.extend(self.launcher.location_variables.iter().chain(needed).map(String::as_str));
+        let mut all_args = Vec::from_iter(self.launcher.global_args.iter().map(String::as_str));
+        all_args.extend(args);
+
+        let mut entry = json!({"command": self.launcher.program, "args": all_args});
+        for name in &names {
+            entry["env"][name] = match dialect.references {
+                References::WithDefaults => format!("${{{name}:-}}").into(),
+                References::EnvPrefix | References::Shell | References::PowerShell => {
+                    self.references(&format!("${{{name}}}").into())
+                }
+                References::ByName | References::Absent => break,
+            };
         }
-        if self.client == Client::VsCode {
+        if dialect.references == References::ByName {
+            entry["env_vars"] = json!(names);
+        }
+        if let Some(key) = dialect.required_key
+            && is_hub
+            && !args.contains(&"--server")
+        {
+            entry[key] = true.into();
+        }
+        if dialect.needs_type {
             entry["type"] = "stdio".into();
         }
         without_empty(entry)
@@ -112,16 +114,12 @@ impl Exporter {
             // The hub applies the filter itself.
             for field in FIELDS.iter().filter(|field| is_direct || field.kind != Kind::ToolNames) {
                 let Some(value) = value_at(&entry, field.path) else { continue };
-                match field.spelling_for(self.client) {
-                    Some(spelling) => spelling
-                        .unit
-                        .write(value)
-                        .into_iter()
-                        .for_each(|value| exported[spelling.key] = value),
-                    None if is_direct && field.kind == Kind::Milliseconds => {
-                        notes.push(format!("{name}: {} is not carried over.", field.path))
+                if let Some(spelling) = self.client.dialect.spelling_of(field) {
+                    if let Some(value) = spelling.unit.write(value) {
+                        exported[spelling.key] = value;
                     }
-                    None => {}
+                } else if is_direct && field.kind == Kind::Milliseconds {
+                    notes.push(format!("{name}: {} is not carried over.", field.path));
                 }
             }
             servers.insert(name.to_owned(), exported);
@@ -143,7 +141,7 @@ impl Exporter {
             Some("it is disabled")
         } else if non_blank(&entry["command"]).or(non_blank(&entry["url"])).is_none() {
             Some("it has neither a command nor a url")
-        } else if self.client == Client::Codex
+        } else if self.client.dialect.is_limited_by_agents
             && entry["codex"].get("agents").is_some_and(|agents| !is_for_agent(agents))
         {
             Some("its codex.agents does not match --agent")
@@ -153,7 +151,7 @@ impl Exporter {
     }
 
     /// The client's own entry, or why it has none.
-    fn direct(&self, entry: &Value, note: &mut dyn FnMut(String)) -> Result<Value, &'static str> {
+    fn direct(&self, entry: &Value, note: &mut dyn FnMut(String)) -> Result<Value, String> {
         let (filter, is_stdio) =
             (ToolFilter::from_json(&entry["toolFilter"]), non_blank(&entry["command"]).is_some());
         let mut env = strings(&entry["env"]);
@@ -170,9 +168,10 @@ impl Exporter {
             }
         });
         let has_filters = FIELDS.iter().any(|field| {
-            field.kind == Kind::ToolNames && field.spelling_for(self.client).is_some()
+            field.kind == Kind::ToolNames && self.client.dialect.spelling_of(field).is_some()
         });
         let text = out.to_string();
+        let no_sse = format!("{} does not speak SSE", self.client.title);
         let obstacles = [
             (!is_stdio && entry["auth"] == "oauth", "its OAuth login is clawmcp's"),
             (
@@ -186,15 +185,24 @@ impl Exporter {
             ),
             (!self.reveal && masked(&out) != out, "it holds a secret, which only --reveal prints"),
             (text.contains("$${"), "this client has no escape for ${"),
+            (out["type"] == "sse" && !self.client.dialect.speaks_sse, &no_sse),
         ];
         if let Some((_, reason)) = obstacles.into_iter().find(|(applies, _)| *applies) {
-            return Err(reason);
+            return Err(reason.to_owned());
         }
-        out = if self.client == Client::Codex { for_codex(out)? } else { self.references(&out) };
-        blocked
-            .iter()
-            .filter(|_| is_stdio)
-            .for_each(|name| note(format!("env.{name} is blocked, and left out")));
+        if self.client.dialect.references == References::ByName {
+            out = with_variables_by_name(out);
+            if !Variables::referenced_in(&out).is_empty() {
+                return Err(format!("{} cannot expand a reference there", self.client.title));
+            }
+        } else {
+            out = self.references(&out);
+        }
+        if is_stdio {
+            for name in blocked {
+                note(format!("env.{name} is blocked, and left out"));
+            }
+        }
         Ok(without_empty(out))
     }
 
@@ -202,7 +210,7 @@ impl Exporter {
     fn references(&self, value: &Value) -> Value {
         let names = Variables::referenced_in(value)
             .into_iter()
-            .filter(|_| matches!(self.client, Client::Cursor | Client::VsCode));
+            .filter(|_| self.client.dialect.references == References::EnvPrefix);
         names
             .map(|name| (name.clone(), format!("${{env:{name}}}")))
             .collect::<Variables>()
@@ -210,8 +218,8 @@ impl Exporter {
     }
 }
 
-/// Codex expands nothing, but can pass on a variable by its name.
-fn for_codex(mut entry: Value) -> Result<Value, &'static str> {
+/// The entry for a client that expands nothing, but can pass on a variable by its name.
+fn with_variables_by_name(mut entry: Value) -> Value {
     let mut out = json!({"command": entry["command"], "args": entry["args"], "cwd": entry["cwd"], "url": entry["url"], "env_vars": []});
     for (name, value) in strings(&entry["env"]) {
         match value.as_str().and_then(sole_reference) {
@@ -233,11 +241,5 @@ fn for_codex(mut entry: Value) -> Result<Value, &'static str> {
             (None, None) => out["http_headers"][name] = value,
         }
     }
-    match () {
-        () if entry["type"] == "sse" => Err("Codex does not speak SSE"),
-        () if !Variables::referenced_in(&out).is_empty() => {
-            Err("Codex cannot expand a reference there")
-        }
-        () => Ok(out),
-    }
+    out
 }

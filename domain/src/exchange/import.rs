@@ -229,14 +229,14 @@ struct Switches {
 
 impl Switches {
     fn of<'a>(client: Client, sources: impl Iterator<Item = &'a Source>) -> Self {
-        let mut switches = Self { ignores_case: client == Client::Gemini, ..Self::default() };
+        let has_entries = client.dialect.has_enablement_entries;
+        let mut switches = Self { ignores_case: has_entries, ..Self::default() };
         for Source { document: all, role, .. } in sources {
             switches.refused.extend(texts(&all["disabledMcpjsonServers"]).map(str::to_owned));
             let lists =
                 [&all["disabledMcpServers"], &all["mcp"]["excluded"], &all["excludeMCPServers"]];
-            let is_switch = |value: &Value| {
-                *role == Role::Switches && client == Client::Gemini && value["enabled"] == false
-            };
+            let is_switch =
+                |value: &Value| *role == Role::Switches && has_entries && value["enabled"] == false;
             let switched = all
                 .as_object()
                 .into_iter()

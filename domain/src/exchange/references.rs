@@ -1,35 +1,50 @@
 //! Other clients' variables as OpenClaw's `${NAME}`, which has no default and no lower case.
 
-use super::{Client, convert::Converter};
+use super::{convert::Converter, table::References};
 use crate::config::{Os, Variables};
 
 const MAX_NESTING: usize = 8;
 
 pub(super) fn escape(text: &str, names: &[String]) -> String {
-    names.iter().fold(text.to_owned(), |text, name| {
-        text.replace(&format!("${{{name}}}"), &format!("$${{{name}}}"))
-    })
+    let mut escaped = text.to_owned();
+    for name in names {
+        escaped = escaped.replace(&format!("${{{name}}}"), &format!("$${{{name}}}"));
+    }
+    escaped
 }
 
-fn name_length(text: &str) -> usize {
-    text.find(|c: char| !c.is_ascii_alphanumeric() && c != '_').unwrap_or(text.len())
+/// The variable's name that a text starts with, and the rest.
+fn split_name(text: &str) -> Option<(&str, &str)> {
+    if text.starts_with(|c: char| c.is_ascii_digit()) {
+        return None;
+    }
+    let end = text.find(|c: char| !c.is_ascii_alphanumeric() && c != '_').unwrap_or(text.len());
+    Some(text.split_at(end))
 }
 
 /// A default may hold a reference of its own.
 fn up_to_its_brace(text: &str) -> Option<(&str, &str)> {
     let mut depth = 0;
-    let end = text.find(|c| {
-        depth += i32::from(c == '{') - i32::from(c == '}');
-        depth < 0
-    })?;
-    Some((text.get(..end)?, text.get(end + 1..)?))
-        .filter(|(inside, _)| inside.matches('{').count() <= MAX_NESTING)
+    let mut nested = 0;
+    for (at, character) in text.char_indices() {
+        match character {
+            '{' if nested == MAX_NESTING => return None,
+            '{' => {
+                depth += 1;
+                nested += 1;
+            }
+            '}' if depth == 0 => return Some((text.get(..at)?, text.get(at + 1..)?)),
+            '}' => depth -= 1,
+            _ => {}
+        }
+    }
+    None
 }
 
 impl Converter<'_> {
     pub(super) fn text(&mut self, text: &str) -> String {
-        // To Codex, `${X}` is plain text.
-        if self.importer.client == Client::Codex {
+        // To such a client, `${X}` is plain text.
+        if self.importer.client.dialect.references == References::ByName {
             return escape(text, &Variables::referenced_in(&text.into()));
         }
         let (mut out, mut rest) = (String::new(), text);
@@ -52,21 +67,26 @@ impl Converter<'_> {
 
     /// What stands inside the reference that `sign` starts, and the text after it.
     fn reference_in<'t>(&self, sign: &str, text: &'t str) -> Option<(&'t str, &'t str)> {
-        let bare = |text: &'t str| {
-            Some(text.split_at(name_length(text)))
-                .filter(|(name, _)| name.starts_with(|c: char| !c.is_ascii_digit()))
-        };
-        let found = match (sign, self.importer.client, text.strip_prefix('{')) {
-            ("%", Client::Gemini, _) if self.importer.os == Os::Windows => {
-                bare(text).and_then(|(name, rest)| Some((name, rest.strip_prefix('%')?)))
+        let references = self.importer.client.dialect.references;
+        let (inside, rest) = if sign == "%" {
+            if references != References::Shell || self.importer.os != Os::Windows {
+                return None;
             }
-            ("%", ..) => None,
-            (.., Some(inside)) => up_to_its_brace(inside),
-            (_, Client::Gemini, _) => bare(text),
-            (_, Client::Mcporter, _) => bare(text.strip_prefix("env:")?),
-            _ => None,
+            let (name, rest) = split_name(text)?;
+            (name, rest.strip_prefix('%')?)
+        } else if let Some(braced) = text.strip_prefix('{') {
+            up_to_its_brace(braced)?
+        } else {
+            match references {
+                References::Shell => split_name(text)?,
+                References::PowerShell => split_name(text.strip_prefix("env:")?)?,
+                References::WithDefaults
+                | References::EnvPrefix
+                | References::ByName
+                | References::Absent => return None,
+            }
         };
-        found.filter(|(inside, _)| !inside.is_empty())
+        if inside.is_empty() { None } else { Some((inside, rest)) }
     }
 
     fn reference(&mut self, inside: &str) -> String {

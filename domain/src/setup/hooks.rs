@@ -58,7 +58,7 @@ pub(super) fn changes(
 
 fn command(client: Client, wanted: &Wanted) -> String {
     let mut invocation = wanted.new_invocation(Verb::Hook);
-    invocation.flags.insert(0, client.name().to_owned());
+    invocation.flags.insert(0, client.name.to_owned());
     let words = [wanted.program.clone()].into_iter().chain(invocation.arguments());
     words.map(|word| quoted(&word, wanted.os)).collect::<Vec<_>>().join(" ")
 }

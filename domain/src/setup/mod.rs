@@ -23,15 +23,6 @@ pub use wanted::{Wanted, gateway_variables, is_temporary};
 
 use crate::{Problem, exchange::Client};
 
-pub const CLIENTS: [Client; 6] = [
-    Client::Claude,
-    Client::Codex,
-    Client::ClaudeDesktop,
-    Client::Cursor,
-    Client::VsCode,
-    Client::Gemini,
-];
-
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Holds {
     Servers,

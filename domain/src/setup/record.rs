@@ -51,7 +51,7 @@ impl Record {
                 earlier
             }
             _ => FileRecord {
-                client: file.client.name().to_owned(),
+                client: file.client.name.to_owned(),
                 path: file.path.clone(),
                 was_absent: found.text.is_none(),
                 original: found.text.clone(),

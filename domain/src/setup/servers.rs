@@ -21,11 +21,11 @@ pub struct OwnEntry {
 }
 
 pub fn own_entries(client: Client, document: &Value, program: &str) -> Vec<OwnEntry> {
-    let projects = document["projects"].as_object().filter(|_| client == Client::Claude);
+    let projects = document["projects"].as_object().filter(|_| client.files.has_projects);
     let scopes = projects.into_iter().flatten().map(|(folder, scope)| (Some(folder), scope));
     let lists = [(None, document)].into_iter().chain(scopes);
     let each = lists.flat_map(|(project, scope)| {
-        scope[client.list_key()].as_object().into_iter().flatten().filter_map(
+        scope[client.files.list_key].as_object().into_iter().flatten().filter_map(
             move |(name, entry)| {
                 let invocation = Invocation::of_entry(entry, program)
                     .filter(|found| found.verb != Verb::Hook)?;
@@ -44,7 +44,7 @@ pub fn own_entries(client: Client, document: &Value, program: &str) -> Vec<OwnEn
 impl OwnEntry {
     fn path(&self, client: Client) -> Vec<String> {
         let scope = self.project.iter().flat_map(|folder| ["projects", folder]);
-        scope.chain([client.list_key(), &self.name]).map(str::to_owned).collect()
+        scope.chain([client.files.list_key, &self.name]).map(str::to_owned).collect()
     }
 
     pub(super) fn starts(&self, program: &str) -> bool {
@@ -64,7 +64,7 @@ impl OwnEntry {
         wanted: &Wanted,
         process: &Variables,
     ) -> Result<Option<Server>, Problem> {
-        let document = json!({client.list_key(): {"entry": self.entry}});
+        let document = json!({client.files.list_key: {"entry": self.entry}});
         let importer = Importer {
             client,
             os: wanted.os,
@@ -79,8 +79,7 @@ impl OwnEntry {
         env.retain(|_, value| {
             Variables::referenced_in(value).iter().all(|name| process.get(name).is_some())
         });
-        // Claude Code also passes on its whole environment.
-        if client == Client::Claude {
+        if client.dialect.passes_environment {
             let locations = wanted.locations.iter().map(|(name, _)| name);
             for name in locations.chain(&wanted.gateway_variables) {
                 env.entry(name).or_insert(format!("${{{name}}}").into());
@@ -98,7 +97,7 @@ pub(super) fn changes(
     document: &Value,
     wanted: &Wanted,
 ) -> Result<Vec<Change>, Problem> {
-    let (key, found) = (client.list_key(), own_entries(client, document, &wanted.program));
+    let (key, found) = (client.files.list_key, own_entries(client, document, &wanted.program));
     if document.get(key).is_some_and(|list| !list.is_object()) {
         return Err(misshapen(key, "an object"));
     }
@@ -140,12 +139,11 @@ fn replacement(client: Client, own: &OwnEntry, wanted: &Wanted) -> Option<Change
         || (wanted.profile.is_none() && own.invocation.is_openclaw);
     let continued = wanted.continued(&own.invocation);
     let mut after = json!({"command": wanted.program, "args": continued.arguments()});
-    if client == Client::Codex {
-        let new = wanted.new_entry(client, &continued);
-        for key in
-            ["tool_timeout_sec", "env_vars"].into_iter().filter(|key| own.entry.get(key).is_none())
-        {
-            new.get(key).into_iter().for_each(|value| after[key] = value.clone());
+    // The bridge does not work without these keys, so an entry that lacks them gets them.
+    let new = wanted.new_entry(client, &continued);
+    for key in client.dialect.tool_timeout_key.into_iter().chain(["env_vars"]) {
+        if let (None, Some(value)) = (own.entry.get(key), new.get(key)) {
+            after[key] = value.clone();
         }
     }
     let is_current =

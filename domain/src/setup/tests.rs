@@ -2,6 +2,7 @@ use proptest::prelude::*;
 use serde_json::{Value, json};
 
 use super::*;
+use crate::exchange::table::{CLAUDE, CLAUDE_DESKTOP, CODEX, CURSOR, GEMINI, VSCODE};
 use crate::{ProblemKind, config::Os, config::Variables};
 
 const PROGRAM: &str = "/opt/my tools/renamed";
@@ -33,7 +34,7 @@ fn set_up(file: &ClientFile, value: &Value, wanted: &Wanted) -> Value {
 }
 
 fn servers_after(client: Client, servers: Value, wanted: &Wanted) -> Value {
-    let key = client.list_key();
+    let key = client.files.list_key;
     set_up(&file(client, Holds::Servers), &json!({key: servers}), wanted)[key].take()
 }
 
@@ -69,7 +70,7 @@ fn a_replaced_entry_keeps_its_name_its_flags_and_its_other_keys() {
     let mut old = entry("openclaw mcp serve --token MARKER --claude-channel-mode off");
     old["env"] = json!({"A": "b"});
     let document = json!({"mcpServers": {"chat": old}});
-    let file = file(Client::Cursor, Holds::Servers);
+    let file = file(CURSOR, Holds::Servers);
     let args = words("serve --token MARKER --claude-channel-mode off");
     assert_eq!(
         set_up(&file, &document, &wanted()),
@@ -82,11 +83,8 @@ fn a_replaced_entry_keeps_its_name_its_flags_and_its_other_keys() {
 #[test]
 fn a_bridge_for_one_folder_becomes_one_for_all_with_the_same_name_and_flags() {
     let local = json!({"mcpServers": {"chat": entry("openclaw mcp serve --url u")}});
-    let after = set_up(
-        &file(Client::Claude, Holds::Servers),
-        &json!({"projects": {"/p": local}}),
-        &wanted(),
-    );
+    let after =
+        set_up(&file(CLAUDE, Holds::Servers), &json!({"projects": {"/p": local}}), &wanted());
     let expected = json!({"chat": {"command": PROGRAM, "args": ["serve", "--url", "u"]}});
     assert_eq!(
         (&after["mcpServers"], &after["projects"]["/p"]["mcpServers"]),
@@ -97,13 +95,13 @@ fn a_bridge_for_one_folder_becomes_one_for_all_with_the_same_name_and_flags() {
 #[test]
 fn a_name_that_is_taken_is_not_and_each_profile_has_its_own() {
     let theirs = entry("ssh host openclaw mcp serve");
-    let after = servers_after(Client::Gemini, json!({"openclaw": theirs}), &wanted());
+    let after = servers_after(GEMINI, json!({"openclaw": theirs}), &wanted());
     assert_eq!(
         (&after["openclaw"], &after["openclaw-bridge"]["args"]),
         (&theirs, &json!(["serve"]))
     );
     let work = Wanted { profile: Some("w".into()), hub_variables: Some(Vec::new()), ..wanted() };
-    let after = servers_after(Client::Gemini, after, &work);
+    let after = servers_after(GEMINI, after, &work);
     assert_eq!(after["openclaw-w"]["args"], json!(["--profile", "w", "serve"]));
     assert_eq!(after["clawmcp-w"]["args"], json!(["--profile", "w", "hub", "--shared"]));
 }
@@ -117,7 +115,7 @@ fn connection_flags_given_to_setup_replace_an_entrys_but_a_secret_alone_keeps_it
     ] {
         let wanted = Wanted { connection: words(given), ..wanted() };
         assert_eq!(
-            servers_after(Client::Cursor, old.clone(), &wanted)["a"]["args"],
+            servers_after(CURSOR, old.clone(), &wanted)["a"]["args"],
             json!(words(expected))
         );
     }
@@ -149,17 +147,17 @@ fn a_secret_variable_is_passed_by_name_in_each_clients_way() {
         ..wanted()
     };
     let added = |client| servers_after(client, json!({}), &wanted)["openclaw"].take();
-    assert_eq!(added(Client::Claude)["env"], json!({"MINE": "${MINE:-}", "OPENCLAW_HOME": "/h"}));
-    assert_eq!(added(Client::VsCode)["env"], json!({"MINE": "${env:MINE}", "OPENCLAW_HOME": "/h"}));
-    assert_eq!(added(Client::ClaudeDesktop)["env"], json!({"OPENCLAW_HOME": "/h"}));
-    assert_eq!(added(Client::Codex)["env_vars"], json!(["MINE"]));
+    assert_eq!(added(CLAUDE)["env"], json!({"MINE": "${MINE:-}", "OPENCLAW_HOME": "/h"}));
+    assert_eq!(added(VSCODE)["env"], json!({"MINE": "${env:MINE}", "OPENCLAW_HOME": "/h"}));
+    assert_eq!(added(CLAUDE_DESKTOP)["env"], json!({"OPENCLAW_HOME": "/h"}));
+    assert_eq!(added(CODEX)["env_vars"], json!(["MINE"]));
 }
 
 #[test]
 fn a_hooks_program_is_quoted_for_its_shell_and_only_a_stale_path_is_rewritten() {
     let hooks = |command: &str| json!({"hooks": {"Stop": [{"hooks": [{"command": command}]}]}});
     let after = |before: Value, wanted: &Wanted| {
-        set_up(&file(Client::Codex, Holds::Hooks), &before, wanted)["hooks"]["Stop"].take()
+        set_up(&file(CODEX, Holds::Hooks), &before, wanted)["hooks"]["Stop"].take()
     };
     let windows = Wanted { os: Os::Windows, program: r"C:\A B\clawmcp.exe".into(), ..wanted() };
     assert_eq!(
@@ -183,7 +181,7 @@ fn a_list_of_the_wrong_kind_is_named_and_not_overwritten() {
         (Holds::Hooks, json!({"hooks": 1}), "hooks is"),
         (Holds::Hooks, json!({"hooks": {"Stop": {}}}), "hooks.Stop"),
     ] {
-        let problem = changes(&file(Client::Claude, holds), &document, &wanted()).unwrap_err();
+        let problem = changes(&file(CLAUDE, holds), &document, &wanted()).unwrap_err();
         assert!(
             problem.cause().starts_with("file: ") && problem.cause().contains(word),
             "{problem}"
@@ -216,7 +214,7 @@ fn recorded(record: &mut Record, file: &ClientFile, before: &Value, wanted: &Wan
 
 #[test]
 fn undo_leaves_an_entry_that_was_edited_and_says_what_it_was() {
-    let (file, mut record) = (file(Client::Cursor, Holds::Servers), Record::default());
+    let (file, mut record) = (file(CURSOR, Holds::Servers), Record::default());
     let before = json!({"mcpServers": {"a": entry("openclaw mcp serve")}});
     let mut after = recorded(&mut record, &file, &before, &wanted());
     after["mcpServers"]["a"]["args"] = json!(["serve", "--brief"]);
@@ -235,7 +233,7 @@ fn undo_leaves_an_added_entry_that_holds_something_of_the_users() {
         ("env", json!({}), false),
         ("type", json!("stdio"), false),
     ] {
-        let (file, mut record) = (file(Client::Cursor, Holds::Servers), Record::default());
+        let (file, mut record) = (file(CURSOR, Holds::Servers), Record::default());
         let mut after = recorded(&mut record, &file, &json!({}), &wanted());
         after["mcpServers"]["openclaw"][key] = value;
         let (undoing, lines) = record.files[0].undo(&document(&after));
@@ -248,12 +246,12 @@ fn another_profiles_entries_are_left_alone_and_a_replaced_one_gets_what_codex_ne
     let servers =
         json!({"a": entry("openclaw mcp serve"), "w": entry("/other/clawmcp --profile w serve")});
     let wanted = Wanted { gateway_variables: vec!["T".into()], ..wanted() };
-    let after = servers_after(Client::Codex, servers.clone(), &wanted);
+    let after = servers_after(CODEX, servers.clone(), &wanted);
     let replaced =
         json!({"command": PROGRAM, "args": ["serve"], "tool_timeout_sec": 330, "env_vars": ["T"]});
     assert_eq!(after, json!({"a": replaced, "w": servers["w"]}));
     let work = Wanted { profile: Some("w".into()), ..wanted };
-    assert_eq!(servers_after(Client::Codex, servers.clone(), &work)["a"], servers["a"]);
+    assert_eq!(servers_after(CODEX, servers.clone(), &work)["a"], servers["a"]);
 }
 
 #[test]
@@ -264,10 +262,8 @@ fn hooks_follow_the_gateway_that_setup_is_given() {
         has_hooks: false,
         ..wanted()
     };
-    let (file, before) = (
-        file(Client::Claude, Holds::Hooks),
-        hooks("clawmcp hook claude --url u --token 'x y' --wait"),
-    );
+    let (file, before) =
+        (file(CLAUDE, Holds::Hooks), hooks("clawmcp hook claude --url u --token 'x y' --wait"));
     let after = set_up(&file, &before, &wanted);
     assert_eq!(after, hooks("clawmcp hook claude --wait --url u --token-file '/a b'"));
     assert_eq!(changes(&file, &after, &wanted), Ok(vec![]));
@@ -275,7 +271,7 @@ fn hooks_follow_the_gateway_that_setup_is_given() {
 
 #[test]
 fn an_edit_between_two_runs_survives_undo() {
-    let (file, mut record) = (file(Client::Cursor, Holds::Servers), Record::default());
+    let (file, mut record) = (file(CURSOR, Holds::Servers), Record::default());
     let mut value = recorded(&mut record, &file, &json!({}), &wanted());
     value["theirs"] = 1.into();
     let value = recorded(
@@ -339,7 +335,7 @@ proptest! {
         hub_variables in prop::option::of(Just(Vec::new())),
     ) {
         let wanted = Wanted { profile, hub_variables, connection: words(connection), ..wanted() };
-        let (file, mut record) = (file(Client::Claude, holds), Record::default());
+        let (file, mut record) = (file(CLAUDE, holds), Record::default());
         let mut after = recorded(&mut record, &file, &before, &wanted);
         prop_assert_eq!(changes(&file, &after, &wanted).unwrap(), []);
         prop_assume!(after != before);

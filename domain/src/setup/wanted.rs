@@ -9,8 +9,8 @@ use crate::{
     server::masked_text,
 };
 
-/// Codex's default of 300 s would cut off the longest `events_wait`.
-const CODEX_TOOL_TIMEOUT_S: u64 = 330;
+/// Longer than the longest `events_wait`.
+const TOOL_TIMEOUT_S: u64 = 330;
 
 #[derive(Debug, Clone)]
 pub struct Wanted {
@@ -126,15 +126,13 @@ impl Wanted {
         };
         let mut entry = exporter.own_entry(&[invocation.verb.word()], needed);
         entry["args"] = json!(invocation.arguments());
-        // Claude Desktop has no references.
-        if let Some(fields) = entry.as_object_mut().filter(|_| client == Client::ClaudeDesktop) {
-            fields.shift_remove("env");
-        }
         for (name, value) in &self.locations {
             entry["env"][name] = value.as_str().into();
         }
-        if client == Client::Codex && invocation.verb == Verb::Serve {
-            entry["tool_timeout_sec"] = CODEX_TOOL_TIMEOUT_S.into();
+        if let Some(key) = client.dialect.tool_timeout_key
+            && invocation.verb == Verb::Serve
+        {
+            entry[key] = TOOL_TIMEOUT_S.into();
         }
         entry
     }

@@ -4,7 +4,7 @@ use axum::http::StatusCode;
 use clawmcp_domain::{
     Problem,
     config::Variables,
-    exchange::Client,
+    exchange::{Client, table::CLAUDE},
     settings::{Form, Pasted, ServerEdit, ServerForm, Ticks, is_for_shell, pasted_command},
 };
 use clawmcp_ports::{oauth::LoggedIn, settings::Undoable};
@@ -21,8 +21,7 @@ fn pasted(text: &str) -> Result<Pasted, Problem> {
     match client_files::parse_pasted(text) {
         _ if text.trim().is_empty() => Ok(Pasted::Nothing),
         Ok(sources) if !sources.is_empty() => {
-            let client =
-                sources.last().map_or(Client::Claude, |first| Client::guess("", &first.document));
+            let client = sources.last().map_or(CLAUDE, |first| Client::guess("", &first.document));
             let importer = client_files::importer(client, Variables::default());
             Ok(Pasted::Snippets(importer, sources))
         }

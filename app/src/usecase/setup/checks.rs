@@ -88,7 +88,7 @@ impl Setup {
             };
         let (mut checks, mut entries) = (Vec::new(), Vec::new());
         for file in clients.iter().flat_map(|client| self.lists(*client)) {
-            let subject = format!("{} set up", file.client.title());
+            let subject = format!("{} set up", file.client.title);
             match self.own_entries(&file, wanted) {
                 Err(problem) => checks.push(Check::new(subject, Verdict::Failed(problem))),
                 Ok(mut found) => {
@@ -104,7 +104,7 @@ impl Setup {
                             }
                             Ok(_) => Verdict::Failed(Problem::new(
                                 cause,
-                                format!("Run `clawmcp setup --client {}`.", file.client.name()),
+                                format!("Run `clawmcp setup --client {}`.", file.client.name),
                             )),
                         };
                         checks.push(Check::new(subject, verdict));
@@ -115,7 +115,7 @@ impl Setup {
         }
         let each = entries.into_iter().map(async |(client, own)| {
             Check::new(
-                format!("{} starts {}", client.title(), own.name),
+                format!("{} starts {}", client.title, own.name),
                 try_entry(client, own).await,
             )
         });

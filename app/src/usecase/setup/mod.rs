@@ -36,7 +36,10 @@ struct Edit {
 
 impl Setup {
     pub fn installed(&self) -> Vec<Client> {
-        setup::CLIENTS.into_iter().filter(|client| self.configs.is_installed(*client)).collect()
+        Client::all_set_up()
+            .into_iter()
+            .filter(|client| self.configs.is_installed(*client))
+            .collect()
     }
 
     fn lists(&self, client: Client) -> impl Iterator<Item = ClientFile> {
@@ -49,7 +52,7 @@ impl Setup {
 
     /// A bridge that some client has for this profile. Its flags say where the Gateway is.
     pub fn existing_bridge(&self, wanted: &Wanted) -> Option<OwnEntry> {
-        let files = setup::CLIENTS.into_iter().flat_map(|client| self.lists(client));
+        let files = Client::all_set_up().into_iter().flat_map(|client| self.lists(client));
         let mut entries = files.filter_map(|file| self.own_entries(&file, wanted).ok()).flatten();
         entries.find(|own| {
             own.invocation.verb == Verb::Serve && own.invocation.profile() == wanted.profile
@@ -91,7 +94,7 @@ impl Setup {
 
     pub fn preview_undo(&self, clients: &[Client]) -> Result<Vec<Preview<FileRecord>>, Problem> {
         let files = self.configs.load_record()?.files.into_iter();
-        let chosen = files.filter(|file| clients.iter().any(|client| client.name() == file.client));
+        let chosen = files.filter(|file| clients.iter().any(|client| client.name == file.client));
         let each = chosen.map(|file| Preview {
             lines: self
                 .configs

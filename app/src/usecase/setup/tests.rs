@@ -3,13 +3,14 @@ use clawmcp_ports::client_configs::MockClientConfigs;
 use serde_json::json;
 
 use super::*;
+use clawmcp_domain::exchange::table::CURSOR;
 
 fn full_disk() -> Problem {
     Problem::new("the disk is full", "Free some space.")
 }
 
 fn file() -> ClientFile {
-    ClientFile { client: Client::Cursor, holds: Holds::Servers, path: "mcp.json".into() }
+    ClientFile { client: CURSOR, holds: Holds::Servers, path: "mcp.json".into() }
 }
 
 fn document(text: &str) -> Document {

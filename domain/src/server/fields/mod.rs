@@ -9,8 +9,6 @@ pub use kind::{Kind, Unit};
 use serde_json::Value;
 pub use table::FIELDS;
 
-use crate::exchange::Client;
-
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Transports {
     Any,
@@ -47,12 +45,11 @@ pub struct Control {
     pub is_rare: bool,
 }
 
-/// Another name for it. `clients` write it so, and it is read from any client's file.
+/// Another client's name for it. It is read from any client's file.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Spelling {
     pub key: &'static str,
     pub unit: Unit,
-    pub clients: &'static [Client],
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -93,10 +90,6 @@ impl Field {
     /// An entry that holds only this field.
     pub fn alone(&self, value: Value) -> Value {
         self.path.rsplit('.').fold(value, |inner, key| Value::from_iter([(key, inner)]))
-    }
-
-    pub fn spelling_for(&self, client: Client) -> Option<&Spelling> {
-        self.elsewhere.iter().find(|spelling| spelling.clients.contains(&client))
     }
 }
 

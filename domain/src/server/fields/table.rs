@@ -7,7 +7,6 @@ use super::{
     Transports::{self, Any, Http, Stdio},
     Unit::{self, Negated, Same, Seconds},
 };
-use crate::exchange::Client::{self, Codex, Gemini};
 
 const fn field(path: &'static str, kind: Kind, transports: Transports) -> Field {
     let secrecy = match kind {
@@ -53,8 +52,8 @@ const fn rare_control(label: &'static str, hint: &'static str) -> Option<Control
     Some(Control { label, hint, is_rare: true })
 }
 
-const fn spelt(key: &'static str, unit: Unit, clients: &'static [Client]) -> Spelling {
-    Spelling { key, unit, clients }
+const fn spelt(key: &'static str, unit: Unit) -> Spelling {
+    Spelling { key, unit }
 }
 
 pub const FIELDS: &[Field] = &[
@@ -92,14 +91,14 @@ pub const FIELDS: &[Field] = &[
     },
     Field {
         is_launch: true,
-        elsewhere: &[spelt("baseUrl", Same, &[]), spelt("serverUrl", Same, &[])],
+        elsewhere: &[spelt("baseUrl", Same), spelt("serverUrl", Same)],
         flag: flag("url", "URL", "The address of an HTTP server"),
         control: control("URL", ""),
         ..field("url", Url, Http)
     },
     Field {
         is_launch: true,
-        elsewhere: &[spelt("http_headers", Same, &[])],
+        elsewhere: &[spelt("http_headers", Same)],
         flag: short(
             'H',
             flag(
@@ -174,7 +173,7 @@ pub const FIELDS: &[Field] = &[
     },
     Field {
         retired: &["supports_parallel_tool_calls"],
-        elsewhere: &[spelt("supports_parallel_tool_calls", Same, &[Codex])],
+        elsewhere: &[spelt("supports_parallel_tool_calls", Same)],
         flag: flag("parallel", "", "Let calls to this server overlap"),
         control: rare_control("Calls may overlap", ""),
         ..field("supportsParallelToolCalls", Switch, Any)
@@ -185,7 +184,7 @@ pub const FIELDS: &[Field] = &[
         ..field("codex.agents", AgentIds, Any)
     },
     Field {
-        elsewhere: &[spelt("default_tools_approval_mode", Same, &[Codex])],
+        elsewhere: &[spelt("default_tools_approval_mode", Same)],
         flag: flag("approval", "MODE", "When Codex asks before a call"),
         control: rare_control("When Codex asks before a call", ""),
         ..field("codex.defaultToolsApprovalMode", Choice(&["auto", "prompt", "approve"]), Any)
@@ -193,10 +192,7 @@ pub const FIELDS: &[Field] = &[
     Field {
         older: &[("timeout", Seconds)],
         retired: &["timeout"],
-        elsewhere: &[
-            spelt("tool_timeout_sec", Seconds, &[Codex]),
-            spelt("timeout", Same, &[Gemini]),
-        ],
+        elsewhere: &[spelt("tool_timeout_sec", Seconds), spelt("timeout", Same)],
         flag: flag("timeout", "SECONDS", "The longest wait for an answer"),
         control: rare_control("Request timeout", "In seconds"),
         ..field("requestTimeoutMs", Milliseconds, Any)
@@ -204,10 +200,7 @@ pub const FIELDS: &[Field] = &[
     Field {
         older: &[("connectTimeout", Seconds), ("connectionTimeout", Same)],
         retired: &["connectTimeout", "connect_timeout"],
-        elsewhere: &[
-            spelt("startup_timeout_sec", Seconds, &[Codex]),
-            spelt("startup_timeout_ms", Same, &[]),
-        ],
+        elsewhere: &[spelt("startup_timeout_sec", Seconds), spelt("startup_timeout_ms", Same)],
         flag: flag("connect-timeout", "SECONDS", "The longest wait for the handshake"),
         control: rare_control("Connect timeout", "In seconds"),
         ..field("connectionTimeoutMs", Milliseconds, Any)
@@ -215,9 +208,9 @@ pub const FIELDS: &[Field] = &[
     Field { secrecy: Secrecy::None, ..field("toolFilter", Section, Any) },
     Field {
         elsewhere: &[
-            spelt("enabled_tools", Same, &[Codex]),
-            spelt("includeTools", Same, &[Gemini]),
-            spelt("allowedTools", Same, &[]),
+            spelt("enabled_tools", Same),
+            spelt("includeTools", Same),
+            spelt("allowedTools", Same),
         ],
         flag: flag(
             "include",
@@ -229,10 +222,10 @@ pub const FIELDS: &[Field] = &[
     },
     Field {
         elsewhere: &[
-            spelt("disabled_tools", Same, &[Codex]),
-            spelt("excludeTools", Same, &[Gemini]),
-            spelt("blockedTools", Same, &[]),
-            spelt("disabledTools", Same, &[]),
+            spelt("disabled_tools", Same),
+            spelt("excludeTools", Same),
+            spelt("blockedTools", Same),
+            spelt("disabledTools", Same),
         ],
         flag: flag("exclude", "TOOLS", "Hide these tools"),
         control: rare_control("Hide these tools", "A name or a * pattern on each line"),

@@ -1,0 +1,45 @@
+//! Claude Code.
+
+use super::{
+    Client, Dialect, Hooks, Location, References, ServerFiles, SwitchFile, Syntax, USUAL_LIST_KEY,
+};
+use crate::owner::hook::HookClient;
+
+const fn in_own_folder(path: &'static str) -> Location {
+    Location::Movable { variable: "CLAUDE_CONFIG_DIR", default: ".claude", path }
+}
+
+pub const CLAUDE: Client = Client {
+    name: "claude",
+    title: "Claude Code",
+    programs: &["claude"],
+    own_folder: Some(in_own_folder("")),
+    is_set_up: true,
+    is_exported: true,
+    files: &ServerFiles {
+        syntax: Syntax::PlainJson,
+        list_key: USUAL_LIST_KEY,
+        user: &[Location::Movable {
+            variable: "CLAUDE_CONFIG_DIR",
+            default: "",
+            path: ".claude.json",
+        }],
+        project: Some(".mcp.json"),
+        endings: &[".mcp.json", ".claude.json"],
+        has_projects: true,
+        switches: &[
+            SwitchFile { path: ".claude/settings.json", is_for_project: true },
+            SwitchFile { path: ".claude/settings.local.json", is_for_project: true },
+        ],
+    },
+    dialect: &Dialect {
+        references: References::WithDefaults,
+        passes_environment: true,
+        ..Dialect::USUAL
+    },
+    hooks: Some(&Hooks {
+        file: in_own_folder("settings.json"),
+        protocol: HookClient::Claude,
+        next_step: None,
+    }),
+};

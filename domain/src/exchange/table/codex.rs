@@ -1,0 +1,49 @@
+//! Codex.
+
+use super::{Client, Dialect, Hooks, Location, References, ServerFiles, Syntax};
+use crate::owner::hook::HookClient;
+
+const TRUST_THE_HOOKS: &str = "Codex skips the hooks until you trust them. Start `codex`, and trust them on its first screen.";
+
+const fn in_own_folder(path: &'static str) -> Location {
+    Location::Movable { variable: "CODEX_HOME", default: ".codex", path }
+}
+
+pub const CODEX: Client = Client {
+    name: "codex",
+    title: "Codex",
+    programs: &["codex"],
+    own_folder: Some(in_own_folder("")),
+    is_set_up: true,
+    is_exported: true,
+    files: &ServerFiles {
+        syntax: Syntax::Toml,
+        list_key: "mcp_servers",
+        user: &[in_own_folder("config.toml")],
+        project: Some(".codex/config.toml"),
+        endings: &[".codex/config.toml"],
+        has_projects: false,
+        switches: &[],
+    },
+    dialect: &Dialect {
+        references: References::ByName,
+        spellings: &[
+            "supports_parallel_tool_calls",
+            "default_tools_approval_mode",
+            "tool_timeout_sec",
+            "startup_timeout_sec",
+            "enabled_tools",
+            "disabled_tools",
+        ],
+        speaks_sse: false,
+        is_limited_by_agents: true,
+        required_key: Some("required"),
+        tool_timeout_key: Some("tool_timeout_sec"),
+        ..Dialect::USUAL
+    },
+    hooks: Some(&Hooks {
+        file: in_own_folder("hooks.json"),
+        protocol: HookClient::Codex,
+        next_step: Some(TRUST_THE_HOOKS),
+    }),
+};
