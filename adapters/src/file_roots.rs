@@ -7,7 +7,7 @@ use std::{
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use clawmcp_domain::{Problem, bridge::OutgoingFile, owner::TargetFile};
-use clawmcp_ports::host::SendableFiles;
+use clawmcp_ports::driven::host::SendableFiles;
 
 use crate::files;
 

@@ -2,7 +2,7 @@
 
 use std::error::Error;
 
-use clawmcp_domain::{Problem, ProblemKind, server::TlsSettings};
+use clawmcp_domain::{Problem, ProblemKind, registry::TlsSettings};
 use reqwest::{Client, Response, redirect::Policy};
 
 use crate::tls;

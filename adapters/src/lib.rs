@@ -2,8 +2,7 @@
 //!
 //! This crate is internal. Programs use what the `clawmcp` crate re-exports.
 
-pub mod bookmarks;
-pub mod client_files;
+pub mod clients;
 pub mod config;
 pub mod credentials;
 pub mod demo;
@@ -11,23 +10,18 @@ pub mod file_roots;
 mod files;
 pub mod gateway;
 mod http;
-pub mod hub_folder;
-pub mod hub_monitor;
 mod lines;
 pub mod log;
-pub mod mcp_server;
+pub mod mcp;
 pub mod oauth;
 pub mod platform;
 pub mod plugin;
 pub mod profile;
-pub mod question_board;
-pub mod reloads;
 pub mod secrets;
-pub mod shared_hub;
 pub mod shell;
+pub mod state;
 pub mod system;
 mod tls;
-pub mod upstream;
 pub mod web;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};

@@ -10,5 +10,5 @@ pub fn set(profile: Option<&str>) {
 
 /// For our own words, as they leave the program.
 pub fn applied_to(text: &str) -> Cow<'_, str> {
-    clawmcp_domain::text::for_profile(text, PROFILE.get().map(String::as_str))
+    clawmcp_domain::common::text::for_profile(text, PROFILE.get().map(String::as_str))
 }

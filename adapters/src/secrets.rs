@@ -4,8 +4,8 @@ use std::{path::Path, process::Stdio};
 
 use clawmcp_domain::{
     Problem, Secret,
-    config::{ExecProvider, SecretSource},
-    text::{non_blank, without_bom},
+    common::text::{non_blank, without_bom},
+    openclaw::config::{ExecProvider, SecretSource},
 };
 use rusqlite::{Connection, OpenFlags, OptionalExtension};
 use serde_json::Value;

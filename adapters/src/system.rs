@@ -7,12 +7,11 @@ use std::{
 
 use clawmcp_domain::{
     Millis, Problem,
-    config::{LOCATION_VARIABLES, Locations, Profile, Variables},
-    errors::ConnectError,
     hub::Origin,
-    server::{Server, StdioLaunch, Transport},
+    openclaw::config::{LOCATION_VARIABLES, Locations, Profile, Variables},
+    registry::{ConnectError, Server, StdioLaunch, Transport},
 };
-use clawmcp_ports::{host::Host, system::System};
+use clawmcp_ports::driven::{host::Host, system::System};
 
 use crate::{files, platform};
 

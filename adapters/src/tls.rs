@@ -5,7 +5,7 @@ use std::{
     sync::{Arc, LazyLock},
 };
 
-use clawmcp_domain::{Problem, gateway::Trust, server::TlsSettings};
+use clawmcp_domain::{Problem, openclaw::gateway::Trust, registry::TlsSettings};
 use rustls::{
     ClientConfig, ConfigBuilder, DigitallySignedStruct, SignatureScheme,
     client::{
@@ -88,7 +88,8 @@ pub fn server_config(settings: &TlsSettings) -> Result<ClientConfig, Problem> {
 }
 
 fn read_pem(path: &Path) -> Result<String, Problem> {
-    Ok(clawmcp_domain::text::without_bom(&files::read_text(path, MAX_PEM_BYTES)?).to_owned())
+    Ok(clawmcp_domain::common::text::without_bom(&files::read_text(path, MAX_PEM_BYTES)?)
+        .to_owned())
 }
 
 fn read_certificates(path: &Path) -> Result<Vec<CertificateDer<'static>>, Problem> {

@@ -14,9 +14,11 @@ use std::{ffi::OsString, process::ExitCode, sync::Arc};
 
 pub use clawmcp_domain::Problem;
 pub use clawmcp_ports::{
-    config_store::{Commit, ConfigStore},
     contract,
-    credential_store::CredentialStore,
+    driven::{
+        config_store::{Commit, ConfigStore},
+        credential_store::CredentialStore,
+    },
 };
 
 /// Where settings and logins are kept. The default is what the `clawmcp` binary uses.

@@ -2,58 +2,57 @@
 
 use std::sync::Arc;
 
+pub use clawmcp_adapters::{
+    clients,
+    config::parse_json5,
+    file_roots::{FileRoots, named_file, target_file},
+    log,
+    mcp::{
+        server::{HttpListener, serve_bridge, serve_hub, serve_nested_hub},
+        shared_hub::{Front, HubCommand},
+    },
+    oauth::Callback,
+    platform::{OS, asked_to_stop, raise_open_file_limit, stdout_closed},
+    profile, secrets, shell,
+    state::reloads::{RunningHub, reload_all},
+    system::folder_uri,
+};
 use clawmcp_adapters::{
-    bookmarks::BookmarkFile,
     config::ConfigFile,
     credentials::{FileStore, KeyringStore, OpenClawStore},
     demo::{DEMO_NOTICE, DemoDialer},
     gateway::{LocalPublisher, WebSocketDialer},
-    hub_folder::HubFolder,
-    hub_monitor::LocalHubMonitor,
+    mcp::{
+        client::{INSIDE_HUB_VARIABLE, McpConnector},
+        shared_hub::{SharedHub, monitor::LocalHubMonitor},
+    },
     oauth::HttpAuthorizer,
     plugin::Extension,
-    question_board::QuestionFiles,
-    shared_hub::SharedHub,
+    state::{bookmarks::BookmarkFile, hub_folder::HubFolder, question_board::QuestionFiles},
     system::{Environment, LocalSystem},
-    upstream::{INSIDE_HUB_VARIABLE, McpConnector},
     web::{PagePorts, SettingsPage},
-};
-pub use clawmcp_adapters::{
-    client_files,
-    config::parse_json5,
-    file_roots::{FileRoots, named_file, target_file},
-    log,
-    mcp_server::{HttpListener, serve_bridge, serve_hub, serve_nested_hub},
-    oauth::Callback,
-    platform::{OS, asked_to_stop, raise_open_file_limit, stdout_closed},
-    profile,
-    reloads::{RunningHub, reload_all},
-    secrets,
-    shared_hub::{Front, HubCommand},
-    shell,
-    system::folder_uri,
 };
 use clawmcp_domain::{
     Problem,
     bridge::BridgeOptions,
-    config::Profile,
-    gateway::ConnectionFlags,
     hub::{Origin, Sharing},
+    openclaw::{config::Profile, gateway::ConnectionFlags},
 };
-use clawmcp_ports::{
+use clawmcp_ports::driven::{
     bridge_stores::BridgeStores, config_store::ConfigStore, credential_store::CredentialStore,
 };
 
 use crate::{
     Backends,
     usecase::{
-        bridge::{BridgeService, confirming::OwnerConfirmer},
+        bridge::BridgeService,
+        clients::{PluginSetup, Setup},
         documents::Documents,
         hub::{Hub, HubParts},
         logins::{Logins, Vault},
-        servers::Servers,
-        settings::{BridgeSetup, BridgeStatus, HubAdmin, Settings, Tools},
-        setup::{PluginSetup, Setup},
+        owner::confirming::OwnerConfirmer,
+        page::{BridgeSetup, BridgeStatus, HubAdmin, Settings, Tools},
+        registry::servers::Servers,
     },
 };
 
@@ -77,7 +76,7 @@ impl Wiring {
     }
 
     pub fn setup(&self) -> Setup {
-        Setup { configs: Arc::new(client_files::LocalClientConfigs(self.environment.clone())) }
+        Setup { configs: Arc::new(clients::LocalClientConfigs(self.environment.clone())) }
     }
 
     pub fn plugin(&self) -> PluginSetup {

@@ -2,28 +2,21 @@
 //!
 //! This crate is internal. Programs use what the `clawmcp` crate re-exports.
 
-pub mod apps;
-pub mod backoff;
 pub mod bridge;
-pub mod config;
-pub mod errors;
-pub mod exchange;
-pub mod gateway;
+pub mod clients;
+pub mod common;
 pub mod hub;
+pub mod mcp;
 pub mod oauth;
+pub mod openclaw;
 pub mod owner;
-mod problem;
-pub mod recent;
-mod secret;
-pub mod server;
-pub mod settings;
-pub mod setup;
-pub mod stored;
-pub mod text;
-pub mod tool;
+pub mod page;
+pub mod registry;
 
-pub use problem::{Problem, ProblemKind};
-pub use secret::Secret;
+pub use common::{
+    problem::{Problem, ProblemKind},
+    secret::Secret,
+};
 
 /// Milliseconds since the Unix epoch.
 pub type Millis = u64;

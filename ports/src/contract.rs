@@ -3,7 +3,7 @@
 use clawmcp_domain::Problem;
 use serde_json::{Value, json};
 
-use crate::{
+use crate::driven::{
     config_store::{Commit, ConfigStore},
     credential_store::CredentialStore,
 };

@@ -9,7 +9,7 @@ use clawmcp_adapters::{
     credentials::{FileStore, KeyringStore, OpenClawStore},
     system::Environment,
 };
-use clawmcp_domain::config::{Locations, Variables};
+use clawmcp_domain::openclaw::config::{Locations, Variables};
 use serde_json::{Value, json};
 
 use crate::{

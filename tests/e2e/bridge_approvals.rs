@@ -49,7 +49,7 @@ async fn those_that_ended_during_an_outage_leave_the_list() {
     assert_eq!(open_ids(&mut client).await.len(), 3);
     gateway.go_away();
     gateway.world().approvals.pop();
-    clawmcp_domain::config::merge(
+    clawmcp_domain::openclaw::config::merge(
         &mut gateway.world().approvals[0],
         json!({"status": "denied", "decision": "deny"}),
     );

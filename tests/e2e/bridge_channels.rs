@@ -1,6 +1,6 @@
 //! Channels other than Telegram: frames recorded from four, and shapes read from the source of three.
 
-use clawmcp_domain::config::merge;
+use clawmcp_domain::openclaw::config::merge;
 use serde_json::{Value, json};
 
 use crate::support::{Client, FakeGateway, GUEST, assert_has, eventually};

@@ -76,9 +76,9 @@ async fn under_a_channel_no_field_of_any_answer_holds_another_channels_text() {
     let titles = json!({"derivedTitle": "OUTSIDE", "lastMessagePreview": "OUTSIDE", "displayName": "OUTSIDE"});
     let mut changes =
         json!({"sessionKey": SHARED, "session": titles, "fieldOfANewerGateway": "OUTSIDE"});
-    clawmcp_domain::config::merge(&mut changes, titles.clone());
+    clawmcp_domain::openclaw::config::merge(&mut changes, titles.clone());
     let id = gateway.say_with(OWNER, "inside", changes)["messageId"].take();
-    clawmcp_domain::config::merge(&mut gateway.world().rows[0], titles);
+    clawmcp_domain::openclaw::config::merge(&mut gateway.world().rows[0], titles);
     assert_eq!(client.events(1, "/raw/message/content").await, ["inside"]);
     let arguments = json!({"session_key": SHARED, "message_id": id, "text": "t"});
     for tool in [

@@ -119,7 +119,7 @@ fn entries_are_judged_as_openclaw_judges_them() {
     for verdict in ["accepted", "refused"] {
         for entry in cases[verdict].as_array().unwrap() {
             assert_eq!(
-                clawmcp_domain::server::schema::entry_faults(entry).is_empty(),
+                clawmcp_domain::registry::schema::entry_faults(entry).is_empty(),
                 verdict == "accepted",
                 "{entry}"
             );

@@ -40,7 +40,7 @@ async fn every_transport_pages_filters_and_names_alike() {
 #[tokio::test]
 async fn a_child_gets_its_cwd_and_only_the_allowed_environment() {
     let mut entry = fixture_server();
-    clawmcp_domain::config::merge(
+    clawmcp_domain::openclaw::config::merge(
         &mut entry,
         json!({"cwd": "sub", "env": {"N": 1, "V": "${MINE}", "NODE_OPTIONS": "x"}}),
     );

@@ -129,7 +129,7 @@ async fn a_sandbox_whose_port_is_held_takes_another_and_serves_nothing_else() {
 
 #[tokio::test]
 async fn the_extension_passes_the_hub_only_when_it_is_on_and_the_client_declares_it() {
-    let declared = json!({"extensions": clawmcp_domain::apps::extensions()});
+    let declared = json!({"extensions": clawmcp_domain::mcp::apps::extensions()});
     for (is_on, is_declared) in [(true, true), (true, false), (false, true)] {
         let home = home_with_apps(json!({"enabled": is_on}));
         assert_eq!(home.run(&["doctor"]).await.success().contains("MCP Apps are on"), is_on);

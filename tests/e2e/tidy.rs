@@ -124,6 +124,65 @@ fn the_domain_has_no_io_async_or_clock() {
     assert_eq!(uses("domain/src", &[&IO[..], &["async ", ".await", "Instant"]].concat()), [""; 0]);
 }
 
+/// The modules of the domain. Each may use only those before it.
+const DOMAIN_LAYERS: [&str; 10] =
+    ["common", "openclaw", "mcp", "registry", "oauth", "owner", "bridge", "clients", "hub", "page"];
+
+/// The first name after each `crate::`, and of each item in a `crate::{...}`.
+fn modules_named_in(code: &str) -> Vec<String> {
+    let name_at = |text: &str| {
+        text.trim_start().chars().take_while(|c| c.is_alphanumeric() || *c == '_').collect()
+    };
+    let mut names = Vec::new();
+    for path in code.split("crate::").skip(1) {
+        names.push(name_at(path));
+        let mut depth = 0;
+        for (at, character) in path.char_indices() {
+            depth += i32::from(character == '{') - i32::from(character == '}');
+            if depth == 0 {
+                break;
+            }
+            if depth == 1 && "{,".contains(character) {
+                names.push(name_at(path.split_at(at + 1).1));
+            }
+        }
+    }
+    names
+}
+
+#[test]
+fn the_domains_modules_use_each_other_in_one_direction() {
+    assert_eq!(modules_named_in("crate::{a::{b, c},\n d}; crate::e::f(g, h)"), ["", "a", "d", "e"]);
+    for entry in fs::read_dir(root().join("domain/src")).unwrap() {
+        let name = entry.unwrap().file_name().into_string().unwrap();
+        assert!(name == "lib.rs" || DOMAIN_LAYERS.contains(&&*name), "{name} has no layer");
+    }
+    for (index, layer) in DOMAIN_LAYERS.iter().enumerate() {
+        let folder = root().join("domain/src").join(layer);
+        for path in sources(&folder) {
+            let code = fs::read_to_string(&path).unwrap();
+            for name in modules_named_in(&code) {
+                assert!(
+                    !DOMAIN_LAYERS[index + 1..].contains(&&*name),
+                    "{} uses {name}",
+                    path.display()
+                );
+            }
+        }
+    }
+}
+
+#[test]
+fn the_architecture_names_only_files_that_exist() {
+    let text = fs::read_to_string(root().join("docs/architecture.md")).unwrap();
+    let spans = text.split('`').skip(1).step_by(2);
+    let paths = Vec::from_iter(spans.filter(|span| span.contains("/src") && !span.contains('\n')));
+    assert!(paths.len() > 30);
+    for path in paths {
+        assert!(root().join(path).exists(), "{path}");
+    }
+}
+
 #[test]
 fn use_cases_reach_the_outside_through_ports_alone() {
     assert_eq!(

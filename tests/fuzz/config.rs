@@ -7,8 +7,8 @@ use clawmcp_adapters::{
     config::{ConfigFile, parse_json5},
     system::Environment,
 };
-use clawmcp_domain::config::{Locations, Variables};
-use clawmcp_ports::config_store::ConfigStore;
+use clawmcp_domain::openclaw::config::{Locations, Variables};
+use clawmcp_ports::driven::config_store::ConfigStore;
 use serde_json::{Value, json};
 
 const FILES: [&str; 3] = ["openclaw.json", "a", "b"];

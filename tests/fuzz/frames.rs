@@ -15,7 +15,7 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
     let (mut bridge, mut now) = (Bridge::new(options, String::new()), Now::default());
     let reader = bridge.feed.pushes.add_reader();
     for line in text.lines() {
-        let line = clawmcp_domain::text::mend_surrogates(line);
+        let line = clawmcp_domain::common::text::mend_surrogates(line);
         if let Ok(json) = serde_json::from_str(&line) {
             let conversation =
                 wire::session(json).and_then(|row| bridge.addressing().conversation(row));

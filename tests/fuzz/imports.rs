@@ -1,15 +1,15 @@
 //! Another client's file is imported, and what that saves is checked, resolved and exported.
 #![no_main]
 
-use clawmcp_adapters::{client_files::render, config::parse_json5};
+use clawmcp_adapters::{clients::render, config::parse_json5};
 use clawmcp_domain::{
-    config::Os,
-    exchange::{Client, Exporter, Importer, Launcher, Source, table::CLIENTS},
-    server::{Edit, Registry},
+    clients::{Client, Exporter, Importer, Launcher, Source, table::CLIENTS},
+    openclaw::config::Os,
+    registry::{Edit, Registry},
 };
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
-    let _ = clawmcp_adapters::client_files::parse_pasted(text);
+    let _ = clawmcp_adapters::clients::parse_pasted(text);
     let Ok(document) = parse_json5(text) else { return };
     let _ = Client::guess("", &document);
     for client in CLIENTS.iter().copied() {

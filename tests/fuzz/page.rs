@@ -3,12 +3,12 @@
 #![no_main]
 
 use clawmcp_domain::{
-    config::{Os, excerpt},
-    server::Registry,
-    settings::{
+    openclaw::config::Os,
+    page::{
         Form, NewServer, ServerEdit, ServerForm, ToolForm, is_for_shell, masked_section,
         pasted_command,
     },
+    registry::{Registry, excerpt},
 };
 use serde_json::{Value, json};
 

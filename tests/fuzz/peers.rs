@@ -3,19 +3,19 @@
 #![no_main]
 
 #[allow(dead_code)]
-#[path = "../../adapters/src/client_files/toml_text.rs"]
+#[path = "../../adapters/src/clients/toml_text.rs"]
 mod toml_text;
 
 use clawmcp_domain::{
+    clients::Invocation,
+    common::stored,
     hub::{CallRecord, Relay},
+    mcp::tool::{InputRequired, Listing, RawResult, arguments_from_pairs, files_in},
     oauth::{Challenge, Login, Redirect},
     owner::{
         TargetFile,
         hook::{HookClient, HookInput},
     },
-    setup::Invocation,
-    stored,
-    tool::{InputRequired, Listing, RawResult, arguments_from_pairs, files_in},
 };
 use serde_json::Value;
 
@@ -34,7 +34,7 @@ fn read_json(json: Value, words: &[String]) {
 fn edit_toml(text: &str) {
     let Ok(old) = toml_text::parse(text) else { return };
     let mut new = old.clone();
-    clawmcp_domain::config::merge(
+    clawmcp_domain::openclaw::config::merge(
         &mut new,
         serde_json::json!({"mcp_servers": {"s": {"command": "c", "args": ["a"]}}}),
     );

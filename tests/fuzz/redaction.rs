@@ -2,7 +2,10 @@
 #![no_main]
 
 use clawmcp_adapters::config::parse_json5;
-use clawmcp_domain::server::mask::{MASK, Masker, OPENCLAW_MASK, literal_secrets, masked, restore};
+use clawmcp_domain::{
+    common::masking::MASK,
+    registry::mask::{Masker, OPENCLAW_MASK, literal_secrets, masked, restore},
+};
 use serde_json::{Value, json};
 
 const SECRET: &str = "Zq7wKp2x";

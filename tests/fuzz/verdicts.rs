@@ -4,8 +4,7 @@
 
 use clawmcp_adapters::gateway::wire;
 use clawmcp_domain::{
-    bridge::{Behavior, Bridge, BridgeOptions, Input, Now, PermissionRequest, Push},
-    gateway::GatewayEvent,
+    bridge::{Behavior, Bridge, BridgeOptions, GatewayEvent, Input, Now, PermissionRequest, Push},
     owner::{Attachment, Layout, as_written},
 };
 use serde_json::json;

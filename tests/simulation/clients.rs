@@ -6,7 +6,7 @@ use std::{
 };
 
 use clawmcp_domain::{Millis, Problem, bridge::ReaderId};
-use clawmcp_ports::{conversations::Conversations, system::System};
+use clawmcp_ports::{driven::system::System, driving::conversations::Conversations};
 use serde_json::{Value, json};
 use tokio::time::sleep;
 

@@ -3,8 +3,8 @@
 use std::{sync::Arc, time::Duration};
 
 use async_trait::async_trait;
-use clawmcp_domain::{Millis, Problem, bridge::*, gateway::Greeting};
-use clawmcp_ports::{gateway::*, system::System};
+use clawmcp_domain::{Millis, Problem, bridge::*, openclaw::gateway::Greeting};
+use clawmcp_ports::driven::{gateway::*, system::System};
 use tokio::{sync::mpsc, time::sleep};
 
 use super::{

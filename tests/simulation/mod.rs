@@ -14,7 +14,7 @@ mod world;
 use std::{ops::Range, sync::Arc, time::Duration};
 
 use clawmcp_domain::bridge::{BridgeOptions, PermissionRequest, PushLog};
-use clawmcp_ports::{conversations::Conversations, host::MockSendableFiles};
+use clawmcp_ports::{driven::host::MockSendableFiles, driving::conversations::Conversations};
 use tokio::time::sleep;
 
 use self::{

@@ -8,7 +8,7 @@ use clawmcp_domain::{
     bridge::{Asker, BridgeOptions},
     owner::{Ending, Form, Preview, Question, Response},
 };
-use clawmcp_ports::host::MockSendableFiles;
+use clawmcp_ports::driven::host::MockSendableFiles;
 use fastrand::Rng;
 use serde_json::json;
 use tokio::time::sleep;

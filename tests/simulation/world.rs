@@ -14,7 +14,7 @@ use clawmcp_domain::{
         Approval, ApprovalKind, ApprovalUpdate, IdempotencyKey, Message, Outgoing, Scope, Session,
     },
 };
-use clawmcp_ports::gateway::GatewayEvent;
+use clawmcp_ports::driven::gateway::GatewayEvent;
 use serde_json::{Value, json};
 use tokio::{
     sync::{Notify, mpsc},
@@ -358,7 +358,7 @@ impl World {
         if entry["content"].is_null() {
             entry["content"] = json!(said.text);
         }
-        clawmcp_domain::config::merge(&mut entry, json!({"__openclaw": meta}));
+        clawmcp_domain::openclaw::config::merge(&mut entry, json!({"__openclaw": meta}));
         let transcript = &mut self.transcripts[said.session];
         transcript.messages.push(wire::message(&wire::raw(&entry)));
         transcript.updated_at = self.now;

@@ -5,8 +5,8 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use clawmcp_domain::{Problem, config::merge};
-use clawmcp_ports::host::Host;
+use clawmcp_domain::{Problem, openclaw::config::merge};
+use clawmcp_ports::driven::host::Host;
 use serde_json::{Map, Value};
 
 use super::source;

@@ -13,10 +13,11 @@ use super::source;
 
 /// `text` must parse to `old`.
 pub fn edit(text: &str, old: &Value, new: &Value) -> Result<String, Problem> {
-    let (mark, body) = text.split_at(text.len() - clawmcp_domain::text::without_bom(text).len());
+    let (mark, body) =
+        text.split_at(text.len() - clawmcp_domain::common::text::without_bom(text).len());
     let body = if body.trim().is_empty() { "{}\n" } else { body };
     // Mending keeps every position, and the text that is edited is the original.
-    let mended = clawmcp_domain::text::mend_surrogates(body);
+    let mended = clawmcp_domain::common::text::mend_surrogates(body);
     let root = parse(&mended)?;
     let mut editor = Editor::new(body, &root);
     editor.change(&root, old, new)?;
@@ -31,7 +32,7 @@ pub fn edit(text: &str, old: &Value, new: &Value) -> Result<String, Problem> {
 
 /// Whether the object at `path` is empty, with not even a comment inside.
 pub fn is_bare_object(text: &str, path: &[&str]) -> bool {
-    let text = clawmcp_domain::text::without_bom(text);
+    let text = clawmcp_domain::common::text::without_bom(text);
     let Ok(root) = parse(text) else { return false };
     let found = path.iter().try_fold(&root, |node, key| Some(&node.as_object()?.get(key)?.value));
     found.is_some_and(|node| node.text(text).split_whitespace().collect::<String>() == "{}")

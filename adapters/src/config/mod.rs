@@ -10,7 +10,7 @@ use std::{fs, path::Path};
 
 use async_trait::async_trait;
 use clawmcp_domain::Problem;
-use clawmcp_ports::{
+use clawmcp_ports::driven::{
     config_store::{Commit, ConfigStore},
     host::Host,
 };

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use clawmcp_domain::{Problem, config::excerpt, text::without_bom};
+use clawmcp_domain::{Problem, common::text::without_bom, registry::excerpt};
 use serde::{
     Deserialize, Deserializer,
     de::{self, DeserializeSeed, MapAccess, SeqAccess, Visitor},
@@ -27,7 +27,7 @@ fn read<const IS_STRICT: bool>(text: &str) -> Result<Value, Problem> {
     if text.trim().is_empty() {
         return Ok(json!({}));
     }
-    match json5::from_str(&clawmcp_domain::text::mend_surrogates(text)) {
+    match json5::from_str(&clawmcp_domain::common::text::mend_surrogates(text)) {
         Ok(Document::<IS_STRICT>(value)) => Ok(value),
         Err(error) => {
             let lines = error.position().map(|at| excerpt(text, at.line, at.column));

@@ -7,8 +7,8 @@ use std::{
 };
 
 use async_trait::async_trait;
-use clawmcp_domain::{Problem, text::without_bom};
-use clawmcp_ports::credential_store::CredentialStore;
+use clawmcp_domain::{Problem, common::text::without_bom};
+use clawmcp_ports::driven::credential_store::CredentialStore;
 
 use crate::{files, platform};
 

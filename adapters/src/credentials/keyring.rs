@@ -3,8 +3,8 @@
 use std::{path::PathBuf, time::Duration};
 
 use async_trait::async_trait;
-use clawmcp_domain::{Problem, config::Os};
-use clawmcp_ports::credential_store::CredentialStore;
+use clawmcp_domain::{Problem, openclaw::config::Os};
+use clawmcp_ports::driven::credential_store::CredentialStore;
 use keyring::{Entry, Error};
 
 use super::FileStore;

@@ -6,8 +6,8 @@ use std::{
 };
 
 use async_trait::async_trait;
-use clawmcp_domain::{Problem, Secret, config::Locations, text::non_blank};
-use clawmcp_ports::{
+use clawmcp_domain::{Problem, Secret, common::text::non_blank, openclaw::config::Locations};
+use clawmcp_ports::driven::{
     credential_store::CredentialStore,
     oauth::{AuthProfile, OpenClawAccounts},
     system::System,

@@ -3,7 +3,7 @@
 
 use std::{collections::BTreeMap, process::Stdio, time::Duration};
 
-use clawmcp_domain::config::Locations;
+use clawmcp_domain::openclaw::config::Locations;
 use tokio::{
     process::Command,
     sync::Mutex,

@@ -11,9 +11,9 @@ use clawmcp_domain::{
         PendingApprovals, Receipt, RequestId, Run, SearchHit, Session, SessionKey, TranscriptPage,
         Visible,
     },
-    text::{one_line, shorten},
+    common::text::{one_line, shorten},
 };
-use clawmcp_ports::gateway::{Gateway, GatewayError, Page, Position, SessionQuery};
+use clawmcp_ports::driven::gateway::{Gateway, GatewayError, Page, Position, SessionQuery};
 use serde_json::json;
 
 use super::world::{Chat, World, read};

@@ -8,9 +8,9 @@ use std::sync::{Arc, Mutex};
 use async_trait::async_trait;
 use clawmcp_domain::{
     Problem,
-    gateway::{Greeting, SCOPES},
+    openclaw::gateway::{Greeting, SCOPES},
 };
-use clawmcp_ports::{
+use clawmcp_ports::driven::{
     gateway::{Dialer, GatewayEvent, GatewayEvents, Link},
     system::System,
 };

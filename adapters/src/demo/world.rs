@@ -5,9 +5,9 @@ use clawmcp_domain::{
     bridge::{
         Approval, ApprovalKind, ApprovalUpdate, Message, MessageEvent, Route, Session, SessionKey,
     },
-    config::merge,
+    openclaw::config::merge,
 };
-use clawmcp_ports::{gateway::GatewayEvent, system::System};
+use clawmcp_ports::driven::{gateway::GatewayEvent, system::System};
 use serde_json::{Value, json};
 use tokio::sync::mpsc;
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use clawmcp_domain::Problem;
-use clawmcp_ports::gateway::{GatewayEvent, GatewayEvents};
+use clawmcp_ports::driven::gateway::{GatewayEvent, GatewayEvents};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
 use tokio_util::task::AbortOnDropHandle;
 

@@ -10,9 +10,9 @@ use clawmcp_domain::{
         Message, MessageId, Offer, OfferId, OpenInChat, Outcome, Outgoing, PendingApprovals,
         Receipt, RequestId, Run, SearchHit, Session, SessionKey, TranscriptPage, Visible,
     },
-    text::{non_blank, one_line, shorten},
+    common::text::{non_blank, one_line, shorten},
 };
-use clawmcp_ports::{
+use clawmcp_ports::driven::{
     config_store::ConfigStore,
     gateway::{Gateway, GatewayError, Page, Position, SessionQuery},
 };

@@ -9,8 +9,8 @@ use std::{
     time::Duration,
 };
 
-use clawmcp_domain::{Problem, gateway::Refusal, text::mend_surrogates};
-use clawmcp_ports::gateway::{GatewayError, GatewayEvent};
+use clawmcp_domain::{Problem, common::text::mend_surrogates, openclaw::gateway::Refusal};
+use clawmcp_ports::driven::gateway::{GatewayError, GatewayEvent};
 use futures_util::{SinkExt, StreamExt, stream::SplitStream};
 use serde_json::Value;
 use tokio::{

@@ -8,11 +8,13 @@ use std::{
 use async_trait::async_trait;
 use clawmcp_domain::{
     Problem, Secret,
-    backoff::Backoff,
-    config::SecretSource,
-    gateway::{ConnectionFlags, Endpoint, Greeting, Refusal},
+    common::backoff::Backoff,
+    openclaw::{
+        config::SecretSource,
+        gateway::{ConnectionFlags, Endpoint, Greeting, Refusal},
+    },
 };
-use clawmcp_ports::{
+use clawmcp_ports::driven::{
     config_store::ConfigStore,
     gateway::{Dialer, Link},
     host::Host,

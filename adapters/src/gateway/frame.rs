@@ -2,10 +2,10 @@
 
 use clawmcp_domain::{
     bridge::{ApprovalKind, ApprovalUpdate, SessionKey},
-    gateway::Refusal,
-    text::non_blank,
+    common::text::non_blank,
+    openclaw::gateway::Refusal,
 };
-use clawmcp_ports::gateway::GatewayEvent;
+use clawmcp_ports::driven::gateway::GatewayEvent;
 use serde::Deserialize;
 use serde_json::{Value, json, value::RawValue};
 
@@ -119,7 +119,7 @@ mod tests {
     use proptest::{prelude::*, test_runner::RngSeed};
 
     use super::*;
-    use clawmcp_domain::text::mend_surrogates;
+    use clawmcp_domain::common::text::mend_surrogates;
 
     #[test]
     fn the_quick_reader_takes_a_seq_only_as_json_spells_it() {

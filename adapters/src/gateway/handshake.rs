@@ -4,9 +4,8 @@ use std::time::Duration;
 
 use clawmcp_domain::{
     Problem, Secret,
-    gateway::{Greeting, Refusal},
-    text::mend_surrogates,
-    text::non_blank,
+    common::text::{mend_surrogates, non_blank},
+    openclaw::gateway::{Greeting, Refusal},
 };
 use futures_util::SinkExt;
 use serde_json::{Map, Value, json};

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use base64::{Engine, prelude::BASE64_STANDARD};
-use clawmcp_domain::{Problem, Secret, bridge::SessionKey, gateway::Endpoint};
+use clawmcp_domain::{Problem, Secret, bridge::SessionKey, openclaw::gateway::Endpoint};
 use serde_json::Value;
 use url::Url;
 
@@ -43,7 +43,7 @@ impl Media {
         let trust = if self.endpoint.address.is_tls() {
             &self.endpoint.trust
         } else {
-            &clawmcp_domain::gateway::Trust::SystemRoots
+            &clawmcp_domain::openclaw::gateway::Trust::SystemRoots
         };
         // The socket takes no proxy, so neither does a request that carries the same secret.
         let client =

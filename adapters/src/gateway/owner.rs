@@ -4,7 +4,7 @@ use clawmcp_domain::{
     Problem,
     bridge::{ListedOwner, Outcome, Outgoing, Receipt},
 };
-use clawmcp_ports::gateway::GatewayError;
+use clawmcp_ports::driven::gateway::GatewayError;
 use serde_json::{Value, json};
 
 use super::{

@@ -1,6 +1,6 @@
 //! Paging through a list: by offset where the Gateway gives one, else by asking for more.
 
-use clawmcp_ports::gateway::Position;
+use clawmcp_ports::driven::gateway::Position;
 use serde::Deserialize;
 
 #[derive(Deserialize)]

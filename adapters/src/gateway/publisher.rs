@@ -5,10 +5,10 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use clawmcp_domain::{
     Problem,
-    gateway::{ConnectionFlags, Role},
-    settings::{GatewayConfig, Patch, PathMatch},
+    openclaw::gateway::{ConnectionFlags, Role},
+    page::{GatewayConfig, Patch, PathMatch},
 };
-use clawmcp_ports::{
+use clawmcp_ports::driven::{
     config_store::ConfigStore,
     gateway::{Dialer, GatewayError},
     publish::{ConfigConnection, Patched, Publisher},
@@ -17,7 +17,7 @@ use serde::de::IgnoredAny;
 use serde_json::json;
 
 use super::{WebSocketDialer, backlog::Backlog, calls::Calls};
-use crate::{reloads::reload_all, system::Environment};
+use crate::{state::reloads::reload_all, system::Environment};
 
 pub struct LocalPublisher {
     pub environment: Environment,

@@ -2,7 +2,7 @@
 
 use std::{io::ErrorKind, sync::Arc};
 
-use clawmcp_domain::{Problem, Secret, gateway::Endpoint, text::one_line};
+use clawmcp_domain::{Problem, Secret, common::text::one_line, openclaw::gateway::Endpoint};
 use futures_util::StreamExt;
 use tokio::net::TcpStream;
 use tokio_tungstenite::{

@@ -4,7 +4,7 @@ use clawmcp_domain::{
     Problem,
     bridge::{Earlier, Message, MessageId, Outcome, SessionKey, TranscriptPage},
 };
-use clawmcp_ports::gateway::GatewayError;
+use clawmcp_ports::driven::gateway::GatewayError;
 use serde_json::{json, value::RawValue};
 
 use super::{calls::Calls, paging::Listing, wire};

@@ -4,19 +4,19 @@ use async_trait::async_trait;
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
 use clawmcp_domain::{
     Problem, Secret,
+    common::text::{non_blank, one_line, shorten},
     oauth::{
         Challenge, Client, Login, Pending, Provider, check_endpoint, resource_metadata_urls,
         server_metadata_urls,
     },
-    server::{HttpKind, HttpLaunch},
-    text::{non_blank, one_line, shorten},
+    registry::{HttpKind, HttpLaunch},
 };
-use clawmcp_ports::oauth::{Authorizer, GrantError};
+use clawmcp_ports::driven::oauth::{Authorizer, GrantError};
 use reqwest::{Method, RequestBuilder, StatusCode};
 use serde_json::{Value, json};
 use url::{Url, form_urlencoded};
 
-use crate::{http, upstream::configured_headers};
+use crate::{http, mcp::client::configured_headers};
 
 /// Well inside the minute for which a refresh holds OpenClaw's lease.
 const REQUEST_LIMIT: Duration = Duration::from_secs(20);

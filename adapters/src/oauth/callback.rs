@@ -7,7 +7,7 @@ use axum::{
     http::{StatusCode, Uri, header},
 };
 use clawmcp_domain::{Problem, oauth::is_loopback};
-use clawmcp_ports::oauth::{Visit, Visits};
+use clawmcp_ports::driven::oauth::{Visit, Visits};
 use tokio::{
     net::TcpListener,
     sync::{mpsc, oneshot},

@@ -19,7 +19,7 @@ mod windows_pipes;
 #[cfg(windows)]
 mod windows_processes;
 
-use clawmcp_domain::config::Os;
+use clawmcp_domain::openclaw::config::Os;
 pub use process_table::start_ticks;
 use tokio::{
     io::{AsyncRead, AsyncWrite},

@@ -6,8 +6,8 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use clawmcp_domain::{Problem, setup::PluginFiles};
-use clawmcp_ports::plugin_folder::PluginFolder;
+use clawmcp_domain::{Problem, clients::setup::PluginFiles};
+use clawmcp_ports::driven::plugin_folder::PluginFolder;
 
 use crate::files;
 

@@ -1,6 +1,6 @@
 //! The page's addresses. A name goes in the query, where any text is safe.
 
-use clawmcp_domain::{apps::ViewAddress, settings::Form};
+use clawmcp_domain::{mcp::apps::ViewAddress, page::Form};
 
 pub const PAGE: &str = "/settings/mcp";
 pub const SERVER: &str = "/settings/mcp/server";

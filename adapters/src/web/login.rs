@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use clawmcp_domain::Problem;
 use clawmcp_ports::{
-    oauth::LoggedIn,
-    settings::{LoginStart, RegistryAdmin},
+    driven::oauth::LoggedIn,
+    driving::settings::{LoginStart, RegistryAdmin},
 };
 use tokio::{
     sync::{Mutex, SetOnce},

@@ -1,7 +1,7 @@
 //! The settings page, rendered here, and the sandbox of its MCP Apps.
 
 mod actions;
-mod door;
+mod guard;
 mod html;
 mod links;
 mod login;
@@ -17,12 +17,14 @@ use std::{
 };
 
 use axum::extract::Request;
-use clawmcp_domain::{Problem, Secret, settings::PageGuard, stored::digest};
+use clawmcp_domain::{Problem, Secret, common::stored::digest, page::PageGuard};
 use clawmcp_ports::{
-    screens::{BridgeScreen, HubScreen},
-    settings::RegistryAdmin,
-    system::System,
-    tool_runner::ToolRunner,
+    driven::system::System,
+    driving::{
+        screens::{BridgeScreen, HubScreen},
+        settings::RegistryAdmin,
+        tool_runner::ToolRunner,
+    },
 };
 use tokio::{net::TcpListener, sync::Semaphore};
 
@@ -93,7 +95,7 @@ impl SettingsPage {
             guard: Mutex::new(guard),
             config_id: digest(&config_location),
             login: BrowserLogin::default(),
-            room: Arc::new(Semaphore::new(door::MAX_REQUESTS)),
+            room: Arc::new(Semaphore::new(guard::MAX_REQUESTS)),
             admin,
             tools,
             bridge,

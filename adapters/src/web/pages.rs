@@ -4,7 +4,7 @@ use axum::{
     http::StatusCode,
     response::{IntoResponse, Response},
 };
-use clawmcp_domain::{Problem, apps::ViewAddress, settings::Form, stored::digest};
+use clawmcp_domain::{Problem, common::stored::digest, mcp::apps::ViewAddress, page::Form};
 use maud::Markup;
 
 use super::{Site, html, links, reply};

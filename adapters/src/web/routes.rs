@@ -4,7 +4,7 @@ use axum::{
     http::{StatusCode, header},
     response::{IntoResponse, Redirect, Response},
 };
-use clawmcp_domain::{Problem, settings::Form};
+use clawmcp_domain::{Problem, page::Form};
 
 use super::{Site, html, links, pages::Page, reply};
 
@@ -40,6 +40,6 @@ impl Site {
 
     pub(super) async fn sandbox_origin(&self) -> Result<String, Problem> {
         let origin = self.sandbox.follow(self.tools.sandbox().await?).await?;
-        origin.ok_or_else(clawmcp_domain::apps::switched_off)
+        origin.ok_or_else(clawmcp_domain::mcp::apps::switched_off)
     }
 }

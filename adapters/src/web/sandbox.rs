@@ -6,8 +6,8 @@ use axum::{
 };
 use clawmcp_domain::{
     Problem,
-    apps::{SandboxSettings, ViewPolicy},
-    settings::Form,
+    mcp::apps::{SandboxSettings, ViewPolicy},
+    page::Form,
 };
 use maud::{DOCTYPE, PreEscaped, html};
 use tokio::sync::Mutex;

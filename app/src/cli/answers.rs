@@ -3,8 +3,8 @@
 use std::io::IsTerminal;
 
 use async_trait::async_trait;
-use clawmcp_domain::{Problem, text::one_line, tool::Elicitation};
-use clawmcp_ports::{hub::Caller, upstream::RpcError};
+use clawmcp_domain::{Problem, common::text::one_line, mcp::tool::Elicitation};
+use clawmcp_ports::{driven::upstream::RpcError, driving::hub::Caller};
 use serde_json::{Value, json};
 
 use super::{output, prompt};

@@ -3,7 +3,7 @@
 use std::{ffi::OsString, path::PathBuf};
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
-use clawmcp_domain::config::Profile;
+use clawmcp_domain::openclaw::config::Profile;
 
 use super::{
     bridge, call, check, edit_args, examples, export, hook, hub, import, inspect, login, owner,

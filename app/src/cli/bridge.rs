@@ -7,7 +7,7 @@ use clawmcp_domain::{
     Problem,
     bridge::{ApprovalId, Decision},
 };
-use clawmcp_ports::conversations::{Caller, Conversations};
+use clawmcp_ports::driving::conversations::{Caller, Conversations};
 use serde_json::{Map, Value, json};
 
 use super::{

@@ -6,10 +6,12 @@ use clap::{Args, ValueEnum};
 use clawmcp_domain::{
     Problem, Secret,
     bridge::{BridgeOptions, Scope, SessionKey},
-    config::SecretSource,
-    gateway::{ConnectionFlags, Role},
+    openclaw::{
+        config::SecretSource,
+        gateway::{ConnectionFlags, Role},
+    },
 };
-use clawmcp_ports::gateway::Dialer;
+use clawmcp_ports::driven::gateway::Dialer;
 
 use crate::{
     usecase::bridge::Running,

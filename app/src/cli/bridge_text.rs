@@ -3,7 +3,7 @@
 use clawmcp_domain::{
     Problem,
     bridge::tools::{Answer, Report},
-    text::{for_terminal, one_line},
+    common::text::{for_terminal, one_line},
 };
 use serde_json::Value;
 

@@ -9,12 +9,11 @@ use std::{
 use clap::Args;
 use clawmcp_domain::{
     Problem, ProblemKind,
-    errors::ConnectError,
-    server::Server,
-    text::{command_for, for_terminal, nearest, one_line, shell_word, shorten},
-    tool::{Listing, arguments_from_pairs, resolved, type_name},
+    common::text::{command_for, for_terminal, nearest, one_line, shell_word, shorten},
+    mcp::tool::{Listing, arguments_from_pairs, resolved, type_name},
+    registry::{ConnectError, Server},
 };
-use clawmcp_ports::upstream::{Access, RequestOptions, Upstream};
+use clawmcp_ports::driven::upstream::{Access, RequestOptions, Upstream};
 use serde_json::{Value, json};
 
 use super::{
@@ -27,7 +26,7 @@ use super::{
     saving,
 };
 use crate::{
-    usecase::{
+    usecase::registry::{
         calling::{Answerer, call_tool},
         probe::list_tools,
     },

@@ -5,12 +5,12 @@ use std::time::SystemTime;
 use clap::Args;
 use clawmcp_domain::{
     Problem,
-    server::{
+    common::text::{for_terminal, one_line},
+    mcp::tool::{ToolNamer, server_prefixes},
+    registry::{
         Modernized, Registry, Server, Transport,
         doctor::{self, Finding, Level},
     },
-    text::{for_terminal, one_line},
-    tool::{ToolNamer, server_prefixes},
 };
 use futures_util::FutureExt;
 use serde_json::{Map, Value, json};
@@ -21,7 +21,7 @@ use super::{
     output::{self, BAD, DIM, GOOD, WARY, paint},
     progress::{Progress, SlowStart},
 };
-use crate::usecase::{probe::side_by_side, servers::Servers};
+use crate::usecase::registry::{probe::side_by_side, servers::Servers};
 
 #[derive(Args)]
 pub struct ProbeArgs {

@@ -4,18 +4,20 @@ use async_trait::async_trait;
 use clap::Parser;
 use clawmcp_domain::{
     Problem,
-    exchange::Client,
-    setup::{self, Check, Wanted},
+    clients::{
+        Client,
+        setup::{self, Check, Wanted},
+    },
 };
 
 use super::{bridge_args::ToolArgs, owner::ReachArgs};
 use crate::{
     usecase::{
         bridge::{BridgeHandle, Running},
-        settings::BridgeSetup,
-        setup::check_gateway,
+        clients::check_gateway,
+        page::BridgeSetup,
     },
-    wiring::{OS, Wiring, client_files::Program},
+    wiring::{OS, Wiring, clients::Program},
 };
 
 /// Reads the flags of a client's entry as the command itself would.

@@ -2,9 +2,9 @@
 
 use clawmcp_domain::{
     Problem, ProblemKind,
-    exchange::{Client, Imported, Source, only_one},
-    server::{Edit, Server},
-    text::command_for,
+    clients::{Client, Imported, Source, only_one},
+    common::text::command_for,
+    registry::{Edit, Server},
 };
 
 use super::{
@@ -14,11 +14,11 @@ use super::{
     progress::{Progress, SlowStart},
 };
 use crate::{
-    usecase::{
+    usecase::registry::{
         adding::{Detected, Trial, Vetted},
         servers::Servers,
     },
-    wiring::{client_files, parse_json5},
+    wiring::{clients, parse_json5},
 };
 
 pub async fn save(servers: &Servers, name: &str, edit: &Edit) -> Result<(), Problem> {
@@ -32,7 +32,7 @@ pub async fn set(name: &str, text: &str, servers: &Servers) -> Result<(), Proble
     let invalid = |problem: Problem| problem.of_kind(ProblemKind::InvalidDefinition);
     let sources = match parse_json5(text) {
         Ok(document) => vec![Source::pasted(document)],
-        Err(problem) => client_files::parse_pasted(text)
+        Err(problem) => clients::parse_pasted(text)
             .ok()
             .filter(|found| !found.is_empty())
             .ok_or_else(|| invalid(problem.context("the definition")))?,
@@ -50,7 +50,7 @@ pub async fn set(name: &str, text: &str, servers: &Servers) -> Result<(), Proble
     }
     // Any other wrapper means that it was written for another client.
     let importer =
-        client_files::importer(Client::guess("", &first.document), servers.load().await?.variables);
+        clients::importer(Client::guess("", &first.document), servers.load().await?.variables);
     let Imported { entry, notes, .. } =
         only_one(importer.import(&sources), name, "the definition")?;
     notes.iter().for_each(|note| output::warn(&format!("{note}.")));

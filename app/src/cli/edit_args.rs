@@ -3,9 +3,9 @@
 use clap::Args;
 use clawmcp_domain::{
     Problem, ProblemKind,
-    server::{Changes, CommandLine},
-    settings::NewServer,
-    text::shell_word,
+    common::text::shell_word,
+    page::NewServer,
+    registry::{Changes, CommandLine},
 };
 use serde_json::json;
 

@@ -3,15 +3,15 @@
 use clap::Args;
 use clawmcp_domain::{
     Problem,
-    config::LOCATION_VARIABLES,
-    exchange::{Client, Exporter, Launcher},
+    clients::{Client, Exporter, Launcher},
+    openclaw::config::LOCATION_VARIABLES,
 };
 use serde_json::Map;
 
 use super::{client_names::client_parser, output};
 use crate::wiring::{
     Wiring,
-    client_files::{self, Program},
+    clients::{self, Program},
 };
 
 #[derive(Args)]
@@ -73,5 +73,5 @@ pub async fn export(args: ExportArgs, wiring: &Wiring) -> Result<(), Problem> {
         program.copy()?;
         output::note(&format!("clawmcp is running from a cache, so it was copied to {command}"));
     }
-    output::print_data(&client_files::render(client, &exporter.document(entries))?)
+    output::print_data(&clients::render(client, &exporter.document(entries))?)
 }

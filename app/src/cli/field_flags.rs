@@ -7,7 +7,7 @@ use clap::{
 };
 use clawmcp_domain::{
     Problem,
-    server::{
+    registry::{
         Changes,
         fields::{FIELDS, Field, Flag, Kind},
     },

@@ -3,7 +3,7 @@
 use clap::Args;
 use clawmcp_domain::{
     Millis, Problem,
-    exchange::Client,
+    clients::Client,
     owner::{TargetFile, hook::HookInput},
 };
 
@@ -14,7 +14,7 @@ use super::{
     prompt::read_stdin_lossily,
 };
 use crate::{
-    usecase::bridge::hooks::{self, Hook},
+    usecase::owner::hooks::{self, Hook},
     wiring::{Wiring, target_file},
 };
 

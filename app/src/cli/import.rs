@@ -5,17 +5,16 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 use clawmcp_domain::{
     Problem, ProblemKind,
-    errors::RegistryError,
-    exchange::{
-        Client, Imported, Merged, Skip, Source, only_one,
+    clients::{
+        Client, Imported, Merged, Skip, Source, Verb, only_one,
         table::{CLAUDE, CLIENTS},
     },
-    setup::Verb,
-    text::{nearest, one_line},
+    common::text::{nearest, one_line},
+    registry::RegistryError,
 };
 
 use super::{output, prompt};
-use crate::wiring::{Wiring, client_files};
+use crate::wiring::{Wiring, clients};
 
 #[derive(Args)]
 pub struct ImportArgs {
@@ -36,18 +35,18 @@ pub struct ImportArgs {
 fn read(client: Client, lists: &[PathBuf], wiring: &Wiring) -> Result<Vec<Source>, Problem> {
     let mut sources = Vec::new();
     for list in lists {
-        sources.extend(client_files::sources_in(list, &wiring.environment)?);
-        sources.extend(client_files::switches_of(client, list)?);
+        sources.extend(clients::sources_in(list, &wiring.environment)?);
+        sources.extend(clients::switches_of(client, list)?);
     }
     Ok(sources)
 }
 
 fn survey(wiring: &Wiring) -> Result<(), Problem> {
     let files = CLIENTS.iter().copied().flat_map(|client| {
-        client_files::find(client, &wiring.environment).into_iter().map(move |path| (client, path))
+        clients::find(client, &wiring.environment).into_iter().map(move |path| (client, path))
     });
     let row = |(client, path): (Client, PathBuf)| {
-        let importer = client_files::importer(client, Default::default());
+        let importer = clients::importer(client, Default::default());
         let names = read(client, std::slice::from_ref(&path), wiring).map(|sources| {
             let others = importer
                 .other_folders(&sources)
@@ -93,14 +92,14 @@ async fn sources(
         Some(client) => {
             return Ok((
                 client,
-                read(client, &client_files::find(client, &wiring.environment), wiring)?,
+                read(client, &clients::find(client, &wiring.environment), wiring)?,
             ));
         }
         None if source == "-" => {
             prompt::if_terminal(
                 "Paste the snippet, and end it with Ctrl-D, or on Windows Ctrl-Z and Enter.",
             );
-            client_files::parse_pasted(&prompt::read_stdin().await?)
+            clients::parse_pasted(&prompt::read_stdin().await?)
                 .map_err(|problem| problem.context("the snippet"))?
         }
         None if let Some(near) = nearest(source, CLIENTS.iter().map(|client| client.name))
@@ -111,13 +110,13 @@ async fn sources(
                 format!("Did you mean {near}?"),
             ));
         }
-        None => client_files::sources_in(path, &wiring.environment)?,
+        None => clients::sources_in(path, &wiring.environment)?,
     };
-    let client = found.last().map_or(CLAUDE, |first| client_files::client_of(path, first));
+    let client = found.last().map_or(CLAUDE, |first| clients::client_of(path, first));
     let mut sources =
         found.into_iter().map(|one| one.named(new_name)).collect::<Result<Vec<_>, _>>()?;
     if source != "-" {
-        sources.extend(client_files::switches_of(client, path)?);
+        sources.extend(clients::switches_of(client, path)?);
     }
     Ok((client, sources))
 }
@@ -126,7 +125,7 @@ pub async fn import(args: ImportArgs, wiring: &Wiring) -> Result<(), Problem> {
     let Some(source) = &args.source else { return survey(wiring) };
     let (servers, (client, sources)) =
         (wiring.servers(), sources(source, args.new_name.as_deref(), wiring).await?);
-    let importer = client_files::importer(client, servers.load().await?.variables);
+    let importer = clients::importer(client, servers.load().await?.variables);
     let (mut found, folders) = (importer.import(&sources), importer.other_folders(&sources));
     let source = if source == "-" { "the snippet" } else { source };
     if found.is_empty() {

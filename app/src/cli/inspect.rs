@@ -3,13 +3,13 @@
 use clap::Args;
 use clawmcp_domain::{
     Problem,
-    server::{Registry, mask::masked},
-    text::one_line,
+    common::text::one_line,
+    registry::{Registry, mask::masked},
 };
 use serde_json::{Value, json};
 
 use super::output::{self, BAD, DIM, GOOD, paint};
-use crate::usecase::servers::Servers;
+use crate::usecase::registry::servers::Servers;
 
 #[derive(Args)]
 pub struct ListArgs {

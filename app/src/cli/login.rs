@@ -4,8 +4,8 @@ use std::{io::IsTerminal, path::PathBuf};
 
 use async_trait::async_trait;
 use clap::Args;
-use clawmcp_domain::{Problem, Secret, oauth::Client, server::Server, text::command_for};
-use clawmcp_ports::oauth::{LoggedIn, Visit, Visits};
+use clawmcp_domain::{Problem, Secret, common::text::command_for, oauth::Client, registry::Server};
+use clawmcp_ports::driven::oauth::{LoggedIn, Visit, Visits};
 use tokio::io::{AsyncBufReadExt, BufReader, Lines, Stdin};
 
 use super::output;

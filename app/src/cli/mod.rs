@@ -32,7 +32,7 @@ mod watch;
 
 use std::{ffi::OsString, process::ExitCode};
 
-use clawmcp_domain::{Problem, ProblemKind, server::Edit};
+use clawmcp_domain::{Problem, ProblemKind, registry::Edit};
 
 use self::args::Command;
 use crate::{

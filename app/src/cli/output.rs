@@ -5,7 +5,7 @@ use std::io::{self, IsTerminal, Write};
 use anstyle::{AnsiColor, Style};
 use clawmcp_domain::{
     Problem,
-    text::{for_terminal, one_line},
+    common::text::{for_terminal, one_line},
 };
 use serde_json::{Value, json};
 

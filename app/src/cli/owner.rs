@@ -9,8 +9,8 @@ use clawmcp_domain::{
         Asker, LiteralText,
         tools::{Answer, owner::OwnersAnswer},
     },
+    common::text::for_terminal,
     owner::{Choices, Ending, Form, Question, Response},
-    text::for_terminal,
 };
 use serde_json::json;
 

@@ -6,7 +6,7 @@ use std::{
     time::Duration,
 };
 
-use clawmcp_domain::server::Server;
+use clawmcp_domain::registry::Server;
 use tokio::{task::JoinHandle, time::sleep};
 
 use super::output;

@@ -7,9 +7,9 @@ use std::{
 
 use clawmcp_domain::{
     Problem,
-    tool::{ResultFile, files_in},
+    mcp::tool::{ResultFile, files_in},
 };
-use clawmcp_ports::upstream::Upstream;
+use clawmcp_ports::driven::upstream::Upstream;
 use serde_json::{Value, json};
 
 use super::output;

@@ -5,12 +5,14 @@ use std::{path::PathBuf, time::Duration};
 use clap::Args;
 use clawmcp_domain::{
     Problem,
-    exchange::Client,
-    setup::{self, Check, Holds, Verdict, Wanted},
-    text::for_terminal,
+    clients::{
+        Client,
+        setup::{self, Check, Holds, Verdict, Wanted},
+    },
+    common::text::for_terminal,
 };
 
-use clawmcp_ports::gateway::Dialer;
+use clawmcp_ports::driven::gateway::Dialer;
 
 use super::{
     Failure,
@@ -20,8 +22,8 @@ use super::{
     prompt,
 };
 use crate::{
-    usecase::setup::{PluginSetup, Preview, Setup},
-    wiring::{Wiring, client_files::Program},
+    usecase::clients::{PluginSetup, Preview, Setup},
+    wiring::{Wiring, clients::Program},
 };
 
 /// A Gateway that reloads its channels along with its plugins takes about 15 s.

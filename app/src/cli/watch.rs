@@ -3,10 +3,10 @@
 use clap::Args;
 use clawmcp_domain::{
     Problem,
-    backoff::Backoff,
     bridge::{Bridge, Delivery, Event, EventFilter, EventForm, Input, QueuedEvent, ShownEvent},
+    common::backoff::Backoff,
 };
-use clawmcp_ports::conversations::Conversations;
+use clawmcp_ports::driving::conversations::Conversations;
 
 use super::{
     bridge_args::{ConnectionArgs, ToolArgs},

@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use clawmcp_domain::{
     Problem,
+    common::stored::{self, Stored, digest},
     hub::{HubSettings, Prefixes, RawLists, SeenTools, Tokens, agent::Attachment},
-    stored::{self, Stored, digest},
 };
-use clawmcp_ports::hub::DocumentStore;
+use clawmcp_ports::driven::document_store::DocumentStore;
 
 #[derive(Clone)]
 pub struct Documents(pub Arc<dyn DocumentStore>);

@@ -1,18 +1,13 @@
 //! What clawmcp does, in terms of `domain` and `ports` alone.
 
-pub mod adding;
-pub mod agent_hub;
 pub mod bridge;
-pub mod calling;
-pub mod doctor;
+pub mod clients;
 pub mod documents;
 pub mod hub;
-pub mod hub_tokens;
 pub mod logins;
-pub mod probe;
-pub mod servers;
-pub mod settings;
-pub mod setup;
+pub mod owner;
+pub mod page;
+pub mod registry;
 pub mod uninterrupted;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};

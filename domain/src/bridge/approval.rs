@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{ApprovalId, Channel, Raw, SessionKey};
-use crate::{Millis, recent::Recent};
+use crate::{Millis, common::recent::Recent};
 
 const MAX_OPEN: usize = 1_000;
 /// Closed ids are remembered so that a late or repeated frame cannot reopen one.

@@ -11,7 +11,7 @@ use super::{
     AccountId, Author, Channel, ChatRef, Message, NativeChatId, Person, Route, RouteOrigin,
     SenderId, Session, SessionKey, SessionKind, Source,
 };
-use crate::{Millis, recent::Recent};
+use crate::{Millis, common::recent::Recent};
 
 const MAX_CHATS: usize = 10_000;
 const MAX_OWNERS_CHATS: usize = 256;

@@ -9,7 +9,7 @@ use super::{
 };
 use crate::{
     Millis,
-    text::{shorten, utc},
+    common::text::{shorten, utc},
 };
 
 const MAX_COMPACT_CHARS: usize = 1_000;

@@ -4,6 +4,7 @@ mod addressing;
 mod approval;
 mod chats;
 mod event;
+mod gateway;
 mod ids;
 mod json;
 mod ledger;
@@ -36,6 +37,7 @@ pub use approval::{
     Approval, ApprovalKind, ApprovalUpdate, Decision, DecisionReceipt, PendingApprovals, Resolution,
 };
 pub use event::{ANY_CONVERSATION, ChatMessage, ConversationGap, Event};
+pub use gateway::{GatewayError, GatewayEvent, Page, Position};
 pub use ids::*;
 pub use json::{BriefMessage, CompactMessage, EventForm, ShownEvent};
 pub use literal::LiteralText;

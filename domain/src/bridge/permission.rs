@@ -3,8 +3,8 @@
 use super::RequestId;
 use crate::{
     Millis,
+    common::text::shorten,
     owner::{Preview, Question},
-    text::shorten,
 };
 
 const LIFETIME_MS: Millis = 60 * 60 * 1_000;

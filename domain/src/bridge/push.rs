@@ -104,7 +104,7 @@ impl Push {
             ("sender_name", text(person.name.as_deref())),
             ("sender_is_owner", person.is_owner.to_string()),
         ];
-        meta.extend(message.time().and_then(crate::text::utc).map(|time| ("time", time)));
+        meta.extend(message.time().and_then(crate::common::text::utc).map(|time| ("time", time)));
         let files = message.files().count();
         meta.extend((files > 0).then(|| ("attachments", files.to_string())));
         meta.extend(message.is_cut.then(|| ("truncated", "true".into())));

@@ -8,7 +8,7 @@ use std::ops::Deref;
 use super::{
     Approval, ApprovalId, Conversation, Destination, Event, Message, Receipt, SearchHit, SessionKey,
 };
-use crate::{Problem, tool::glob_matches};
+use crate::{Problem, mcp::tool::glob_matches};
 
 /// The glob patterns of the two flags. An empty list sets no limit. With both, a conversation must match
 /// both.

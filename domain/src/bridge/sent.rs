@@ -7,7 +7,7 @@ use super::{
     Address, Author, ChannelMessageId, Destination, IdempotencyKey, Message, MessageEvent,
     Outgoing, Route, SessionKey,
 };
-use crate::recent::Recent;
+use crate::common::recent::Recent;
 
 const MAX_REMEMBERED: usize = 1_000;
 

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use super::{Session, SessionKey};
 use crate::{
     Millis,
-    gateway::{Page, Position},
+    bridge::{Page, Position},
 };
 
 const MAX_SESSIONS: usize = 10_000;

@@ -8,7 +8,8 @@ use serde_json::{json, value::to_raw_value};
 use super::*;
 use crate::{
     Millis, Problem,
-    gateway::{GatewayError, GatewayEvent, Greeting, Page},
+    bridge::{GatewayError, GatewayEvent, Page},
+    openclaw::gateway::Greeting,
 };
 
 pub const SHARED: &str = "agent:main:main";

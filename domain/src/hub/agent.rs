@@ -7,10 +7,10 @@ use serde_json::{Value, json};
 
 use crate::{
     Problem,
-    config::Variables,
-    server::{Registry, tool_policy},
-    setup::{Invocation, Verb, split_flags},
-    tool::server_prefixes,
+    clients::{Invocation, Verb, split_flags},
+    mcp::tool::server_prefixes,
+    openclaw::config::Variables,
+    registry::{Registry, tool_policy},
 };
 
 /// The sections of the config in which a list may name a server's tools.
@@ -163,7 +163,7 @@ pub fn attach(
     {
         return Err(Problem::new("tools.deny is not a list", "Mend it in the config."));
     }
-    crate::config::merge(&mut tools, json!({"deny": denied}));
+    crate::openclaw::config::merge(&mut tools, json!({"deny": denied}));
     let servers: Vec<_> = moved.iter().map(|(name, entry, _)| (*name, *entry)).collect();
     mcp["servers"][&name] =
         front_entry(registry, &servers, existing.map(|(_, entry)| entry), launch);
@@ -214,7 +214,7 @@ fn front_entry(
         .map(|name| (format!("${{{name}}}"), name))
         .map(|(reference, name)| (name, reference));
     for (name, value) in needed.chain(launch.env.clone()) {
-        crate::config::merge(&mut entry, json!({"env": {name: value}}));
+        crate::openclaw::config::merge(&mut entry, json!({"env": {name: value}}));
     }
     // With no requestTimeoutMs, OpenClaw gives a server only 1.5 s to list its tools.
     (entry["requestTimeoutMs"], entry["supportsParallelToolCalls"]) =

@@ -4,8 +4,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::{
-    server::mask::{Masker, masked, masked_text},
-    text::{one_line, shorten},
+    common::text::{one_line, shorten},
+    registry::mask::{Masker, masked, masked_text},
 };
 
 const MAX_NAME_CHARS: usize = 200;

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use serde_json::{Value, json};
 
 use super::{ListKind, ServerLists, views};
-use crate::tool::{ListedTool, ToolNamer};
+use crate::mcp::tool::{ListedTool, ToolNamer};
 
 pub const STATUS_TOOL: &str = "hub_status";
 /// Marks a URI that an earlier server has too: `clawmcp://PREFIX/URI`.
@@ -186,7 +186,7 @@ mod tests {
     use proptest::{collection::vec, prelude::*};
 
     use super::*;
-    use crate::tool::{Listing, ServerInfo, ToolFilter, server_prefixes};
+    use crate::mcp::tool::{Listing, ServerInfo, ToolFilter, server_prefixes};
 
     proptest! {
         #![proptest_config(crate::seeded())]

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::{ConfirmRule, Grant};
-use crate::{Millis, apps};
+use crate::{Millis, mcp::apps};
 
 /// Each request that a server may make of a client, with the capability that allows it.
 const QUESTIONS: [(&str, &str); 3] = [

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::ToolRoute;
-use crate::{Millis, tool::glob_matches};
+use crate::{Millis, mcp::tool::glob_matches};
 
 /// The flags `--confirm`, `--confirm-destructive` and `--confirm-timeout`.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -93,7 +93,7 @@ mod tests {
     use serde_json::{Value, json};
 
     use super::*;
-    use crate::tool::{ListedTool, ToolNamer, server_prefixes};
+    use crate::mcp::tool::{ListedTool, ToolNamer, server_prefixes};
 
     fn route(server: &str, name: &str, hints: Value) -> ToolRoute {
         let tool = ListedTool {

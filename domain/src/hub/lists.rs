@@ -7,9 +7,9 @@ use serde_json::{Value, json};
 use super::{HUB_MARKER, NESTED_HUB_ID};
 use crate::{
     Problem,
-    server::{Server, Transport},
-    stored::digest,
-    tool::{Listing, ServerInfo, repair_prompt, repair_resource},
+    common::stored::digest,
+    mcp::tool::{Listing, ServerInfo, repair_prompt, repair_resource},
+    registry::{Server, Transport},
 };
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -163,11 +163,11 @@ impl ServerLists {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::config::Variables;
+    use crate::openclaw::config::Variables;
 
     fn server(key: &str, extra: Value) -> Server {
         let mut entry = json!({"command": "c", "env": {"API_KEY": "${KEY}"}});
-        crate::config::merge(&mut entry, extra);
+        crate::openclaw::config::merge(&mut entry, extra);
         Server::resolve("s", &entry, &Variables::from_iter([("KEY", key)])).unwrap()
     }
 

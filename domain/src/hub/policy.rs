@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::ToolRoute;
-use crate::{text::one_line, tool::glob_matches};
+use crate::{common::text::one_line, mcp::tool::glob_matches};
 
 /// The default allows everything.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -63,7 +63,7 @@ mod tests {
     use serde_json::{Value, json};
 
     use super::*;
-    use crate::tool::{ListedTool, Listing, ServerInfo};
+    use crate::mcp::tool::{ListedTool, Listing, ServerInfo};
 
     fn route(prefix: &str, name: &str, hints: Value) -> ToolRoute {
         let tool = ListedTool {

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{server::Registry, tool::server_prefixes};
+use crate::{mcp::tool::server_prefixes, registry::Registry};
 
 /// Past this many, those of servers that are no longer saved are forgotten.
 const MAX_PREFIXES: usize = 20_000;
@@ -65,7 +65,7 @@ mod tests {
     use serde_json::{Value, json};
 
     use super::*;
-    use crate::tool::ToolNamer;
+    use crate::mcp::tool::ToolNamer;
 
     fn registry(servers: &[(String, bool)]) -> Registry {
         let servers: Value =

@@ -90,7 +90,7 @@ fn line(mut frame: Value) -> Line {
 }
 
 fn with_id(frame: &[u8], id: Value) -> Option<Line> {
-    let mut frame: crate::tool::RawResult = serde_json::from_slice(frame).ok()?;
+    let mut frame: crate::mcp::tool::RawResult = serde_json::from_slice(frame).ok()?;
     frame.set("id", &id);
     Some((frame.to_text() + "\n").into_bytes())
 }

@@ -8,10 +8,12 @@ use serde_json::{Value, json};
 
 use crate::{
     Problem,
-    server::Server,
-    settings::differences,
-    text::{command_for, one_line, shorten},
-    tool::Listing,
+    common::{
+        difference::differences,
+        text::{command_for, one_line, shorten},
+    },
+    mcp::tool::Listing,
+    registry::Server,
 };
 
 /// Annotations are among them, since `--read-only` and `--confirm-destructive` rely on those.
@@ -37,7 +39,7 @@ impl SeenTools {
             (tool.name.clone(), server.secrets.scrub_all(&fields.collect()))
         });
         // A tool that is gone is remembered, so that it cannot come back changed and pass as new.
-        if crate::stored::to_text(self).len() > MAX_BYTES {
+        if crate::common::stored::to_text(self).len() > MAX_BYTES {
             self.accepted.retain(|name, _| listing.all_names.contains(name));
             self.changed.retain(|name, _| listing.all_names.contains(name));
         }
@@ -101,7 +103,7 @@ fn excerpts(values: [&Option<Value>; 2]) -> [String; 2] {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::config::Variables;
+    use crate::openclaw::config::Variables;
 
     #[test]
     fn a_change_is_shown_where_it_is_until_it_is_accepted_or_taken_back() {
@@ -126,6 +128,6 @@ mod tests {
         assert_eq!(observe(Some("reads")), []);
         observe(Some("writes"));
         assert_eq!((seen.accept(), seen.changes("s")), (1, Vec::new()));
-        assert!(!crate::stored::to_text(&seen).contains("MARKER"));
+        assert!(!crate::common::stored::to_text(&seen).contains("MARKER"));
     }
 }

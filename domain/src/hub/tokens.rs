@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::Grant;
-use crate::{Problem, Secret, stored::digest};
+use crate::{Problem, Secret, common::stored::digest};
 
 const MAX_TOKENS: usize = 1_000;
 

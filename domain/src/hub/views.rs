@@ -6,7 +6,7 @@
 use serde_json::{Value, json};
 
 use super::ServerLists;
-use crate::{config::merge, tool::ListedTool};
+use crate::{mcp::tool::ListedTool, openclaw::config::merge};
 
 pub fn callable_from_views(lists: &ServerLists) -> impl Iterator<Item = &ListedTool> {
     let tools = &lists.listing.tools;
@@ -33,7 +33,7 @@ mod tests {
     use super::*;
     use crate::{
         hub::Catalog,
-        tool::{Listing, ServerInfo},
+        mcp::tool::{Listing, ServerInfo},
     };
 
     fn lists(own_tool: &str) -> ServerLists {

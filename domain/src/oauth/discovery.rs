@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use url::{Host, Url};
 
-use crate::{Problem, errors::LoginError, text::non_blank};
+use crate::{Problem, common::text::non_blank, oauth::LoginError};
 
 /// All of an authorization server's metadata that is kept, as a keyring has little room.
 const KEPT: [&str; 11] = [

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
 use super::{Challenge, Provider, discovery::OFFLINE_ACCESS};
-use crate::{Millis, Problem, Secret, text::non_blank, tool::server_prefixes};
+use crate::{Millis, Problem, Secret, common::text::non_blank, mcp::tool::server_prefixes};
 
 const VERSION_KEY: &str = "clawmcpVersion";
 const FORMAT_VERSION: u64 = 1;

@@ -2,6 +2,7 @@
 
 mod challenge;
 mod discovery;
+mod error;
 mod login;
 mod pending;
 
@@ -9,6 +10,7 @@ pub use challenge::Challenge;
 pub use discovery::{
     Provider, check_endpoint, is_loopback, resource_metadata_urls, server_metadata_urls,
 };
+pub use error::LoginError;
 pub use login::{Client, Login, LoginLocation, credential_key};
 pub use pending::{DEFAULT_REDIRECT, Pending, Redirect};
 

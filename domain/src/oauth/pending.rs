@@ -10,8 +10,8 @@ use super::{
 };
 use crate::{
     Millis, Problem, Secret,
-    errors::LoginError,
-    text::{one_line, shorten},
+    common::text::{one_line, shorten},
+    oauth::LoginError,
 };
 
 /// OpenClaw's, so that a provider that allows one allows the other.

@@ -204,7 +204,7 @@ pub fn resembles_an_answer(question: &Question, words: &str) -> bool {
     is_verdict
         || first.parse::<u32>().is_ok()
         || words.split_whitespace().count() == 1
-        || crate::text::nearest(words, options).is_some()
+        || crate::common::text::nearest(words, options).is_some()
 }
 
 impl Question {

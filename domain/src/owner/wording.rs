@@ -5,7 +5,7 @@ use super::{
     Choices, Ending, Form, Misreading, Preview, Question, Response, escaped_line,
     markup::{code_block, code_span, length, spanned_if_needed},
 };
-use crate::text::shorten;
+use crate::common::text::shorten;
 
 /// With the lines that say how to answer, this keeps a question within Discord's 2,000 characters, the least that a
 /// common channel takes.

@@ -6,7 +6,7 @@ use std::{
     time::{SystemTime, UNIX_EPOCH},
 };
 
-use clawmcp_domain::config::merge;
+use clawmcp_domain::openclaw::config::merge;
 use futures_util::{SinkExt, StreamExt};
 use serde_json::{Value, json};
 use tokio::{
@@ -129,7 +129,7 @@ impl FakeGateway {
                 sent.push(params);
             } else if request["method"] == "message.action" && params["action"] == "send" {
                 let own = params["params"].take();
-                clawmcp_domain::config::merge(&mut params, own);
+                clawmcp_domain::openclaw::config::merge(&mut params, own);
                 sent.push(params);
             }
         }

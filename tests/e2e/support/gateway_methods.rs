@@ -137,7 +137,7 @@ impl World {
             }
             "approval.resolve" => {
                 let approval = self.approvals.iter_mut().find(|a| a["id"] == params["id"]).unwrap();
-                clawmcp_domain::config::merge(
+                clawmcp_domain::openclaw::config::merge(
                     approval,
                     json!({"status": "allowed", "decision": params["decision"]}),
                 );

@@ -4,7 +4,7 @@ use clawmcp_domain::{
     bridge::{
         Approval, ApprovalId, ApprovalKind, ApprovalUpdate, Decision, DecisionReceipt, Resolution,
     },
-    text::non_blank,
+    common::text::non_blank,
 };
 use serde::Deserialize;
 use serde_json::{Value, json};

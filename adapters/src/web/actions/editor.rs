@@ -3,7 +3,7 @@
 use axum::http::StatusCode;
 use clawmcp_domain::{
     Problem,
-    settings::{Form, masked_section, merge, renames},
+    page::{Form, masked_section, merge, renames},
 };
 use maud::html;
 use serde_json::Value;

@@ -10,7 +10,7 @@ use axum::{
     http::StatusCode,
     response::{IntoResponse, Response},
 };
-use clawmcp_domain::{Problem, bridge::Decision, settings::Form};
+use clawmcp_domain::{Problem, bridge::Decision, page::Form};
 use maud::{Markup, html};
 
 use super::{

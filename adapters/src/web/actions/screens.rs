@@ -3,7 +3,7 @@
 use clawmcp_domain::{
     bridge::{ApprovalId, Decision},
     hub::Grant,
-    settings::Form,
+    page::Form,
 };
 
 use super::{Answer, Site, done, shown};

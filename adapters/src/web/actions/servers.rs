@@ -3,26 +3,26 @@
 use axum::http::StatusCode;
 use clawmcp_domain::{
     Problem,
-    config::Variables,
-    exchange::{Client, table::CLAUDE},
-    settings::{Form, Pasted, ServerEdit, ServerForm, Ticks, is_for_shell, pasted_command},
+    clients::{Client, table::CLAUDE},
+    openclaw::config::Variables,
+    page::{Form, Pasted, ServerEdit, ServerForm, Ticks, is_for_shell, pasted_command},
 };
-use clawmcp_ports::{oauth::LoggedIn, settings::Undoable};
+use clawmcp_ports::{driven::oauth::LoggedIn, driving::settings::Undoable};
 use maud::html;
 
 use super::{Answer, Site, done, reply, shown};
 use crate::{
-    client_files,
+    clients,
     platform::OS,
     web::html::{echo, failure, history, login, saved, server_form, state, warnings},
 };
 
 fn pasted(text: &str) -> Result<Pasted, Problem> {
-    match client_files::parse_pasted(text) {
+    match clients::parse_pasted(text) {
         _ if text.trim().is_empty() => Ok(Pasted::Nothing),
         Ok(sources) if !sources.is_empty() => {
             let client = sources.last().map_or(CLAUDE, |first| Client::guess("", &first.document));
-            let importer = client_files::importer(client, Variables::default());
+            let importer = clients::importer(client, Variables::default());
             Ok(Pasted::Snippets(importer, sources))
         }
         _ if is_for_shell(text) => {

@@ -9,7 +9,7 @@ use axum::{
 };
 use clawmcp_domain::{
     Problem,
-    settings::{Form, ToolForm},
+    page::{Form, ToolForm},
 };
 use maud::Markup;
 use serde_json::{Value, json};

@@ -1,8 +1,8 @@
 //! A tool's form, and the JSON view beside it.
 
 use clawmcp_domain::{
-    settings::{Argument, Form, Shape, ToolForm},
-    tool::type_name,
+    mcp::tool::type_name,
+    page::{Argument, Form, Shape, ToolForm},
 };
 use maud::{Markup, html};
 use serde_json::Value;

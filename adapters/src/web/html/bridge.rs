@@ -3,10 +3,10 @@
 use clawmcp_domain::{
     Problem,
     bridge::{Approval, Visible},
+    clients::setup::{Check, Verdict},
     owner::escaped,
-    setup::{Check, Verdict},
 };
-use clawmcp_ports::screens::WaitingApprovals;
+use clawmcp_ports::driving::screens::WaitingApprovals;
 use maud::{Markup, html};
 use serde_json::json;
 

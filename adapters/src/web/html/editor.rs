@@ -1,7 +1,7 @@
 //! The editor of the `mcp` section, and what it reports.
 
 use clawmcp_domain::Problem;
-use clawmcp_ports::settings::{Overview, Published, Review};
+use clawmcp_ports::driving::settings::{Overview, Published, Review};
 use maud::{Markup, html};
 
 use super::{answers, counted, explained, failure, links, success, warnings};

@@ -1,6 +1,6 @@
 //! Removals and renamings, each with its Undo.
 
-use clawmcp_ports::settings::Undoable;
+use clawmcp_ports::driving::settings::Undoable;
 use maud::{Markup, html};
 
 use super::{answers, id, links, warnings};

@@ -4,7 +4,7 @@ use clawmcp_domain::{
     Secret,
     hub::{CallRecord, HubStatus, Token},
 };
-use clawmcp_ports::screens::HubOverview;
+use clawmcp_ports::driving::screens::HubOverview;
 use maud::{Markup, html};
 
 use super::{Button, answers, copyable, explained, failure, id, links, success, with_code};

@@ -1,6 +1,6 @@
 //! A login that waits for the browser.
 
-use clawmcp_ports::settings::LoginStart;
+use clawmcp_ports::driving::settings::LoginStart;
 use maud::{Markup, html};
 
 use super::{id, links, warnings};

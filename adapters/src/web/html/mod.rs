@@ -19,7 +19,7 @@ pub mod view;
 
 use clawmcp_domain::{
     Millis, Problem,
-    text::{shorten, utc},
+    common::text::{shorten, utc},
 };
 use maud::{DOCTYPE, Markup, html};
 use serde_json::Value;

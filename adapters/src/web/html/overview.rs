@@ -1,7 +1,7 @@
 //! The list of servers.
 
-use clawmcp_domain::{server::doctor::Level, settings::Health, tool::ToolFilter};
-use clawmcp_ports::settings::{Overview, Row};
+use clawmcp_domain::{mcp::tool::ToolFilter, page::Health, registry::doctor::Level};
+use clawmcp_ports::driving::settings::{Overview, Row};
 use maud::{Markup, html};
 
 use super::{counted, editor, history, id, links, server_form, state};

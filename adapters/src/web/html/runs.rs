@@ -1,8 +1,8 @@
 //! Runs and their results.
 
 use clawmcp_ports::{
-    tool_runner::{Ran, Run, RunState},
-    upstream::UpstreamError,
+    driven::upstream::UpstreamError,
+    driving::tool_runner::{Ran, Run, RunState},
 };
 use maud::{Markup, html};
 use serde_json::Value;

@@ -1,7 +1,7 @@
 //! One server's own page.
 
-use clawmcp_domain::{ProblemKind, text::command_for, tool::ToolFilter};
-use clawmcp_ports::{
+use clawmcp_domain::{ProblemKind, common::text::command_for, mcp::tool::ToolFilter};
+use clawmcp_ports::driving::{
     settings::{Overview, Row},
     tool_runner::Activity,
 };

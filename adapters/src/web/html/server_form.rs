@@ -2,10 +2,10 @@
 
 use clawmcp_domain::{
     Problem,
-    server::fields::{Control, Field, Kind, Transports},
-    settings::{Conflict, ServerForm},
+    page::{Conflict, ServerForm},
+    registry::fields::{Control, Field, Kind, Transports},
 };
-use clawmcp_ports::settings::Added;
+use clawmcp_ports::driving::settings::Added;
 use maud::{Markup, html};
 use serde_json::{Value, json};
 

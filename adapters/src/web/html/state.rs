@@ -1,10 +1,10 @@
 //! What the list and a server's own page both say of a server.
 
 use clawmcp_domain::{
-    server::doctor::{Finding, Level},
-    settings::{Health, ToolCount},
+    page::{Health, ToolCount},
+    registry::doctor::{Finding, Level},
 };
-use clawmcp_ports::settings::{Probed, Row};
+use clawmcp_ports::driving::settings::{Probed, Row};
 use maud::{Markup, html};
 use serde_json::Value;
 

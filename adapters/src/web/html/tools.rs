@@ -1,7 +1,7 @@
 //! A probed server's tools, each with its tick, its form and its runs.
 
-use clawmcp_domain::{text::shorten, tool::ListedTool};
-use clawmcp_ports::{
+use clawmcp_domain::{common::text::shorten, mcp::tool::ListedTool};
+use clawmcp_ports::driving::{
     settings::Row,
     tool_runner::{Activity, ConnectionState},
 };

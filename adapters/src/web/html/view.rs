@@ -1,7 +1,7 @@
 //! The page of one MCP App.
 
-use clawmcp_domain::apps::ViewAddress;
-use clawmcp_ports::tool_runner::{Activity, ConnectionState, OpenView};
+use clawmcp_domain::mcp::apps::ViewAddress;
+use clawmcp_ports::driving::tool_runner::{Activity, ConnectionState, OpenView};
 use maud::{Markup, html};
 use serde_json::json;
 

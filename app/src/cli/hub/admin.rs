@@ -2,16 +2,16 @@
 
 use clawmcp_domain::{
     Problem,
+    clients::setup::with_profile,
+    common::text::one_line,
     hub::{HubStatus, agent::Launch},
     oauth::KEYRING_VARIABLES,
-    setup::with_profile,
-    text::one_line,
 };
 use serde_json::json;
 
 use crate::{
     cli::output,
-    wiring::{Wiring, client_files::Program},
+    wiring::{Wiring, clients::Program},
 };
 
 const NOT_RUNNING: &str = "No shared hub is running.";

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use clap::Args;
-use clawmcp_domain::{Problem, hub::CallRecord, stored};
+use clawmcp_domain::{Problem, common::stored, hub::CallRecord};
 
 use crate::{
     cli::output,

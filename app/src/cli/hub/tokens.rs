@@ -3,8 +3,8 @@
 use clap::Subcommand;
 use clawmcp_domain::{
     Problem,
+    common::text::one_line,
     hub::{Grant, Token},
-    text::one_line,
 };
 use serde_json::{Value, json};
 

@@ -6,7 +6,7 @@ use clawmcp_domain::{
     Problem,
     bridge::{Effect, Input, Reply, Request, SessionScan},
 };
-use clawmcp_ports::gateway::{Gateway, GatewayError, GatewayEvents, Link, SessionQuery};
+use clawmcp_ports::driven::gateway::{Gateway, GatewayError, GatewayEvents, Link, SessionQuery};
 use futures_util::{
     FutureExt, StreamExt,
     future::{BoxFuture, OptionFuture},

@@ -9,7 +9,7 @@ use clawmcp_domain::{
     Millis, Problem,
     bridge::{Bridge, BridgeOptions, Effect, Input, Now, Outgoing, Receipt, SendFailure, Visible},
 };
-use clawmcp_ports::{
+use clawmcp_ports::driven::{
     bridge_stores::BridgeStores,
     gateway::{Dialer, Gateway},
     system::System,

@@ -6,7 +6,7 @@ use clawmcp_domain::{
     Millis, Problem,
     bridge::{Input, ReaderId},
 };
-use clawmcp_ports::bridge_stores::Claim;
+use clawmcp_ports::driven::bridge_stores::Claim;
 use tokio::time::{sleep, sleep_until};
 
 use super::BridgeHandle;

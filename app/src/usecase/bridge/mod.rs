@@ -1,9 +1,7 @@
 //! The bridge. Its decisions are `clawmcp_domain::bridge::Bridge`; this carries them out.
 
-pub mod confirming;
 mod driver;
 mod handle;
-pub mod hooks;
 mod inbox;
 pub mod owner;
 #[cfg(test)]
@@ -22,11 +20,8 @@ use clawmcp_domain::{
     },
 };
 use clawmcp_ports::{
-    bridge_stores::BridgeStores,
-    conversations::{Caller, Conversations},
-    gateway::Dialer,
-    host::SendableFiles,
-    system::System,
+    driven::{bridge_stores::BridgeStores, gateway::Dialer, host::SendableFiles, system::System},
+    driving::conversations::{Caller, Conversations},
 };
 use serde_json::{Map, Value, json};
 

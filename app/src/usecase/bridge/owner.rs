@@ -11,7 +11,7 @@ use clawmcp_domain::{
     },
     owner::{Ending, Question},
 };
-use clawmcp_ports::gateway::{Position, SessionQuery};
+use clawmcp_ports::driven::gateway::{Position, SessionQuery};
 
 use super::{BridgeHandle, tools::lookup::Lookup};
 

@@ -5,9 +5,9 @@ use std::{collections::VecDeque, sync::Mutex, time::Duration};
 use clawmcp_domain::{
     Millis,
     bridge::{DecisionReceipt, PendingApprovals, Raw, Receipt, Resolution, Route, Session},
-    gateway::Greeting,
+    openclaw::gateway::Greeting,
 };
-use clawmcp_ports::gateway::{
+use clawmcp_ports::driven::gateway::{
     GatewayError, GatewayEvent, GatewayEvents, Link, MockDialer, MockGateway, Page,
 };
 use serde_json::{json, value::to_raw_value};
@@ -78,7 +78,7 @@ fn bridge(links: impl Into<VecDeque<Link>>) -> (Arc<BridgeService>, Arc<Mutex<Ve
         BridgeService::start(
             Arc::new(dialer),
             Arc::new(FixedSystem),
-            Arc::new(clawmcp_ports::host::MockSendableFiles::new()),
+            Arc::new(clawmcp_ports::driven::host::MockSendableFiles::new()),
             Default::default(),
             BridgeOptions::default(),
             None,

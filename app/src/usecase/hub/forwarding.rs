@@ -10,14 +10,14 @@ use std::{
 
 use clawmcp_domain::{
     Problem, ProblemKind,
+    common::text::command_for,
     hub::{ClientProfile, ListKind},
-    server::Server,
-    text::command_for,
-    tool::{ListedTool, RawResult},
+    mcp::tool::{ListedTool, RawResult},
+    registry::Server,
 };
 use clawmcp_ports::{
-    hub::Caller,
-    upstream::{RequestOptions, RpcError, Upstream, UpstreamError},
+    driven::upstream::{RequestOptions, RpcError, Upstream, UpstreamError},
+    driving::hub::Caller,
 };
 use serde_json::Value;
 use tokio::time::{Instant, sleep_until, timeout, timeout_at};
@@ -26,7 +26,7 @@ use super::{
     session::{Member, Session},
     supervisor::{Phase, Supervisor, skipped},
 };
-use crate::usecase::calling::{self, Answerer};
+use crate::usecase::registry::calling::{self, Answerer};
 
 /// How long a client has to answer a question of `input_required`.
 const ANSWER_WAIT: Duration = Duration::from_secs(600);

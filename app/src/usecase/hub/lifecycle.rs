@@ -4,17 +4,17 @@ use std::{sync::Arc, time::Duration};
 
 use clawmcp_domain::{
     Problem,
-    backoff::Backoff,
+    common::backoff::Backoff,
     hub::{ListKind, RawLists, ServerLists},
-    server::Server,
+    registry::Server,
 };
-use clawmcp_ports::upstream::{Access, Upstream};
+use clawmcp_ports::driven::upstream::{Access, Upstream};
 use futures_util::future::join_all;
 use serde_json::json;
 use tokio::time::{Instant, sleep, sleep_until, timeout};
 
 use super::supervisor::{Phase, ServerListener, Supervisor};
-use crate::usecase::{
+use crate::usecase::registry::{
     probe::{list_all, raw_tools},
     servers::Servers,
 };

@@ -3,6 +3,7 @@
 //! Each client has a `Session`, which resolves the saved servers in that client's environment. Sessions
 //! whose launches are equal share one `Supervisor` from the `Pool`. A request takes the path in `pipeline`.
 
+pub mod agent;
 mod forwarding;
 mod lifecycle;
 mod pipeline;
@@ -14,6 +15,7 @@ mod session;
 mod supervisor;
 #[cfg(test)]
 mod tests;
+pub mod tokens;
 
 use std::{
     sync::{Arc, Mutex, Weak},
@@ -24,12 +26,13 @@ use async_trait::async_trait;
 use clawmcp_domain::{
     Problem,
     hub::{ClientProfile, HubSettings, Origin, Prefixes, SessionOptions, Sharing, Token},
-    server::Registry,
+    registry::Registry,
 };
 use clawmcp_ports::{
-    hub::{Confirmer, HubSession, ReloadRequests, ToolHub},
-    system::System,
-    upstream::Listener,
+    driven::{
+        confirmer::Confirmer, hub_control::ReloadRequests, system::System, upstream::Listener,
+    },
+    driving::hub::{HubSession, ToolHub},
 };
 use serde_json::{Value, json};
 use tokio::time::{interval, sleep};
@@ -38,7 +41,7 @@ use self::{
     pool::{Occasion, Pool},
     session::{Session, Sessions},
 };
-use super::{locked, servers::Servers};
+use super::{locked, registry::servers::Servers};
 
 const CONFIG_CHECK: Duration = Duration::from_secs(1);
 /// An editor may empty a file before it fills it, so a change must hold this long.

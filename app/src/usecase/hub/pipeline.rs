@@ -9,12 +9,15 @@ use async_trait::async_trait;
 use clawmcp_domain::{
     Problem, ProblemKind,
     hub::{ListKind, LogLevel, Reference, Request, STATUS_TOOL, ToolRoute},
+    mcp::tool::{ListedTool, RawResult},
     owner::{Preview, asker},
-    tool::{ListedTool, RawResult},
 };
 use clawmcp_ports::{
-    hub::{Caller, HeldCall, HubSession},
-    upstream::{RpcError, UpstreamError},
+    driven::{
+        confirmer::HeldCall,
+        upstream::{RpcError, UpstreamError},
+    },
+    driving::hub::{Caller, HubSession},
 };
 use serde_json::{Value, json};
 
@@ -82,7 +85,8 @@ impl HubSession for Session {
 
 impl Session {
     fn for_profile(&self, words: &str) -> String {
-        clawmcp_domain::text::for_profile(words, self.hub.parts.profile.as_deref()).into_owned()
+        clawmcp_domain::common::text::for_profile(words, self.hub.parts.profile.as_deref())
+            .into_owned()
     }
 
     async fn answer(

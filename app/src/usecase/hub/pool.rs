@@ -7,7 +7,7 @@ use std::{
 
 use clawmcp_domain::{
     hub::{Catalog, ServerLists},
-    server::Registry,
+    registry::Registry,
 };
 
 use super::{

@@ -3,7 +3,7 @@
 
 use std::{collections::VecDeque, sync::Arc, time::Duration};
 
-use clawmcp_ports::{hub::Caller, upstream::RpcError};
+use clawmcp_ports::{driven::upstream::RpcError, driving::hub::Caller};
 use serde_json::Value;
 use tokio::time::Instant;
 
@@ -90,7 +90,7 @@ impl Supervisor {
         let own_copy = || {
             format!(
                 "`{}` gives each client its own.",
-                clawmcp_domain::text::command_for("hub per-client", &self.launch.name, "")
+                clawmcp_domain::common::text::command_for("hub per-client", &self.launch.name, "")
             )
         };
         if method == "roots/list" && self.launch.owner.is_none() {

@@ -1,13 +1,12 @@
 //! Writes each call to the record, however it ends.
 
 use clawmcp_domain::{
+    common::{stored, text::utc},
     hub::{CallRecord, Outcome, Request},
-    server::mask::Masker,
-    stored,
-    text::utc,
-    tool::RawResult,
+    mcp::tool::RawResult,
+    registry::mask::Masker,
 };
-use clawmcp_ports::upstream::UpstreamError;
+use clawmcp_ports::driven::upstream::UpstreamError;
 use serde_json::Value;
 use tokio::time::Instant;
 

@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use clawmcp_domain::{Problem, hub::ListKind, tool::RawResult};
+use clawmcp_domain::{Problem, hub::ListKind, mcp::tool::RawResult};
 use clawmcp_ports::{
-    hub::Caller,
-    upstream::{RpcError, UpstreamError},
+    driven::upstream::{RpcError, UpstreamError},
+    driving::hub::Caller,
 };
 use serde_json::{Value, json};
 

@@ -9,14 +9,14 @@ use std::{
 };
 
 use clawmcp_domain::{
-    config::Variables,
     hub::{
         Catalog, ClientProfile, ListKind, LogLevel, ServerLists, SessionOptions, Sharing,
         idle_limit,
     },
-    server::Registry,
+    openclaw::config::Variables,
+    registry::Registry,
 };
-use clawmcp_ports::upstream::Listener;
+use clawmcp_ports::driven::upstream::Listener;
 use serde_json::Value;
 
 use super::{
@@ -24,7 +24,7 @@ use super::{
     pool::Occasion,
     supervisor::{Launch, Supervisor},
 };
-use crate::usecase::{locked, servers::Servers};
+use crate::usecase::{locked, registry::servers::Servers};
 
 #[derive(Default)]
 pub struct Sessions {

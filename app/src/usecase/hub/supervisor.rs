@@ -9,10 +9,10 @@ use async_trait::async_trait;
 use clawmcp_domain::{
     Problem,
     hub::{ListKind, LogLevel, RawLists, ServerLists},
-    server::{Registry, Server},
-    tool::ListedTool,
+    mcp::tool::ListedTool,
+    registry::{Registry, Server},
 };
-use clawmcp_ports::upstream::{Listener, RpcError, Upstream};
+use clawmcp_ports::driven::upstream::{Listener, RpcError, Upstream};
 use serde_json::{Value, json};
 use tokio::{
     sync::{Notify, RwLock, SetOnce, watch},
@@ -20,7 +20,7 @@ use tokio::{
 };
 
 use super::{Hub, questions::Callers, session::Sessions};
-use crate::usecase::{locked, servers::Servers};
+use crate::usecase::{locked, registry::servers::Servers};
 
 /// How long a client's list waits for a server that has to start first.
 pub const START_WAIT: Duration = Duration::from_secs(5);

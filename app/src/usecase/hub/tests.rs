@@ -4,14 +4,19 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use clawmcp_domain::{
     hub::{ListKind, Request},
-    server::Server,
-    tool::{RawResult, ServerInfo},
+    mcp::tool::{RawResult, ServerInfo},
+    registry::Server,
 };
 use clawmcp_ports::{
-    config_store::MockConfigStore,
-    host::MockHost,
-    hub::{Caller, MockConfirmer},
-    upstream::{Access, Connector, Progress, RequestOptions, RpcError, Upstream, UpstreamError},
+    driven::{
+        config_store::MockConfigStore,
+        confirmer::MockConfirmer,
+        host::MockHost,
+        upstream::{
+            Access, Connector, Progress, RequestOptions, RpcError, Upstream, UpstreamError,
+        },
+    },
+    driving::hub::Caller,
 };
 use tokio::{sync::SetOnce, time::Instant};
 

@@ -2,12 +2,11 @@
 
 use clawmcp_domain::{
     Problem,
-    errors::LoginError,
-    oauth::{Client, DEFAULT_REDIRECT, Login, Pending, Provider, Redirect},
-    server::{HttpLaunch, Server},
-    text::command_for,
+    common::text::command_for,
+    oauth::{Client, DEFAULT_REDIRECT, Login, LoginError, Pending, Provider, Redirect},
+    registry::{HttpLaunch, Server},
 };
-use clawmcp_ports::oauth::GrantError;
+use clawmcp_ports::driven::oauth::GrantError;
 use serde_json::json;
 
 use super::{Logins, http_and_key, must_log_in, per_requester};

@@ -11,11 +11,10 @@ use std::sync::Arc;
 
 use clawmcp_domain::{
     Problem, Secret,
-    errors::LoginError,
-    oauth::{Login, credential_key},
-    server::{HttpLaunch, Server},
+    oauth::{Login, LoginError, credential_key},
+    registry::{HttpLaunch, Server},
 };
-use clawmcp_ports::{
+use clawmcp_ports::driven::{
     oauth::{AuthProfile, Authorizer, OpenClawAccounts},
     system::System,
 };

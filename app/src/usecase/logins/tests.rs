@@ -1,7 +1,7 @@
 //! Failure paths of a refresh, against mocks.
 
-use clawmcp_domain::{Millis, config::Variables};
-use clawmcp_ports::{
+use clawmcp_domain::{Millis, openclaw::config::Variables};
+use clawmcp_ports::driven::{
     credential_store::MockCredentialStore,
     oauth::{AuthProfile, GrantError, MockAuthorizer, MockOpenClawAccounts},
 };

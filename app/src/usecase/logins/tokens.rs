@@ -6,9 +6,9 @@ use async_trait::async_trait;
 use clawmcp_domain::{
     Problem, Secret,
     oauth::{Challenge, Login},
-    server::Server,
+    registry::Server,
 };
-use clawmcp_ports::{oauth::GrantError, upstream::TokenSource};
+use clawmcp_ports::driven::{oauth::GrantError, upstream::TokenSource};
 use tokio::{sync::Mutex, time::Instant};
 
 use super::{Logins, http_and_key, must_log_in, per_requester};
@@ -144,7 +144,7 @@ impl TokenSource for Tokens {
         if !challenge.wants_more_scope {
             return must_log_in(&self.server, "it refused the token, even once renewed");
         }
-        let scope = clawmcp_domain::text::one_line(
+        let scope = clawmcp_domain::common::text::one_line(
             challenge.scope.as_deref().unwrap_or("it does not say which"),
         );
         self.remember(&challenge)

@@ -6,7 +6,7 @@ use clawmcp_domain::{
     Millis, Problem,
     oauth::{Login, LoginLocation, Pending},
 };
-use clawmcp_ports::credential_store::CredentialStore;
+use clawmcp_ports::driven::credential_store::CredentialStore;
 
 pub type Store = Arc<dyn CredentialStore>;
 pub type Guard = Box<dyn Send + Sync>;
@@ -143,7 +143,7 @@ impl Vault {
                 &LoginLocation {
                     store: Some(finished.store.clone()),
                     pending_in: pending_in.clone(),
-                    login_id: Some(clawmcp_domain::stored::digest(&finished.state)),
+                    login_id: Some(clawmcp_domain::common::stored::digest(&finished.state)),
                 }
                 .to_text(),
             )

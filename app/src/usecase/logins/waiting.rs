@@ -4,12 +4,11 @@ use std::time::Duration;
 
 use clawmcp_domain::{
     Problem,
-    errors::LoginError,
-    oauth::{BROWSER_WAIT, Redirect},
-    server::Server,
-    text::utc,
+    common::text::utc,
+    oauth::{BROWSER_WAIT, LoginError, Redirect},
+    registry::Server,
 };
-use clawmcp_ports::oauth::{LoggedIn, Visit, Visits};
+use clawmcp_ports::driven::oauth::{LoggedIn, Visit, Visits};
 use tokio::time::{interval, timeout};
 
 use super::{Logins, http_and_key, must_log_in};

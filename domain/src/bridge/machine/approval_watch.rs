@@ -7,11 +7,10 @@ use super::{Effect, Feed, Outcome, Request, retries::Retries};
 use crate::{
     Millis, Problem,
     bridge::{
-        Approval, ApprovalId, ApprovalUpdate, Channel, Event, PendingApprovals, Resolution, Scope,
-        SessionKey, Visible, approval::OpenApprovals,
+        Approval, ApprovalId, ApprovalUpdate, Channel, Event, GatewayError, PendingApprovals,
+        Resolution, Scope, SessionKey, Visible, approval::OpenApprovals,
     },
-    gateway::GatewayError,
-    recent::Recent,
+    common::recent::Recent,
 };
 
 const MAX_WATCHED: usize = 10_000;

@@ -9,10 +9,9 @@ use super::{
 use crate::{
     Millis, Problem,
     bridge::{
-        ConversationGap, Message, MessageEvent, Scope, Session, SessionKey, SessionScan,
-        chats::Chats, ledger::Ledger,
+        ConversationGap, GatewayError, Message, MessageEvent, Page, Position, Scope, Session,
+        SessionKey, SessionScan, chats::Chats, ledger::Ledger,
     },
-    gateway::{GatewayError, Page, Position},
 };
 
 const MESSAGES_PER_PAGE: usize = 100;

@@ -1,7 +1,7 @@
 //! When to connect, and how the connection stands.
 
 use super::{Effect, Now, questions::Clocks};
-use crate::{Millis, Problem, backoff::Backoff, gateway::Greeting};
+use crate::{Millis, Problem, common::backoff::Backoff, openclaw::gateway::Greeting};
 
 /// Calls can bring an attempt forward, but not closer than this to the last one.
 const LEAST_BETWEEN_ATTEMPTS_MS: Millis = 500;

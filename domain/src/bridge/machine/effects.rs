@@ -5,11 +5,12 @@ use std::sync::Arc;
 use crate::{
     Millis, Problem,
     bridge::{
-        Action, ApprovalId, ApprovalUpdate, Asker, Bookmark, Delivery, IdempotencyKey, ListedOwner,
-        Message, MessageId, Offer, OfferId, OpenInChat, Outgoing, PendingApprovals,
-        PermissionRequest, QuestionRecord, ReaderId, Receipt, RequestId, Session, SessionKey,
+        Action, ApprovalId, ApprovalUpdate, Asker, Bookmark, Delivery, GatewayError, GatewayEvent,
+        IdempotencyKey, ListedOwner, Message, MessageId, Offer, OfferId, OpenInChat, Outgoing,
+        Page, PendingApprovals, PermissionRequest, Position, QuestionRecord, ReaderId, Receipt,
+        RequestId, Session, SessionKey,
     },
-    gateway::{GatewayError, GatewayEvent, Greeting, Page, Position},
+    openclaw::gateway::Greeting,
     owner::Question,
 };
 

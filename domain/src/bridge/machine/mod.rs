@@ -46,10 +46,10 @@ use super::{
 };
 use crate::{
     Millis, Problem,
-    gateway::{GatewayEvent, Greeting},
+    bridge::GatewayEvent,
+    common::{recent::Recent, stored::digest},
+    openclaw::gateway::Greeting,
     owner::Ending,
-    recent::Recent,
-    stored::digest,
 };
 
 /// How many arrivals one step delivers. Clients can read between steps, so a long catch-up does not overflow

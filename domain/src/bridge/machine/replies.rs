@@ -5,8 +5,7 @@ use super::{
 };
 use crate::{
     Millis, Problem,
-    bridge::{Addressing, ApprovalUpdate, Message, Session, SessionKey, SessionKind},
-    gateway::GatewayError,
+    bridge::{Addressing, ApprovalUpdate, GatewayError, Message, Session, SessionKey, SessionKind},
     owner::Ending,
 };
 

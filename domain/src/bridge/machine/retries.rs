@@ -5,7 +5,7 @@ use std::{
     hash::Hash,
 };
 
-use crate::{Millis, Problem, backoff::Backoff};
+use crate::{Millis, Problem, common::backoff::Backoff};
 
 const AT_ONCE: usize = 4;
 const MAX_JOBS: usize = 20_000;

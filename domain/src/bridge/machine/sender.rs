@@ -5,8 +5,8 @@ use std::sync::Arc;
 use super::{Connection, Effect, Outcome};
 use crate::{
     Millis, Problem,
-    bridge::{IdempotencyKey, Outgoing, Receipt},
-    gateway::{GatewayError, Greeting},
+    bridge::{GatewayError, IdempotencyKey, Outgoing, Receipt},
+    openclaw::gateway::Greeting,
 };
 
 /// Well inside the five minutes for which a Gateway remembers an idempotency key.

@@ -5,8 +5,7 @@ use std::collections::VecDeque;
 use super::{Effect, Listing, Outcome, Request, retries::Retries};
 use crate::{
     Millis, Problem,
-    bridge::{Session, SessionKey, SessionScan},
-    gateway::{Page, Position},
+    bridge::{Page, Position, Session, SessionKey, SessionScan},
 };
 
 /// How far back sessions are listed. An older one that is not on the first page is watched for approvals only

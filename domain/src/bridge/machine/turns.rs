@@ -4,7 +4,7 @@
 use super::intake::Heard;
 use crate::{
     bridge::{Addressing, Author, MessageEvent, Route, SessionKey},
-    recent::Recent,
+    common::recent::Recent,
 };
 
 const MAX_SESSIONS: usize = 1_000;

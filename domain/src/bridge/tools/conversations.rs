@@ -7,9 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{Access, Count, Report, Tool, ToolAnswer, Warned, Words, arguments::yes};
 use crate::{
-    bridge::{Addressing, Channel, Conversation, Session, SessionKey, Visible},
-    gateway::{Page, Position},
-    text::shorten,
+    bridge::{Addressing, Channel, Conversation, Page, Position, Session, SessionKey, Visible},
+    common::text::shorten,
 };
 
 const PREVIEW_CHARS: usize = 60;

@@ -9,7 +9,7 @@ use crate::{
     bridge::{
         CursorFault, Decision, Event, EventForm, Gap, Polled, QueuedEvent, SessionKey, ShownEvent,
     },
-    text::one_line,
+    common::text::one_line,
 };
 
 /// Get the messages and approval events that came since this server started, without waiting.

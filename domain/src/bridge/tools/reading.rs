@@ -9,7 +9,7 @@ use crate::{
         Attachment, BriefMessage, CompactMessage, Message, MessageId, SearchHit, SessionKey,
         Visible,
     },
-    text::one_line,
+    common::text::one_line,
 };
 
 /// Read a conversation's latest messages, oldest first. Role user is a person in the chat, and

@@ -88,7 +88,7 @@ impl UserQuestion {
 
 impl HookInput {
     pub fn parse(client: HookClient, text: &str) -> Result<Self, Problem> {
-        let text = crate::text::mend_surrogates(crate::text::without_bom(text));
+        let text = crate::common::text::mend_surrogates(crate::common::text::without_bom(text));
         match serde_json::from_str(&text) {
             Ok(fields) => Ok(Self { client, fields }),
             // serde's own words can quote the input, which may hold a secret.

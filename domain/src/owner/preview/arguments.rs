@@ -7,8 +7,8 @@ use super::{
     secrets::{before_any_separator, is_secret_value, runs_of},
 };
 use crate::{
+    common::masking::{MASK, is_secret_flag},
     owner::wording::MAX_ATTACHMENT_BYTES,
-    server::mask::{MASK, signs::is_secret_flag},
 };
 
 /// Starts each line of a value that has several, so that none can pass for an argument.

@@ -19,7 +19,7 @@ use super::{
     markdown::as_written,
     markup::{code_block, code_span, fenced_if_needed, spanned_if_needed},
 };
-use crate::server::mask::MASK;
+use crate::common::masking::MASK;
 
 /// Every text in a part has been escaped and masked.
 #[derive(Debug, Clone, PartialEq, Eq)]

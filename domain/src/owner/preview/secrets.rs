@@ -7,7 +7,7 @@ use std::{collections::HashSet, ops::Range};
 
 use base64::{Engine, prelude::BASE64_STANDARD_NO_PAD};
 
-use crate::server::mask::signs::{
+use crate::common::masking::{
     has_token_prefix, is_scheme, is_secret_flag, is_secret_name, names_a_password,
 };
 

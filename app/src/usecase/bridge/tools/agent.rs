@@ -7,7 +7,7 @@ use clawmcp_domain::{
         tools::agent::{AgentAnswer, AgentAsk},
     },
 };
-use clawmcp_ports::gateway::Gateway;
+use clawmcp_ports::driven::gateway::Gateway;
 use serde_json::json;
 use tokio::{
     runtime::Handle,

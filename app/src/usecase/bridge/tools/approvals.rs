@@ -9,7 +9,7 @@ use clawmcp_domain::{
         },
     },
 };
-use clawmcp_ports::gateway::{GatewayError, GatewayEvent};
+use clawmcp_ports::driven::gateway::{GatewayError, GatewayEvent};
 
 use super::{Call, Outcome, Run};
 

@@ -2,9 +2,9 @@ use clawmcp_domain::{
     bridge::tools::conversations::{
         ConversationFinder, ConversationGet, ConversationsList, OneConversation,
     },
-    gateway::Greeting,
+    openclaw::gateway::Greeting,
 };
-use clawmcp_ports::gateway::SessionQuery;
+use clawmcp_ports::driven::gateway::SessionQuery;
 use futures_util::future::join_all;
 
 use super::{Call, Outcome, Run, lookup::Lookup};

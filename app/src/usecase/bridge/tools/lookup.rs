@@ -11,7 +11,7 @@ use clawmcp_domain::{
         no_such_message,
     },
 };
-use clawmcp_ports::gateway::Gateway;
+use clawmcp_ports::driven::gateway::Gateway;
 
 use super::BridgeHandle;
 

@@ -16,7 +16,7 @@ use clawmcp_domain::{
     Problem,
     bridge::tools::{self, Access, Answer, Tool, ToolSpec, Warned},
 };
-use clawmcp_ports::{conversations::Caller, host::SendableFiles};
+use clawmcp_ports::{driven::host::SendableFiles, driving::conversations::Caller};
 use futures_util::future::BoxFuture;
 use serde_json::{Map, Value};
 

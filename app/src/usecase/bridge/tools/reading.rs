@@ -13,7 +13,7 @@ use clawmcp_domain::{
         },
     },
 };
-use clawmcp_ports::gateway::{Position, SessionQuery};
+use clawmcp_ports::driven::gateway::{Position, SessionQuery};
 
 use super::{BridgeHandle, Call, Outcome, Run, lookup::Lookup};
 

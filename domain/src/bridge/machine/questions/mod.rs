@@ -21,8 +21,8 @@ use super::{Effect, Now, Outcome, Request};
 use crate::{
     Millis, Problem,
     bridge::{Addressing, Behavior, Offer, Outgoing, Push, RequestId, SessionKey},
+    common::recent::Recent,
     owner::{Ending, MAX_OPEN_QUESTIONS, Question},
-    recent::Recent,
 };
 
 const MAX_UPKEEP: usize = 2 * MAX_OPEN_QUESTIONS;

@@ -8,8 +8,8 @@ use crate::{
         Addressing, Button, Channel, ChannelMessageId, Destination, IdempotencyKey, OpenInChat,
         ReaderId, RequestId, SessionKey, Visible,
     },
+    common::stored::digest,
     owner::{Layout, Question, Response},
-    stored::digest,
 };
 
 /// Starts the value of every button, and is the namespace in which the plugin takes taps.

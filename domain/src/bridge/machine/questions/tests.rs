@@ -5,10 +5,9 @@ use serde_json::json;
 use super::*;
 use crate::{
     bridge::{
-        Approval, ApprovalUpdate, BridgeOptions, Input, ListedOwner,
+        Approval, ApprovalUpdate, BridgeOptions, GatewayEvent, Input, ListedOwner,
         testing::{PEERS, SHARED, World, approval},
     },
-    gateway::GatewayEvent,
     owner::{Form, Preview, Response},
 };
 

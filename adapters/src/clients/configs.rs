@@ -1,0 +1,129 @@
+//! The files that `setup` edits, and its record.
+
+use std::path::{Path, PathBuf};
+
+use clawmcp_domain::{
+    Problem,
+    clients::{
+        Client,
+        setup::{ClientFile, Document, Holds, Record},
+        table::{CLIENTS, Syntax},
+    },
+    common::{stored, text::without_bom},
+};
+use clawmcp_ports::driven::client_configs::ClientConfigs;
+use serde_json::{Value, json};
+
+use super::{MAX_FILE_BYTES, is_toml, parse, paths::Paths, toml_text, with_a_value};
+use crate::{config::edit_json5, files, system::Environment};
+
+/// The record holds a copy of each file, written as a JSON string.
+const MAX_RECORD_BYTES: u64 = 4 * MAX_FILE_BYTES;
+
+pub struct LocalClientConfigs(pub Environment);
+
+impl LocalClientConfigs {
+    fn record_path(&self) -> PathBuf {
+        self.0.locations.own_dir().join("setup.json")
+    }
+
+    /// Whether the file's client reads only plain JSON, so that an entry in anything looser would never start.
+    fn is_plain_json(&self, path: &Path) -> bool {
+        let paths = Paths(&self.0);
+        CLIENTS.iter().any(|client| {
+            let is_list = paths.user_lists(*client).iter().any(|list| list == path);
+            let is_hooks = paths.hooks(*client).is_some_and(|hooks| hooks == path);
+            is_hooks || (is_list && client.files.syntax == Syntax::PlainJson)
+        })
+    }
+}
+
+fn has_folder(path: &Path) -> bool {
+    path.parent().is_some_and(Path::is_dir)
+}
+
+fn check_plain_json(path: &Path, text: &str) -> Result<(), Problem> {
+    let text = without_bom(text);
+    match serde_json::from_str::<serde::de::IgnoredAny>(text) {
+        Err(error) if !text.trim().is_empty() => Err(Problem::new(
+            format!("{}: {error}", path.display()),
+            "Its client reads only plain JSON, with no comments or trailing commas. Mend it there.",
+        )),
+        _ => Ok(()),
+    }
+}
+
+impl ClientConfigs for LocalClientConfigs {
+    fn is_installed(&self, client: Client) -> bool {
+        let paths = Paths(&self.0);
+        let lists = paths.user_lists(client);
+        let has_run = match paths.own_folder(client) {
+            Some(folder) => folder.is_dir() || lists.iter().any(|list| list.exists()),
+            None => lists.iter().any(|list| has_folder(list)),
+        };
+        let is_on_path = |name| which::which_in(name, self.0.process.get("PATH"), ".").is_ok();
+        has_run || client.programs.iter().any(is_on_path)
+    }
+
+    fn files(&self, client: Client) -> Vec<ClientFile> {
+        let paths = Paths(&self.0);
+        let candidates = paths.user_lists(client);
+        let mut lists: Vec<_> =
+            candidates.iter().filter(|path| has_folder(path)).cloned().collect();
+        if lists.is_empty() {
+            lists.extend(candidates.last().cloned());
+        }
+        let hooks = paths.hooks(client).map(|path| (Holds::Hooks, path));
+        let all = lists.into_iter().map(|path| (Holds::Servers, path)).chain(hooks);
+        all.map(|(holds, path)| ClientFile { client, holds, path: path.display().to_string() })
+            .collect()
+    }
+
+    fn read(&self, path: &str) -> Result<Document, Problem> {
+        let path = Path::new(path);
+        if matches!(path.try_exists(), Ok(false)) {
+            return Ok(Document { text: None, value: json!({}) });
+        }
+        let text = files::read_text(path, MAX_FILE_BYTES)?;
+        let value = parse(path, &text)?;
+        if self.is_plain_json(path) {
+            check_plain_json(path, &text)?;
+        }
+        Ok(Document { value, text: Some(text) })
+    }
+
+    fn edited(&self, path: &str, document: &Document, new: &Value) -> Result<String, Problem> {
+        let text = document.text.as_deref().unwrap_or_default();
+        let edited = match is_toml(path.as_ref()) {
+            true => toml_text::edit(text, &document.value, new),
+            false => edit_json5(&with_a_value(text), &document.value, new),
+        };
+        edited.map_err(|problem| problem.context(path))
+    }
+
+    fn write(&self, path: &str, text: &str) -> Result<(), Problem> {
+        files::replace(&files::behind_link(path.as_ref()), text.as_bytes())
+    }
+
+    fn delete(&self, path: &str) -> Result<(), Problem> {
+        let path = files::behind_link(path.as_ref());
+        std::fs::remove_file(&path).map_err(|error| files::failed("delete", &path, &error))
+    }
+
+    fn load_record(&self) -> Result<Record, Problem> {
+        let path = self.record_path();
+        if !path.exists() {
+            return Ok(Record::default());
+        }
+        stored::parse(&files::read_text(&path, MAX_RECORD_BYTES)?)
+            .map_err(|problem| problem.context(path.display()))
+    }
+
+    fn save_record(&self, record: &Record) -> Result<(), Problem> {
+        let path = self.record_path();
+        if !record.files.is_empty() {
+            return files::replace(&path, stored::to_text(record).as_bytes());
+        }
+        std::fs::remove_file(&path).map_err(|error| files::failed("delete", &path, &error))
+    }
+}

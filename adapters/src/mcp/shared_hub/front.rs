@@ -1,0 +1,235 @@
+//! `hub --shared`: passes lines between a client and the background hub, which it starts if need be.
+
+use std::{cell::RefCell, ffi::OsString, path::PathBuf, time::Duration};
+
+use clawmcp_domain::{
+    Problem,
+    hub::{Build, Farewell, Relay, SessionOptions},
+};
+use serde_json::json;
+use tokio::{
+    io::AsyncWriteExt,
+    time::{Instant, sleep},
+};
+
+use super::{Connection, Purpose, SharedHub, build_of};
+use crate::{
+    files,
+    lines::Lines,
+    mcp::server::{LAST_REPLIES, StdoutWriter, append_line},
+    platform::{self, Input, Output},
+};
+
+const MAX_REQUEST_BYTES: usize = 16 << 20;
+const START_WAIT: Duration = Duration::from_secs(10);
+const START_POLL: Duration = Duration::from_millis(1);
+/// A hub that ends as soon as it has started is started again this often, at most.
+const LEAST_BETWEEN_HUBS: Duration = Duration::from_millis(100);
+
+/// How to start the background hub with this same binary.
+pub struct HubCommand {
+    pub args: Vec<String>,
+    pub env: Vec<(&'static str, OsString)>,
+    pub folder: PathBuf,
+}
+
+pub struct Front {
+    hub: SharedHub,
+    options: SessionOptions,
+    command: HubCommand,
+    /// Read once, since Linux names a replaced binary "(deleted)".
+    program: PathBuf,
+    build: Option<Build>,
+    relay: RefCell<Relay>,
+}
+
+/// The client's side, which outlasts each hub.
+struct Client {
+    lines: Lines<Input>,
+    stdout: StdoutWriter,
+    /// A line that no hub has had whole.
+    unsent: Option<Vec<u8>>,
+}
+
+enum Ending {
+    ClientLeft,
+    HubLeft,
+}
+
+impl Front {
+    pub fn new(hub: SharedHub, options: SessionOptions, command: HubCommand) -> Self {
+        let program = std::env::current_exe().unwrap_or_default();
+        Self {
+            hub,
+            options,
+            command,
+            build: build_of(&program),
+            program,
+            relay: RefCell::default(),
+        }
+    }
+
+    async fn join(&self, build: Option<&Build>) -> Result<Option<Connection>, Problem> {
+        let purpose = Purpose::Front { options: self.options.clone(), build: build.cloned() };
+        Ok(self.hub.greet(purpose).await?.map(|(connection, _)| connection))
+    }
+
+    /// Fronts start a hub one at a time, so that those who wait find the first one's.
+    async fn connect(
+        &self,
+        check: &impl AsyncFn() -> Result<(), Problem>,
+    ) -> Result<Connection, Problem> {
+        if let Some(connection) = self.join(self.build.as_ref()).await? {
+            return Ok(connection);
+        }
+        check().await?;
+        let _starting = files::lock(&self.hub.file("start"), 3 * START_WAIT).await?;
+        if let Some(connection) = self.join(self.build.as_ref()).await? {
+            return Ok(connection);
+        }
+        let (HubCommand { args, env, folder }, deadline) =
+            (&self.command, Instant::now() + START_WAIT);
+        // A hub may be killed as it starts, and then another is needed.
+        while Instant::now() < deadline {
+            platform::spawn_detached(&self.program, args, env, folder).await.map_err(|error| {
+                Problem::new(
+                    format!("cannot start the shared hub from {}: {error}", self.program.display()),
+                    "Restart this client.",
+                )
+            })?;
+            let again_at = Instant::now() + START_WAIT / 5;
+            while Instant::now() < again_at {
+                sleep(START_POLL).await;
+                if let Some(connection) = self.join(None).await? {
+                    return Ok(connection);
+                }
+            }
+        }
+        let cause = format!("the shared hub did not start in {} s", START_WAIT.as_secs());
+        Err(Problem::new(cause, "Run `clawmcp hub --background` in a terminal to see why."))
+    }
+
+    /// Serves until stdin ends, stdout closes, the parent dies or a signal comes. `check` finds what would
+    /// end a new hub before it could say why.
+    pub async fn serve(self, check: impl AsyncFn() -> Result<(), Problem>) -> Result<(), Problem> {
+        let (asked_to_stop, abandoned) = (platform::asked_to_stop(), platform::abandoned());
+        let (input, output) = platform::stdio();
+        let (stdout, writer) = StdoutWriter::new(output);
+        let client = Client { lines: Lines::new(input, MAX_REQUEST_BYTES), stdout, unsent: None };
+        tokio::select! {
+            outcome = self.relay_for(client, &check) => outcome,
+            () = writer => Ok(()),
+            () = asked_to_stop => Ok(()),
+            () = abandoned => Ok(()),
+        }
+    }
+
+    async fn relay_for(
+        &self,
+        mut client: Client,
+        check: &impl AsyncFn() -> Result<(), Problem>,
+    ) -> Result<(), Problem> {
+        let mut connected = Ok(self.connect(check).await?);
+        loop {
+            let started = Instant::now();
+            let told = match connected {
+                Ok(connection) => match self.relay(&mut client, connection).await {
+                    Ending::ClientLeft => return Ok(()),
+                    Ending::HubLeft => self.relay.borrow_mut().hub_lost(),
+                },
+                Err(problem) => {
+                    let mut relay = self.relay.borrow_mut();
+                    client.unsent.take().inspect(|line| relay.note_sent(line));
+                    relay.give_up(&problem)
+                }
+            };
+            client.stdout.write(told.concat()).await;
+            while client.unsent.is_none() && !self.relay.borrow().needs_a_hub() {
+                let Some(line) = self.next_line(&mut client).await else { return Ok(()) };
+                match Relay::is_request(&line) {
+                    true => client.unsent = Some(line),
+                    false => self.relay.borrow_mut().note_sent(&line),
+                }
+            }
+            tokio::time::sleep_until(started + LEAST_BETWEEN_HUBS).await;
+            connected = self.connect(check).await;
+        }
+    }
+
+    async fn next_line(&self, client: &mut Client) -> Option<Vec<u8>> {
+        loop {
+            let Ok(mut line) = client.lines.next().await? else {
+                let message =
+                    format!("A request may have at most {} MiB.", MAX_REQUEST_BYTES >> 20);
+                let mut refusal = Vec::new();
+                append_line(
+                    &mut refusal,
+                    &json!({"jsonrpc": "2.0", "id": null, "error": {"code": -32600, "message": message}}),
+                );
+                client.stdout.write_error(refusal);
+                continue;
+            };
+            line.extend((!line.ends_with(b"\n")).then_some(b'\n'));
+            if let Some(line) = self.relay.borrow_mut().for_hub(line) {
+                return Some(line);
+            }
+        }
+    }
+
+    /// The two directions do not wait for each other, since a client may write much before it reads.
+    async fn relay(
+        &self,
+        client: &mut Client,
+        Connection { mut lines, output }: Connection,
+    ) -> Ending {
+        let (for_hub, for_client) = self.relay.borrow_mut().resume();
+        let stdout = client.stdout.clone();
+        stdout.write_then_release(for_client.concat(), ());
+        let from_hub = async {
+            while let Some(line) =
+                lines.next().await.and_then(Result::ok).filter(|line| line.ends_with(b"\n"))
+            {
+                let passed = self.relay.borrow_mut().for_client(line);
+                futures_util::future::OptionFuture::from(passed.map(|line| stdout.write(line)))
+                    .await;
+                let relay = self.relay.borrow();
+                if relay.farewell == Some(Farewell::Replaced) && !relay.is_waiting() {
+                    break;
+                }
+            }
+        };
+        tokio::select! {
+            biased;
+            () = from_hub => Ending::HubLeft,
+            () = self.pass_to_hub(client, output, for_hub.concat()) => Ending::ClientLeft,
+        }
+    }
+
+    /// Ends only when the client has left. A write that fails shows on the reading side.
+    async fn pass_to_hub(&self, client: &mut Client, mut output: Output, replay: Vec<u8>) {
+        let mut written = output.write_all(&replay).await;
+        while written.is_ok() {
+            if client.unsent.is_none() {
+                client.unsent = self.next_line(client).await;
+            }
+            let Some(line) = &client.unsent else { return self.last_replies(client).await };
+            written = output.write_all(line).await;
+            client
+                .unsent
+                .take_if(|_| written.is_ok())
+                .inspect(|line| self.relay.borrow_mut().note_sent(line));
+        }
+        std::future::pending().await
+    }
+
+    /// Requests that were piped in get a moment to be answered.
+    async fn last_replies(&self, client: &Client) {
+        let answered = async {
+            while self.relay.borrow().is_waiting() {
+                sleep(START_POLL).await;
+            }
+            client.stdout.write(Vec::new()).await;
+        };
+        let _ = tokio::time::timeout(LAST_REPLIES, answered).await;
+    }
+}

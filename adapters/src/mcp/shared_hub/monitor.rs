@@ -1,0 +1,43 @@
+//! Watches this machine's hub from another process.
+
+use std::sync::Mutex;
+
+use async_trait::async_trait;
+use clawmcp_domain::{Problem, common::stored, hub::CallRecord};
+use clawmcp_ports::driven::hub_control::HubMonitor;
+use serde_json::Value;
+
+use crate::{locked, mcp::shared_hub::SharedHub, state::hub_folder::CallReader};
+
+const MAX_CALLS: usize = 100;
+
+pub struct LocalHubMonitor {
+    hub: SharedHub,
+    /// The reader is kept, so that each look reads only the lines that are new.
+    calls: Mutex<(CallReader, Vec<CallRecord>)>,
+}
+
+impl LocalHubMonitor {
+    pub fn new(hub: SharedHub, reader: CallReader) -> Self {
+        Self { hub, calls: Mutex::new((reader, Vec::new())) }
+    }
+}
+
+#[async_trait]
+impl HubMonitor for LocalHubMonitor {
+    async fn status(&self) -> Result<Option<Value>, Problem> {
+        self.hub.status().await
+    }
+
+    async fn stop(&self) -> Result<bool, Problem> {
+        self.hub.stop().await
+    }
+
+    fn latest_calls(&self) -> Result<Vec<CallRecord>, Problem> {
+        let (reader, latest) = &mut *locked(&self.calls);
+        let lines = reader.new_lines()?;
+        let new = lines.iter().rev().filter_map(|line| stored::parse(line).ok());
+        *latest = new.chain(std::mem::take(latest)).take(MAX_CALLS).collect();
+        Ok(latest.clone())
+    }
+}

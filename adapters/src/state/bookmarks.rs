@@ -1,0 +1,122 @@
+//! An inbox's bookmark in a file. Its holder has a lock on a second file, which the system lets go
+//! of however the process ends.
+
+use std::{
+    fs::{File, TryLockError},
+    path::{Path, PathBuf},
+    sync::OnceLock,
+};
+
+use clawmcp_domain::{Problem, bridge::Bookmark};
+use clawmcp_ports::driven::bridge_stores::{BookmarkStore, Claim};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use crate::files;
+
+const VERSION: u64 = 1;
+const MAX_BYTES: u64 = 16 << 20;
+
+pub struct BookmarkFile {
+    path: PathBuf,
+    lock: OnceLock<File>,
+}
+
+impl BookmarkFile {
+    /// A name has no capitals, since some file systems would take two names for one.
+    pub fn new(folder: &Path, name: &str) -> Result<Self, Problem> {
+        let is_allowed =
+            |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-' || c == '_';
+        if !(1..=64).contains(&name.len()) || !name.chars().all(is_allowed) {
+            return Err(Problem::new(
+                format!("{name:?} cannot name an inbox"),
+                "Use up to 64 small letters, digits, - and _.",
+            ));
+        }
+        Ok(Self { path: folder.join(format!("inbox-{name}.json")), lock: OnceLock::new() })
+    }
+
+    fn read(&self) -> Result<Bookmark, Problem> {
+        let text = files::read_text(&self.path, MAX_BYTES)?;
+        let stored: Value =
+            clawmcp_domain::common::text::without_bom(&text).parse().unwrap_or_default();
+        let (path, version) = (self.path.display(), stored["version"].as_u64());
+        if version > Some(VERSION) {
+            return Err(Problem::new(
+                format!("{path} was written by a newer clawmcp"),
+                "Update clawmcp, or use another --inbox name.",
+            ));
+        }
+        Bookmark::deserialize(&stored).ok().filter(|_| version == Some(VERSION)).ok_or_else(|| {
+            Problem::new(
+                format!("{path} is not an inbox's bookmark"),
+                "Delete it to start the inbox afresh. messages_read has what came meanwhile.",
+            )
+        })
+    }
+}
+
+impl BookmarkStore for BookmarkFile {
+    fn claim(&self) -> Result<Claim, Problem> {
+        let path = self.path.with_extension("lock");
+        files::create_unless_present(&path, &[])?;
+        let file = File::options()
+            .write(true)
+            .open(&path)
+            .map_err(|error| files::failed("open", &path, &error))?;
+        match file.try_lock() {
+            Ok(()) => {}
+            Err(TryLockError::WouldBlock) => return Ok(Claim::Taken),
+            Err(TryLockError::Error(error)) => return Err(files::failed("lock", &path, &error)),
+        }
+        let bookmark = self.path.exists().then(|| self.read()).transpose()?;
+        self.lock.get_or_init(|| file);
+        Ok(Claim::Held(bookmark))
+    }
+
+    fn save(&self, bookmark: &Bookmark) -> Result<(), Problem> {
+        let mut stored = json!({"version": VERSION});
+        clawmcp_domain::openclaw::config::merge(&mut stored, json!(bookmark));
+        files::replace(&self.path, format!("{stored}\n").as_bytes())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn one_holder_has_it_at_a_time_and_the_next_reads_its_bookmark() {
+        let folder = tempfile::tempdir().unwrap();
+        let [first, second] = [(); 2].map(|()| BookmarkFile::new(folder.path(), "work").unwrap());
+        assert!(matches!(
+            (first.claim(), second.claim()),
+            (Ok(Claim::Held(None)), Ok(Claim::Taken))
+        ));
+        first.save(&Bookmark { since: 7, ..Bookmark::default() }).unwrap();
+        assert_eq!(
+            std::fs::read_to_string(&first.path).unwrap(),
+            "{\"version\":1,\"since\":7,\"delivered\":{},\"gaps\":[]}\n"
+        );
+        // Not by dropping it, since another test's new process may share the file for a moment.
+        // Wine unlocks it, and still reports an error.
+        let _ = first.lock.get().unwrap().unlock();
+        assert!(matches!(second.claim(), Ok(Claim::Held(Some(Bookmark { since: 7, .. })))));
+    }
+
+    #[test]
+    fn a_bookmark_that_cannot_be_used_is_named_and_kept() {
+        for (text, cause) in
+            [("{\"version\":2}", "newer"), ("{\"vers", "not an inbox"), ("", "not an inbox")]
+        {
+            let folder = tempfile::tempdir().unwrap();
+            let file = BookmarkFile::new(folder.path(), "work").unwrap();
+            std::fs::write(&file.path, text).unwrap();
+            assert!(file.claim().err().unwrap().cause().contains(cause));
+            assert_eq!(std::fs::read_to_string(&file.path).unwrap(), text);
+        }
+        assert!(
+            ["", "../a", "Work"].iter().all(|name| BookmarkFile::new(".".as_ref(), name).is_err())
+        );
+    }
+}

@@ -1,0 +1,131 @@
+//! Installs clawmcp's plugin for a Gateway on this machine, and takes that back.
+
+use std::sync::Arc;
+
+use clawmcp_domain::{
+    Problem,
+    clients::setup::{self, Check, PluginFiles, Verdict},
+    openclaw::gateway::Greeting,
+};
+use clawmcp_ports::driven::{
+    config_store::{Commit, ConfigStore},
+    plugin_folder::PluginFolder,
+};
+use serde_json::Value;
+
+const SECTION: &str = "plugins";
+
+pub struct PluginSetup {
+    config: Arc<dyn ConfigStore>,
+    folder: Arc<dyn PluginFolder>,
+}
+
+impl PluginSetup {
+    pub fn new(config: Arc<dyn ConfigStore>, folder: Arc<dyn PluginFolder>) -> Self {
+        Self { config, folder }
+    }
+
+    pub fn config_location(&self) -> String {
+        self.config.location()
+    }
+
+    async fn section(&self, name: &str) -> Result<Value, Problem> {
+        Ok(self.config.load(&[name]).await?[name].clone())
+    }
+
+    /// `url` is the Gateway that a flag or a variable names. The checklist reports a config that cannot be read.
+    pub async fn is_gateway_here(&self, url: Option<&str>) -> bool {
+        self.section("gateway").await.is_ok_and(|gateway| setup::is_gateway_here(&gateway, url))
+    }
+
+    /// The setting by which the user has turned the plugin off, if they have.
+    pub async fn switch(&self) -> Option<&'static str> {
+        setup::plugin_switch(&self.section(SECTION).await.ok()?)
+    }
+
+    /// What `install` would do, in words.
+    pub async fn preview(&self) -> Result<Vec<String>, Problem> {
+        let plugins = self.section(SECTION).await?;
+        let enabled = setup::with_plugin(&plugins)?;
+        let folder = self.folder.location();
+        let mut lines = Vec::new();
+        match self.folder.files() {
+            PluginFiles::Absent => lines.push(format!(
+                "add the plugin that takes your answers before OpenClaw's agent does: {folder}"
+            )),
+            PluginFiles::Outdated => {
+                lines.push(format!("update the plugin, from the Gateway's next start: {folder}"))
+            }
+            PluginFiles::Current => {}
+        }
+        for key in ["entries", "allow"] {
+            if enabled[key] != plugins[key] {
+                lines.push(format!(
+                    "add clawmcp to plugins.{key}, on which the Gateway reloads its plugins"
+                ));
+            }
+        }
+        Ok(lines)
+    }
+
+    /// The files come first, since a running Gateway looks for them as soon as its config changes.
+    pub async fn install(&self) -> Result<(), Problem> {
+        let plugins = self.section(SECTION).await?;
+        let enabled = setup::with_plugin(&plugins)?;
+        let was_absent = self.folder.files() == PluginFiles::Absent;
+        self.folder.install()?;
+        let outcome = self.replace_section(&plugins, &enabled).await;
+        // A Gateway might load the files though its config could not be changed.
+        if outcome.is_err() && was_absent {
+            self.folder.remove()?;
+        }
+        outcome
+    }
+
+    /// What `remove` would do, in words.
+    pub async fn preview_removal(&self) -> Result<Vec<String>, Problem> {
+        let has_files = self.folder.files() != PluginFiles::Absent;
+        let plugins = match self.section(SECTION).await {
+            Err(_) if !has_files => return Ok(Vec::new()),
+            plugins => plugins?,
+        };
+        let mut lines = Vec::new();
+        if has_files {
+            lines.push(format!("remove the plugin: {}", self.folder.location()));
+        }
+        if setup::without_plugin(&plugins) != plugins {
+            lines.push("remove clawmcp from plugins".to_owned());
+        }
+        Ok(lines)
+    }
+
+    pub async fn remove(&self) -> Result<(), Problem> {
+        let plugins = self.section(SECTION).await?;
+        self.replace_section(&plugins, &setup::without_plugin(&plugins)).await?;
+        self.folder.remove()
+    }
+
+    async fn replace_section(&self, old: &Value, new: &Value) -> Result<(), Problem> {
+        if old == new || self.config.commit_section(SECTION, old, new).await? == Commit::Saved {
+            return Ok(());
+        }
+        Err(Problem::new(
+            format!("{} changed meanwhile", self.config.location()),
+            "Run this again.",
+        ))
+    }
+
+    pub async fn check(
+        &self,
+        greeting: Option<&Greeting>,
+        is_gateway_here: bool,
+        profile: Option<&str>,
+    ) -> Check {
+        let verdict = if is_gateway_here {
+            Verdict::of_plugin(greeting, self.folder.files(), self.switch().await, profile)
+        } else {
+            Verdict::of_plugin(greeting, PluginFiles::Absent, None, profile)
+        };
+        Check::new("Plugin live", verdict)
+    }
+}

@@ -1,0 +1,126 @@
+//! The bridge's health and approvals, for the page.
+
+use std::{
+    ops::Deref,
+    sync::{Arc, Weak},
+    time::Duration,
+};
+
+use async_trait::async_trait;
+use clawmcp_domain::{
+    Problem,
+    bridge::{ApprovalId, Decision, Destination, LiteralText},
+    clients::setup::Check,
+};
+use clawmcp_ports::driving::{
+    conversations::{Caller, Conversations},
+    screens::{BridgeScreen, WaitingApprovals},
+};
+use tokio::sync::Mutex;
+
+use crate::usecase::{
+    bridge::owner,
+    bridge::{BridgeHandle, Running},
+};
+
+/// A page that nobody is looking at cannot answer an approval, so it stays connected only this long after its last look.
+const LINGER: Duration = Duration::from_secs(30);
+const FIRST_LOOK: Duration = Duration::from_secs(5);
+const TEST_MESSAGE: &str =
+    "This is a test message from clawmcp's settings page. The bridge can reach you here.";
+
+/// The bridge as the user's clients are set up to run it.
+#[async_trait]
+pub trait BridgeSetup: Send + Sync {
+    async fn start(&self) -> Result<Running, Problem>;
+
+    async fn checklist(
+        &self,
+        bridge: Result<&BridgeHandle, Problem>,
+    ) -> Result<Vec<Check>, Problem>;
+}
+
+pub struct BridgeStatus {
+    setup: Arc<dyn BridgeSetup>,
+    running: Mutex<Weak<Connected>>,
+}
+
+struct Connected(Running);
+
+impl Drop for Connected {
+    fn drop(&mut self) {
+        self.0.bridge.stop();
+    }
+}
+
+impl Deref for Connected {
+    type Target = Running;
+
+    fn deref(&self) -> &Running {
+        &self.0
+    }
+}
+
+impl BridgeStatus {
+    pub fn new(setup: Arc<dyn BridgeSetup>) -> Self {
+        Self { setup, running: Mutex::default() }
+    }
+
+    async fn bridge(&self) -> Result<Arc<Connected>, Problem> {
+        let mut current = self.running.lock().await;
+        let running = match current.upgrade() {
+            Some(running) => running,
+            None => Arc::new(Connected(self.setup.start().await?)),
+        };
+        *current = Arc::downgrade(&running);
+        let held = running.clone();
+        tokio::spawn(async move {
+            tokio::time::sleep(LINGER).await;
+            drop(held);
+        });
+        Ok(running)
+    }
+}
+
+#[async_trait]
+impl BridgeScreen for BridgeStatus {
+    async fn checklist(&self) -> Result<Vec<Check>, Problem> {
+        // The user may just have mended a flag or named an owner.
+        *self.running.lock().await = Weak::new();
+        let running = self.bridge().await;
+        self.setup
+            .checklist(running.as_ref().map(|running| &*running.bridge).map_err(Problem::clone))
+            .await
+    }
+
+    async fn approvals(&self) -> Result<WaitingApprovals, Problem> {
+        let bridge = &self.bridge().await?.bridge.clone();
+        // It asks for no new attempt, so that a page which looks often keeps to the usual pauses between them.
+        bridge
+            .wait(FIRST_LOOK, |state| state.knows_approvals() || state.connection.is_away())
+            .await;
+        bridge.away().map_or(Ok(()), Err)?;
+        let (now, state) = (bridge.now(), bridge.state());
+        Ok(WaitingApprovals {
+            approvals: state.open_approvals(now),
+            warnings: state.approval_warnings(),
+        })
+    }
+
+    async fn decide(&self, id: &ApprovalId, decision: Decision) -> Result<Vec<String>, Problem> {
+        let running = self.bridge().await?;
+        let arguments = running.response_to(id, decision).await?;
+        Ok(running
+            .run("permissions_respond", arguments, Caller::default())
+            .await?
+            .warnings()
+            .clone())
+    }
+
+    async fn send_test_message(&self) -> Result<Destination, Problem> {
+        let running = self.bridge().await?;
+        let to = owner::chat(&running.bridge).await?;
+        owner::deliver(&running.bridge, &to, LiteralText(TEST_MESSAGE.into()), Vec::new()).await?;
+        Ok((*to).clone())
+    }
+}

@@ -1,0 +1,132 @@
+//! Other clients' variables as OpenClaw's `${NAME}`, which has no default and no lower case.
+
+use super::{convert::Converter, table::References};
+use crate::openclaw::config::{Os, Variables};
+
+const MAX_NESTING: usize = 8;
+
+pub(super) fn escape(text: &str, names: &[String]) -> String {
+    let mut escaped = text.to_owned();
+    for name in names {
+        escaped = escaped.replace(&format!("${{{name}}}"), &format!("$${{{name}}}"));
+    }
+    escaped
+}
+
+/// The variable's name that a text starts with, and the rest.
+fn split_name(text: &str) -> Option<(&str, &str)> {
+    if text.starts_with(|c: char| c.is_ascii_digit()) {
+        return None;
+    }
+    let end = text.find(|c: char| !c.is_ascii_alphanumeric() && c != '_').unwrap_or(text.len());
+    Some(text.split_at(end))
+}
+
+/// A default may hold a reference of its own.
+fn up_to_its_brace(text: &str) -> Option<(&str, &str)> {
+    let mut depth = 0;
+    let mut nested = 0;
+    for (at, character) in text.char_indices() {
+        match character {
+            '{' if nested == MAX_NESTING => return None,
+            '{' => {
+                depth += 1;
+                nested += 1;
+            }
+            '}' if depth == 0 => return Some((text.get(..at)?, text.get(at + 1..)?)),
+            '}' => depth -= 1,
+            _ => {}
+        }
+    }
+    None
+}
+
+impl Converter<'_> {
+    pub(super) fn text(&mut self, text: &str) -> String {
+        // To such a client, `${X}` is plain text.
+        if self.importer.client.dialect.references == References::ByName {
+            return escape(text, &Variables::referenced_in(&text.into()));
+        }
+        let (mut out, mut rest) = (String::new(), text);
+        while let Some((before, from)) = rest.find(['$', '%']).map(|at| rest.split_at(at)) {
+            let (sign, after) = from.split_at(1);
+            out.push_str(before);
+            rest = match self.reference_in(sign, after) {
+                Some((inside, after)) => {
+                    out.push_str(&self.reference(inside));
+                    after
+                }
+                None => {
+                    out.push_str(sign);
+                    after
+                }
+            };
+        }
+        out + rest
+    }
+
+    /// What stands inside the reference that `sign` starts, and the text after it.
+    fn reference_in<'t>(&self, sign: &str, text: &'t str) -> Option<(&'t str, &'t str)> {
+        let references = self.importer.client.dialect.references;
+        let (inside, rest) = if sign == "%" {
+            if references != References::Shell || self.importer.os != Os::Windows {
+                return None;
+            }
+            let (name, rest) = split_name(text)?;
+            (name, rest.strip_prefix('%')?)
+        } else if let Some(braced) = text.strip_prefix('{') {
+            up_to_its_brace(braced)?
+        } else {
+            match references {
+                References::Shell => split_name(text)?,
+                References::PowerShell => split_name(text.strip_prefix("env:")?)?,
+                References::WithDefaults
+                | References::EnvPrefix
+                | References::ByName
+                | References::Absent => return None,
+            }
+        };
+        if inside.is_empty() { None } else { Some((inside, rest)) }
+    }
+
+    fn reference(&mut self, inside: &str) -> String {
+        let is_windows = self.importer.os == Os::Windows;
+        let project = self.source.project.as_deref().unwrap_or(&self.importer.folder);
+        let (name, default) =
+            inside.split_once(":-").map_or((inside, None), |(name, default)| (name, Some(default)));
+        let name = match name {
+            "workspaceFolder" | "workspaceRoot" | "workspacePath" | "cwd"
+            | "CLAUDE_PROJECT_DIR" => return project.into(),
+            "workspaceFolderBasename" => {
+                return project.rsplit(['/', '\\']).next().unwrap_or_default().into();
+            }
+            "CLAUDE_PLUGIN_ROOT" | "extensionPath" if let Some(folder) = &self.source.folder => {
+                return folder.clone();
+            }
+            "pathSeparator" | "/" => return if is_windows { "\\" } else { "/" }.into(),
+            "userHome" if is_windows => "USERPROFILE",
+            "userHome" => "HOME",
+            other => other.strip_prefix("env:").unwrap_or(other),
+        };
+        let ours = name
+            .trim_start_matches("input:")
+            .to_ascii_uppercase()
+            .replace(|c: char| !c.is_ascii_alphanumeric(), "_");
+        match default {
+            Some(default)
+                if [name, &ours].iter().all(|name| self.importer.variables.get(name).is_none()) =>
+            {
+                self.notes.push(format!("{name} is optional and is not set here, so its default is saved in its place. To use it, write ${{{ours}}} there"));
+                return self.text(default);
+            }
+            Some(_) if ours == name => self.notes.push(format!(
+                "${{{ours}}} was optional, and must now stay set: OpenClaw's file has no defaults"
+            )),
+            _ if ours != name => {
+                self.notes.push(format!("${{{name}}} is now ${{{ours}}}, which you must set"))
+            }
+            _ => {}
+        }
+        format!("${{{ours}}}")
+    }
+}

@@ -1,0 +1,4 @@
+//! What MCP servers offer: tools, their results, and their views.
+
+pub mod apps;
+pub mod tool;

@@ -1,0 +1,23 @@
+//! How OpenClaw finds and interprets `openclaw.json`.
+
+mod child_env;
+mod dotenv;
+mod locations;
+mod merge;
+mod secret_input;
+mod variables;
+
+pub use child_env::is_blocked_variable;
+pub use locations::{LOCATION_VARIABLES, Locations, Profile};
+pub use merge::merge;
+pub use secret_input::{ExecProvider, SecretSource};
+pub(crate) use variables::unset;
+pub use variables::{Expanded, Variables};
+
+/// The family of the operating system. Any other Unix counts as Linux.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Os {
+    Linux,
+    Mac,
+    Windows,
+}

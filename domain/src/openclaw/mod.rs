@@ -1,0 +1,4 @@
+//! OpenClaw itself: its config, and its Gateway's address.
+
+pub mod config;
+pub mod gateway;

@@ -1,0 +1,34 @@
+//! Saved MCP servers: their spellings, their schema, their secrets and their launch.
+
+mod apps;
+mod changes;
+mod command_line;
+mod connect_error;
+pub mod doctor;
+mod error;
+mod excerpt;
+pub mod fields;
+mod launch;
+pub mod mask;
+mod probe;
+mod runner;
+pub mod schema;
+mod section;
+mod spelling;
+mod status;
+pub mod tool_policy;
+
+pub use changes::Changes;
+pub use command_line::CommandLine;
+pub use connect_error::{ConnectError, Timeout};
+pub use error::RegistryError;
+pub use excerpt::excerpt;
+pub use launch::{
+    HttpKind, HttpLaunch, OAuthSettings, Server, StdioLaunch, TlsSettings, Transport,
+};
+pub use mask::{masked as masked_json, masked_text};
+pub(crate) use section::unknown_keys;
+pub use section::{Edit, Modernized, Registry};
+pub(crate) use spelling::current_name;
+pub use spelling::{modernize, transport_name};
+pub use status::status_entry;
