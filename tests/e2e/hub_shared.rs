@@ -246,3 +246,16 @@ async fn a_call_starts_a_failed_server_at_once_and_a_file_that_is_yet_to_be_made
     home.run(&["call", "a", "echo"]).await.success();
     home.run(&["hub", "stop"]).await.success();
 }
+
+#[tokio::test]
+async fn a_failed_call_has_the_same_code_through_the_hub_as_without_it() {
+    let mut config = config(&["a", "b"]);
+    config["mcp"]["servers"]["b"]["command"] = "no-such-program".into();
+    let home = Home::with_config(config);
+    let _client = front(&home).await;
+    for flags in [&[][..], &["--no-hub"]] {
+        let output = home.run(&[&["call", "b", "echo", "--json"], flags].concat()).await;
+        assert_eq!(output.stdout.parse::<Value>().unwrap()["error"]["code"], "command_not_found");
+    }
+    home.run(&["hub", "stop"]).await.success();
+}

@@ -8,7 +8,7 @@ use clawmcp_domain::{
     common::text::{for_terminal, one_line},
     mcp::tool::{ToolNamer, server_prefixes},
     registry::{
-        Modernized, Registry, Server, Transport,
+        Modernized, ProbeSummary, Registry, Server, Transport,
         doctor::{self, Finding, Level},
     },
 };
@@ -145,8 +145,11 @@ pub async fn probe(args: ProbeArgs, servers: &Servers) -> Result<(), Failure> {
             .await;
     drop(progress);
 
-    let (mut summaries, mut tools, mut diagnostics, mut failures) =
-        (Map::new(), Vec::new(), Vec::new(), Vec::new());
+    let mut summaries = Map::new();
+    let mut rows = Vec::new();
+    let mut tools = Vec::new();
+    let mut diagnostics = Vec::new();
+    let mut failures = Vec::new();
     let mut namer = ToolNamer::default();
     for (((name, saved), outcome), resolved) in selected.iter().zip(outcomes).zip(&resolved) {
         let prefix = prefixes.get(name).cloned().unwrap_or_default();
@@ -157,7 +160,9 @@ pub async fn probe(args: ProbeArgs, servers: &Servers) -> Result<(), Failure> {
                     .iter()
                     .for_each(|problem| output::warn(&problem.clone().context(name).to_string()));
                 tools.extend(listing.named(&prefix, &mut namer).into_iter().map(|(name, _)| name));
-                summaries.insert((*name).to_owned(), listing.summary(&server, saved));
+                let summary = listing.summary(&server, saved);
+                rows.push(probe_row(name, saved, &summary));
+                summaries.insert((*name).to_owned(), json!(summary));
             }
             Err(problem) => {
                 let launch = resolved.as_ref().map_or("", |server| &server.summary);
@@ -175,10 +180,6 @@ pub async fn probe(args: ProbeArgs, servers: &Servers) -> Result<(), Failure> {
     } else if selected.is_empty() {
         output::print(&format!("No enabled MCP servers are in {}.", registry.location))?;
     } else {
-        let rows: Vec<_> = summaries
-            .iter()
-            .map(|(name, summary)| probe_row(name, &registry.section["servers"][name], summary))
-            .collect();
         let failed = failures.iter().map(|(name, problem)| {
             format!("{} {}", paint(BAD, &format!("! {name}:")), indented(&problem.to_string()))
         });
@@ -190,18 +191,20 @@ pub async fn probe(args: ProbeArgs, servers: &Servers) -> Result<(), Failure> {
     })
 }
 
-fn probe_row(name: &str, saved: &Value, summary: &Value) -> Vec<String> {
-    let extras: String = ["resources", "prompts"]
-        .iter()
-        .filter(|kind| summary[kind] == true)
-        .map(|kind| format!(", {kind}"))
-        .collect();
-    let mode = summary["codexApprovalMode"].as_str().filter(|_| saved.get("codex").is_some());
-    let offer = format!(
-        "{} tools{extras}{}",
-        summary["tools"],
-        mode.map(|mode| format!(", Codex approval {mode}")).unwrap_or_default()
-    );
-    let hidden = summary.get("filteredTools").map(|count| paint(DIM, &format!("{count} hidden")));
-    vec![format!("- {}:", one_line(name)), paint(GOOD, &offer), hidden.unwrap_or_default()]
+fn probe_row(name: &str, saved: &Value, summary: &ProbeSummary) -> Vec<String> {
+    let mut offer = format!("{} tools", summary.tools);
+    if summary.resources {
+        offer += ", resources";
+    }
+    if summary.prompts {
+        offer += ", prompts";
+    }
+    if saved.get("codex").is_some() {
+        offer += &format!(", Codex approval {}", summary.codex_approval_mode);
+    }
+    let hidden = match summary.filtered_tools {
+        0 => String::new(),
+        count => paint(DIM, &format!("{count} hidden")),
+    };
+    vec![format!("- {}:", one_line(name)), paint(GOOD, &offer), hidden]
 }

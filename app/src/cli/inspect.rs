@@ -4,7 +4,7 @@ use clap::Args;
 use clawmcp_domain::{
     Problem,
     common::text::one_line,
-    registry::{Registry, mask::masked},
+    registry::{LoginState, LoginSummary, Registry, ServerStatus, mask::masked},
 };
 use serde_json::{Value, json};
 
@@ -110,40 +110,56 @@ pub async fn status(args: StatusArgs, servers: &Servers) -> Result<(), Problem> 
     ))
 }
 
-fn status_row(row: &Value) -> Vec<String> {
-    let kind = match (row["enabled"] == true, row["transport"].as_str()) {
-        (false, _) => paint(DIM, "disabled"),
-        (true, None) => paint(BAD, "invalid"),
-        (true, Some(transport)) => paint(GOOD, transport),
+fn status_row(status: &ServerStatus) -> Vec<String> {
+    let kind = match &status.launch {
+        _ if !status.enabled => paint(DIM, "disabled"),
+        None => paint(BAD, "invalid"),
+        Some(launch) => paint(GOOD, launch.transport),
     };
-    let state = &row["authStatus"]["state"];
-    let tags = [
-        row["auth"].as_str().map(str::to_owned),
-        (state == "authorized").then(|| "authorized".into()),
-        (state == "requires-authorization").then(|| "authorization-required".into()),
-        row["authStatus"]["store"].as_str().map(|store| format!("({store})")),
-        row.get("connectedPrincipals").map(|count| {
-            format!("{count}-principal{}-connected", if count == 1 { "" } else { "s" })
-        }),
-        row.get("toolFilter").map(|_| "tool-filtered".into()),
-        (row["supportsParallelToolCalls"] == true).then(|| "parallel".into()),
-    ];
-    vec![
-        format!("- {}:", one_line(row["name"].as_str().unwrap_or_default())),
-        kind,
-        tags.into_iter().flatten().collect::<Vec<_>>().join(" "),
-    ]
+    let mut tags = Vec::<String>::new();
+    if status.uses_oauth() {
+        tags.push("oauth".into());
+    }
+    match &status.login {
+        Some(LoginSummary::Shared(login)) => {
+            match login.state {
+                LoginState::Authorized => tags.push("authorized".into()),
+                LoginState::RequiresAuthorization => tags.push("authorization-required".into()),
+                LoginState::PendingAuthorization | LoginState::Unauthenticated => {}
+            }
+            if let Some(store) = &login.store {
+                tags.push(format!("({store})"));
+            }
+        }
+        Some(LoginSummary::PerRequester(1)) => tags.push("1-principal-connected".into()),
+        Some(LoginSummary::PerRequester(count)) => {
+            tags.push(format!("{count}-principals-connected"))
+        }
+        None => {}
+    }
+    if !status.tool_filter.is_null() {
+        tags.push("tool-filtered".into());
+    }
+    if status.launch.as_ref().is_some_and(|launch| launch.supports_parallel_tool_calls) {
+        tags.push("parallel".into());
+    }
+    vec![format!("- {}:", one_line(&status.name)), kind, tags.join(" ")]
 }
 
-fn details(row: &Value) -> String {
-    let auth = &row["authStatus"];
-    let lines = [
-        row["launch"].as_str().map(|launch| format!("launch: {launch}")),
-        row.get("requestTimeoutMs").map(|request| {
-            format!("timeouts: connect {} ms, request {request} ms", row["connectionTimeoutMs"])
-        }),
-        auth["error"].as_str().or(auth["state"].as_str()).map(|state| format!("oauth: {state}")),
-        row.get("toolFilter").map(|filter| format!("tools: {filter}")),
-    ];
-    lines.into_iter().flatten().map(|line| format!("\n    {}", one_line(&line))).collect()
+fn details(status: &ServerStatus) -> String {
+    let mut lines = Vec::new();
+    if let Some(launch) = &status.launch {
+        lines.push(format!("launch: {}", launch.summary));
+        lines.push(format!(
+            "timeouts: connect {} ms, request {} ms",
+            launch.connection_timeout_ms, launch.request_timeout_ms
+        ));
+    }
+    if let Some(login) = status.shared_login() {
+        lines.push(format!("oauth: {}", login.error.as_deref().unwrap_or(login.state.into())));
+    }
+    if !status.tool_filter.is_null() {
+        lines.push(format!("tools: {}", status.tool_filter));
+    }
+    lines.iter().map(|line| format!("\n    {}", one_line(line))).collect()
 }

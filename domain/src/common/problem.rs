@@ -14,11 +14,9 @@ pub struct Problem {
 /// What a caller may branch on. The words of a problem are only for people.
 ///
 /// Each is printed in snake case as `code` by `--json`, so none may be renamed.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum ProblemKind {
-    #[serde(rename = "failed")]
-    Other,
     Usage,
     ConfigUnreadable,
     ConfigNotSaved,
@@ -48,6 +46,10 @@ pub enum ProblemKind {
     NotSent,
     /// A change that was based on a config that has since been replaced.
     Outdated,
+    /// It also stands for a kind that only a later version knows.
+    #[default]
+    #[serde(rename = "failed", other)]
+    Other,
 }
 
 impl Problem {

@@ -33,7 +33,10 @@ pub use request::{LogLevel, Reference, Request};
 pub use seen_tools::SeenTools;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-pub use status::HubStatus;
+pub use status::{
+    ClientStatus, HubStatus, ServerFaults, ServerInUse, ServerState, SessionStatus,
+    SupervisedServer,
+};
 pub use tokens::{Token, Tokens};
 
 /// The experimental capability by which a hub knows another. It holds that hub's `id`.

@@ -1,52 +1,116 @@
-//! What a running hub says of itself.
+//! What a running hub says of itself. `hub status`, the settings page and the `hub_status` tool all read these.
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use crate::Problem;
 
 /// Every key may be absent, since the hub that answers may be of another version.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct HubStatus {
-    pub version: String,
+    pub running: bool,
     pub pid: u32,
+    pub version: String,
     pub clients: Vec<ClientStatus>,
-    pub servers: Vec<ServerStatus>,
+    pub servers: Vec<ServerInUse>,
     /// Why it keeps its last good config.
     pub config_error: Option<String>,
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Eq, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct ClientStatus {
     pub name: String,
     pub folder: Option<String>,
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Eq, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct ServerStatus {
-    pub name: String,
-    pub state: String,
-    pub tools: usize,
+pub struct ServerInUse {
+    #[serde(flatten)]
+    pub server: SupervisedServer,
     pub clients: usize,
-    cause: Option<String>,
-    remedy: Option<String>,
 }
 
-impl HubStatus {
-    pub fn read(status: &serde_json::Value) -> Result<Self, Problem> {
-        Self::deserialize(status).map_err(|_| {
-            Problem::new(
-                "the shared hub is of a version that this one cannot read",
-                "Update clawmcp.",
-            )
-        })
+/// What the `hub_status` tool tells one client.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+pub struct SessionStatus {
+    pub servers: Vec<SupervisedServer>,
+    pub config_error: Option<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct SupervisedServer {
+    pub name: String,
+    pub state: ServerState,
+    pub tools: usize,
+    /// A client whose grant limits its tools is not told these.
+    #[serde(flatten)]
+    pub faults: Option<ServerFaults>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct ServerFaults {
+    pub cause: Option<String>,
+    pub remedy: Option<String>,
+    /// The tools that were repaired or left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub notes: Vec<String>,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum ServerState {
+    Starting,
+    Ready,
+    Idle,
+    Restarting,
+    Failed,
+    Skipped,
+    /// A hub of a later version may have more states.
+    #[default]
+    #[serde(other)]
+    Unknown,
+}
+
+impl ServerState {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Starting => "starting",
+            Self::Ready => "ready",
+            Self::Idle => "idle",
+            Self::Restarting => "restarting",
+            Self::Failed => "failed",
+            Self::Skipped => "skipped",
+            Self::Unknown => "unknown",
+        }
     }
 }
 
-impl ServerStatus {
+impl SupervisedServer {
     pub fn problem(&self) -> Option<Problem> {
-        Some(Problem::new(self.cause.clone()?, self.remedy.clone().unwrap_or_default()))
+        let faults = self.faults.as_ref()?;
+        Some(Problem::new(faults.cause.clone()?, faults.remedy.clone().unwrap_or_default()))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn the_status_of_another_version_is_read_as_far_as_it_is_known() {
+        let server =
+            json!({"name": "a", "state": "dozing", "cause": "it fell", "clients": 2, "new": 1});
+        let status = HubStatus::deserialize(json!({"servers": [server]})).unwrap();
+        let ServerInUse { server, clients } = &status.servers[0];
+        assert_eq!((server.state, *clients), (ServerState::Unknown, 2));
+        assert_eq!(server.problem().unwrap().cause(), "it fell");
     }
 }

@@ -6,7 +6,12 @@ use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
 use super::{Challenge, Provider, discovery::OFFLINE_ACCESS};
-use crate::{Millis, Problem, Secret, common::text::non_blank, mcp::tool::server_prefixes};
+use crate::{
+    Millis, Problem, Secret,
+    common::text::non_blank,
+    mcp::tool::server_prefixes,
+    registry::{LoginState, LoginStatus},
+};
 
 const VERSION_KEY: &str = "clawmcpVersion";
 const FORMAT_VERSION: u64 = 1;
@@ -204,30 +209,31 @@ impl Login {
         union([Some(&needed), lasting.then_some(OFFLINE_ACCESS)])
     }
 
-    /// `authStatus`, with OpenClaw's keys. `is_pending` says that a login has begun.
-    pub fn status(&self, is_pending: bool) -> Value {
+    /// `is_pending` says that a login has begun.
+    pub fn status(&self, is_pending: bool) -> LoginStatus {
         let has = |key: &str| !self.0[key].is_null();
         let must_log_in = self.0["pendingAuthorizationChallenge"]["requiresAuthorization"] == true;
-        let state = match () {
-            () if must_log_in => "requires-authorization",
-            () if has("tokens") => "authorized",
-            () if is_pending || has("clientInformation") || has("discoveryState") => {
-                "pending-authorization"
-            }
-            () => "unauthenticated",
+        let state = if must_log_in {
+            LoginState::RequiresAuthorization
+        } else if has("tokens") {
+            LoginState::Authorized
+        } else if is_pending || has("clientInformation") || has("discoveryState") {
+            LoginState::PendingAuthorization
+        } else {
+            LoginState::Unauthenticated
         };
-        let mut status = json!({
-            "hasTokens": has("tokens"),
-            "requiresAuthorization": must_log_in,
-            "hasClientInformation": is_pending || has("clientInformation"),
-            "hasCodeVerifier": is_pending || has("codeVerifier"),
-            "hasDiscoveryState": is_pending || has("discoveryState"),
-            "hasLastAuthorizationUrl": is_pending || has("lastAuthorizationUrl"),
-            "state": state,
-            "expiresAt": self.expires_at().filter(|_| state == "authorized"),
-        });
-        crate::drop_nulls(&mut status);
-        status
+        LoginStatus {
+            has_tokens: has("tokens"),
+            requires_authorization: must_log_in,
+            has_client_information: is_pending || has("clientInformation"),
+            has_code_verifier: is_pending || has("codeVerifier"),
+            has_discovery_state: is_pending || has("discoveryState"),
+            has_last_authorization_url: is_pending || has("lastAuthorizationUrl"),
+            state,
+            expires_at: if state == LoginState::Authorized { self.expires_at() } else { None },
+            store: None,
+            error: None,
+        }
     }
 }
 

@@ -27,8 +27,9 @@ pub use launch::{
     HttpKind, HttpLaunch, OAuthSettings, Server, StdioLaunch, TlsSettings, Transport,
 };
 pub use mask::{masked as masked_json, masked_text};
+pub use probe::ProbeSummary;
 pub(crate) use section::unknown_keys;
 pub use section::{Edit, Modernized, Registry};
 pub(crate) use spelling::current_name;
 pub use spelling::{modernize, transport_name};
-pub use status::status_entry;
+pub use status::{LaunchStatus, LoginState, LoginStatus, LoginSummary, ServerStatus};

@@ -1,14 +1,16 @@
 //! How one process watches, stops and reloads a hub in another.
 
 use async_trait::async_trait;
-use clawmcp_domain::{Problem, hub::CallRecord};
-use serde_json::Value;
+use clawmcp_domain::{
+    Problem,
+    hub::{CallRecord, HubStatus},
+};
 
 /// The shared hub and the record of calls, as another process sees them.
 #[async_trait]
 pub trait HubMonitor: Send + Sync {
     /// Nothing if no hub is running. Asking starts none.
-    async fn status(&self) -> Result<Option<Value>, Problem>;
+    async fn status(&self) -> Result<Option<HubStatus>, Problem>;
 
     /// Gives whether one was running.
     async fn stop(&self) -> Result<bool, Problem>;

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use clawmcp_domain::{
-    hub::{ClientProfile, Request, SessionOptions, Token},
+    hub::{ClientProfile, HubStatus, Request, SessionOptions, Token},
     mcp::tool::RawResult,
 };
 use serde_json::Value;
@@ -27,8 +27,8 @@ pub trait ToolHub: Send + Sync {
     /// The client's token that this secret is, as of now.
     fn find_token(&self, presented: &str) -> Option<Token>;
 
-    /// Its clients and servers, for `hub status`.
-    fn status(&self) -> Value;
+    /// Its clients and servers, for `hub status`. The process is left for the caller to name.
+    fn status(&self) -> HubStatus;
 }
 
 #[async_trait]

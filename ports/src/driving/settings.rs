@@ -8,7 +8,7 @@ use clawmcp_domain::{
     common::difference::Difference,
     mcp::tool::{Listing, ToolFilter},
     page::{Conflict, Form, Health, Pasted, ServerEdit, ServerForm, Ticks},
-    registry::doctor::Finding,
+    registry::{ServerStatus, doctor::Finding},
 };
 use serde_json::Value;
 
@@ -29,8 +29,7 @@ pub struct Overview {
 #[derive(Debug, Clone)]
 pub struct Row {
     pub name: String,
-    /// Its row of `status --json`.
-    pub status: Value,
+    pub status: ServerStatus,
     pub findings: Vec<Finding>,
     pub health: Health,
     pub form: ServerForm,

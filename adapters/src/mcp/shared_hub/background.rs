@@ -7,6 +7,7 @@ use std::{
     time::Duration,
 };
 
+use clawmcp_domain::hub::HubStatus;
 use clawmcp_domain::{
     Problem, Secret,
     common::stored,
@@ -129,9 +130,7 @@ impl BackgroundHub {
                         Purpose::Front { options, .. } => _ = clients.spawn(serve_front(hub.clone(), connection, options, farewell.subscribe())),
                         Purpose::Call { options, capabilities } => _ = clients.spawn(direct::serve(hub.clone(), connection, options, capabilities)),
                         Purpose::Status => {
-                            let mut status = json!({"running": true, "pid": std::process::id(), "version": env!("CARGO_PKG_VERSION")});
-                            clawmcp_domain::openclaw::config::merge(&mut status, hub.status());
-                            replies.spawn(async move { timeout(GREETING_WAIT, connection.send(&Reply::Done(RawResult::of(&status)))).await.ok()? });
+                            replies.spawn(send_status(connection, hub.status()));
                         }
                         Purpose::Stop => {
                             connection.send(&Reply::Done(RawResult::default())).await;
@@ -186,4 +185,11 @@ async fn serve_front(
         () = writer => {}
         () = bid_farewell => {}
     }
+}
+
+async fn send_status(mut connection: Connection, status: HubStatus) -> Option<()> {
+    let status =
+        HubStatus { pid: std::process::id(), version: env!("CARGO_PKG_VERSION").into(), ..status };
+    let reply = Reply::Done(RawResult::of(&json!(status)));
+    timeout(GREETING_WAIT, connection.send(&reply)).await.ok()?
 }

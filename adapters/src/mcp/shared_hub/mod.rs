@@ -14,9 +14,9 @@ use std::{
 
 pub use background::BackgroundHub;
 use clawmcp_domain::{
-    Problem,
+    Problem, ProblemKind,
     common::stored,
-    hub::{Build, SessionOptions},
+    hub::{Build, HubStatus, SessionOptions},
     mcp::tool::RawResult,
 };
 use clawmcp_ports::driven::upstream::{RpcError, UpstreamError};
@@ -78,6 +78,9 @@ enum Reply {
     Failed {
         cause: String,
         remedy: String,
+        /// A hub of another version may give none.
+        #[serde(default)]
+        kind: ProblemKind,
     },
     Refused {
         code: i32,
@@ -94,7 +97,11 @@ impl Reply {
                 Self::Refused { code, message, data }
             }
             Err(UpstreamError::Failed(problem) | UpstreamError::NotThisTransport(problem)) => {
-                Self::Failed { cause: problem.cause().into(), remedy: problem.remedy().into() }
+                Self::Failed {
+                    cause: problem.cause().into(),
+                    remedy: problem.remedy().into(),
+                    kind: problem.kind(),
+                }
             }
         }
     }
@@ -105,7 +112,9 @@ impl Reply {
             Some(Self::Refused { code, message, data }) => {
                 Err(UpstreamError::Rpc(RpcError { code, message, data }))
             }
-            Some(Self::Failed { cause, remedy }) => Err(Problem::new(cause, remedy).into()),
+            Some(Self::Failed { cause, remedy, kind }) => {
+                Err(Problem::new(cause, remedy).of_kind(kind).into())
+            }
             Some(Self::Outdated) | None => Err(Problem::new(
                 "the shared hub ended before it answered",
                 "A call may have run, so check before you repeat it.",
@@ -182,8 +191,15 @@ impl SharedHub {
         Ok(reply.transpose()?)
     }
 
-    pub async fn status(&self) -> Result<Option<Value>, Problem> {
-        Ok(self.greet(Purpose::Status).await?.map(|(_, status)| status.to_value()))
+    pub async fn status(&self) -> Result<Option<HubStatus>, Problem> {
+        let Some((_, reply)) = self.greet(Purpose::Status).await? else { return Ok(None) };
+        match HubStatus::deserialize(reply.to_value()) {
+            Ok(status) => Ok(Some(status)),
+            Err(_) => Err(Problem::new(
+                "the shared hub is of a version that this one cannot read",
+                "Update clawmcp.",
+            )),
+        }
     }
 
     /// Gives whether one was running, once it has ended.

@@ -3,9 +3,12 @@
 use std::sync::Mutex;
 
 use async_trait::async_trait;
-use clawmcp_domain::{Problem, common::stored, hub::CallRecord};
+use clawmcp_domain::{
+    Problem,
+    common::stored,
+    hub::{CallRecord, HubStatus},
+};
 use clawmcp_ports::driven::hub_control::HubMonitor;
-use serde_json::Value;
 
 use crate::{locked, mcp::shared_hub::SharedHub, state::hub_folder::CallReader};
 
@@ -25,7 +28,7 @@ impl LocalHubMonitor {
 
 #[async_trait]
 impl HubMonitor for LocalHubMonitor {
-    async fn status(&self) -> Result<Option<Value>, Problem> {
+    async fn status(&self) -> Result<Option<HubStatus>, Problem> {
         self.hub.status().await
     }
 

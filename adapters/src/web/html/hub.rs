@@ -2,7 +2,7 @@
 
 use clawmcp_domain::{
     Secret,
-    hub::{CallRecord, HubStatus, Token},
+    hub::{CallRecord, HubStatus, ServerInUse, Token},
 };
 use clawmcp_ports::driving::screens::HubOverview;
 use maud::{Markup, html};
@@ -64,9 +64,9 @@ fn running(status: &HubStatus) -> Markup {
 }
 
 fn servers(status: &HubStatus) -> Markup {
-    let rows = status.servers.iter().map(|server| {
-        let state = html! { (server.state) @if let Some(problem) = server.problem() { p.notice.error { (explained("Error", &problem)) } } };
-        [html! { a href=(links::server(&server.name)) { (server.name) } }, state, html! { (server.tools) }, html! { (server.clients) }]
+    let rows = status.servers.iter().map(|ServerInUse { server, clients }| {
+        let state = html! { (server.state.name()) @if let Some(problem) = server.problem() { p.notice.error { (explained("Error", &problem)) } } };
+        [html! { a href=(links::server(&server.name)) { (server.name) } }, state, html! { (server.tools) }, html! { (clients) }]
     });
     html! { section #hub-servers { h2 { "Servers" } (table(["Server", "State", "Tools", "Clients"], rows, "It has no servers.")) } }
 }

@@ -22,11 +22,11 @@ fn cards(overview: &Overview) -> Markup {
     let broken = count(|row| row.health == Health::Broken);
     let cards = [
         ("Servers", overview.rows.len()),
-        ("Enabled", count(|row| row.status["enabled"] == true)),
-        ("With OAuth", count(|row| row.status["auth"] == "oauth")),
+        ("Enabled", count(|row| row.status.enabled)),
+        ("With OAuth", count(|row| row.status.uses_oauth())),
         (
             "Filtered",
-            count(|row| ToolFilter::from_json(&row.status["toolFilter"]) != ToolFilter::default()),
+            count(|row| ToolFilter::from_json(&row.status.tool_filter) != ToolFilter::default()),
         ),
     ];
     html! {
@@ -78,7 +78,7 @@ fn servers(overview: &Overview) -> Markup {
 /// Only what needs mending is spelt out here. The server's own page has the rest.
 fn summary(row: &Row) -> Markup {
     let (link, launch) =
-        (links::server(&row.name), row.status["launch"].as_str().unwrap_or_default());
+        (links::server(&row.name), row.status.launch.as_ref().map_or("", |launch| &launch.summary));
     let findings = state::all_findings(row);
     let first_error = findings.iter().find(|finding| finding.level == Level::Error);
     let others = findings.iter().filter(|finding| finding.level != Level::Info).count()

@@ -37,16 +37,16 @@ fn filter_text(filter: &ToolFilter) -> String {
 
 fn summary(row: &Row) -> Markup {
     let (status, findings) = (&row.status, state::all_findings(row));
-    let seconds = |key: &str| status[key].as_f64().map(|ms| ms / 1000.0);
+    let seconds = |ms: u64| ms as f64 / 1000.0;
     html! {
         div.row #state {
             header { (state::tags(row)) span.quiet { (state::last_probe(row)) } (state::buttons(row)) }
-            @if let Some(launch) = status["launch"].as_str() { code.launch { (launch) } }
+            @if let Some(launch) = &status.launch { code.launch { (launch.summary) } }
             dl.facts {
                 div { dt { "Auth" } dd { (state::login_state(status).as_deref().unwrap_or("No login")) } }
                 div { dt { "Tools" } dd { (filter_text(&row.filter)) } }
-                @if let Some((connect, request)) = seconds("connectionTimeoutMs").zip(seconds("requestTimeoutMs")) {
-                    div { dt { "Timeouts" } dd { (connect) " s to connect, " (request) " s a request" } }
+                @if let Some(launch) = &status.launch {
+                    div { dt { "Timeouts" } dd { (seconds(launch.connection_timeout_ms)) " s to connect, " (seconds(launch.request_timeout_ms)) " s a request" } }
                 }
             }
             @for finding in &findings { (state::finding(finding)) }
@@ -77,7 +77,7 @@ fn renaming_and_removal(name: &str) -> Markup {
 fn commands(row: &Row) -> Markup {
     let all = [("show", ""), ("doctor", "--probe"), ("call", "")].into_iter();
     let all =
-        all.chain(state::uses_login(&row.status).then_some(("login", ""))).chain([("unset", "")]);
+        all.chain(state::own_login(&row.status).map(|_| ("login", ""))).chain([("unset", "")]);
     html! {
         details #commands {
             summary { "The same from a terminal" }

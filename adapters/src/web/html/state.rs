@@ -1,12 +1,12 @@
 //! What the list and a server's own page both say of a server.
 
+use clawmcp_domain::registry::{LoginState, LoginStatus, LoginSummary, ServerStatus};
 use clawmcp_domain::{
     page::{Health, ToolCount},
     registry::doctor::{Finding, Level},
 };
 use clawmcp_ports::driving::settings::{Probed, Row};
 use maud::{Markup, html};
-use serde_json::Value;
 
 use super::{Button, answers, counted, explained, failure, id, links, success, time};
 
@@ -23,7 +23,7 @@ pub fn label(health: Health) -> &'static str {
 pub fn tags(row: &Row) -> Markup {
     html! {
         span.tag.(row.health.name()) { (label(row.health)) }
-        @if let Some(transport) = row.status["transport"].as_str() { span.tag { (transport) } }
+        @if let Some(launch) = &row.status.launch { span.tag { (launch.transport) } }
     }
 }
 
@@ -72,33 +72,41 @@ pub fn last_probe(row: &Row) -> Markup {
     }
 }
 
-pub fn login_state(status: &Value) -> Option<String> {
-    let (auth, store) =
-        (&status["authStatus"], status["authStatus"]["store"].as_str().unwrap_or_default());
-    Some(match (auth["state"].as_str(), status["connectedPrincipals"].as_u64()) {
-        (_, Some(people)) => format!("OAuth for each person, {people} connected"),
-        (Some("authorized"), _) => format!("OAuth, logged in ({store})"),
-        (Some("requires-authorization"), _) => "OAuth, needs a new login".into(),
-        _ if status["auth"] == "oauth" => "OAuth, not logged in".into(),
-        _ => return None,
-    })
+pub fn login_state(status: &ServerStatus) -> Option<String> {
+    match &status.login {
+        Some(LoginSummary::PerRequester(people)) => {
+            Some(format!("OAuth for each person, {people} connected"))
+        }
+        Some(LoginSummary::Shared(login)) if login.state == LoginState::Authorized => {
+            Some(format!("OAuth, logged in ({})", login.store.as_deref().unwrap_or_default()))
+        }
+        Some(LoginSummary::Shared(login)) if login.state == LoginState::RequiresAuthorization => {
+            Some("OAuth, needs a new login".into())
+        }
+        _ if status.uses_oauth() => Some("OAuth, not logged in".into()),
+        _ => None,
+    }
 }
 
-pub fn uses_login(status: &Value) -> bool {
-    status["authStatus"].is_object() && status["authStatus"]["store"] != "auth-profile"
+/// The login that the page can make and end. An auth profile is OpenClaw's.
+pub fn own_login(status: &ServerStatus) -> Option<&LoginStatus> {
+    status.shared_login().filter(|login| login.store.as_deref() != Some(LoginStatus::AUTH_PROFILE))
 }
 
 pub fn buttons(row: &Row) -> Markup {
-    let (name, status) = (row.name.as_str(), &row.status);
-    let (is_enabled, panel, login) =
-        (status["enabled"] == true, id("panel", &[name]), id("login", &[name]));
-    let needs_login =
-        status["authStatus"]["state"] != "authorized" || row.health == Health::NeedsLogin;
+    let name = row.name.as_str();
+    let is_enabled = row.status.enabled;
+    let panel = id("panel", &[name]);
+    let login = id("login", &[name]);
+    let own = own_login(&row.status);
+    let needs_login = own
+        .is_some_and(|own| own.state != LoginState::Authorized || row.health == Health::NeedsLogin);
+    let has_tokens = own.is_some_and(|own| own.has_tokens);
     let action = |action: &str| links::server_action(action, name);
     html! {
         div.buttons {
-            @if uses_login(status) && needs_login { (Button { action: action("login"), answers: &login, label: "Log in", busy: "Asking the provider" }) }
-            @if uses_login(status) && status["authStatus"]["hasTokens"] == true { (Button { action: action("logout"), answers: &login, label: "Log out", busy: "Logging out" }) }
+            @if needs_login { (Button { action: action("login"), answers: &login, label: "Log in", busy: "Asking the provider" }) }
+            @if has_tokens { (Button { action: action("logout"), answers: &login, label: "Log out", busy: "Logging out" }) }
             @if is_enabled { div data-probe { (Button { action: action("probe"), answers: &panel, label: "Probe", busy: "Probing" }) } }
             form method="post" action=(action("switch")) data-answers=(panel) data-on-change {
                 label.switch { input id=(id("switch", &[name])) type="checkbox" role="switch" name="enabled" checked[is_enabled] aria-label={ "Enable " (name) }; }

@@ -4,7 +4,7 @@ use clawmcp_domain::{
     Problem,
     clients::setup::with_profile,
     common::text::one_line,
-    hub::{HubStatus, agent::Launch},
+    hub::{HubStatus, ServerInUse, agent::Launch},
     oauth::KEYRING_VARIABLES,
 };
 use serde_json::json;
@@ -17,43 +17,48 @@ use crate::{
 const NOT_RUNNING: &str = "No shared hub is running.";
 
 pub async fn status(as_json: bool, wiring: &Wiring) -> Result<(), Problem> {
-    let status = wiring.shared_hub().status().await?;
-    match status {
-        _ if as_json => output::print_json(&status.unwrap_or(json!({"running": false}))),
+    match wiring.shared_hub().status().await? {
+        Some(status) if as_json => output::print_json(&json!(status)),
+        Some(status) => output::print(&status_text(&status)),
+        None if as_json => output::print_json(&json!({"running": false})),
         None => output::print(&format!(
             "{NOT_RUNNING} A client starts one with `clawmcp hub --shared`."
         )),
-        Some(status) => output::print(&status_text(&HubStatus::read(&status)?)),
     }
 }
 
+fn section(title: &str, rows: &[Vec<String>]) -> String {
+    let table = if rows.is_empty() { "  none".to_owned() } else { output::table(rows) };
+    format!("\n\n{title}:\n{table}")
+}
+
 fn status_text(status: &HubStatus) -> String {
-    let table = |rows: Vec<Vec<String>>| {
-        if rows.is_empty() { "  none".to_owned() } else { output::table(&rows) }
-    };
-    let clients = status.clients.iter().map(|client| {
-        vec![
-            format!("  {}", one_line(&client.name)),
-            one_line(client.folder.as_deref().unwrap_or_default()),
-        ]
-    });
-    let servers = status.servers.iter().map(|server| {
-        let use_of_it = format!("tools: {}, clients: {}", server.tools, server.clients);
-        let detail = server.problem().map_or(use_of_it, |problem| one_line(&problem.to_string()));
-        vec![format!("  {}", one_line(&server.name)), one_line(&server.state), detail]
-    });
-    let fault = status
-        .config_error
-        .as_ref()
-        .map(|fault| format!("\nIt keeps its last good config: {}", one_line(fault)));
-    format!(
-        "The shared hub, version {}, is process {}.{}\n\nClients:\n{}\n\nServers:\n{}",
+    let mut text = format!(
+        "The shared hub, version {}, is process {}.",
         one_line(&status.version),
-        status.pid,
-        fault.unwrap_or_default(),
-        table(clients.collect()),
-        table(servers.collect())
-    )
+        status.pid
+    );
+    if let Some(fault) = &status.config_error {
+        text += &format!("\nIt keeps its last good config: {}", one_line(fault));
+    }
+    let mut clients = Vec::new();
+    for client in &status.clients {
+        let folder = client.folder.as_deref().unwrap_or_default();
+        clients.push(vec![format!("  {}", one_line(&client.name)), one_line(folder)]);
+    }
+    let mut servers = Vec::new();
+    for ServerInUse { server, clients } in &status.servers {
+        let detail = match server.problem() {
+            Some(problem) => one_line(&problem.to_string()),
+            None => format!("tools: {}, clients: {clients}", server.tools),
+        };
+        servers.push(vec![
+            format!("  {}", one_line(&server.name)),
+            server.state.name().into(),
+            detail,
+        ]);
+    }
+    text + &section("Clients", &clients) + &section("Servers", &servers)
 }
 
 pub async fn stop(wiring: &Wiring) -> Result<(), Problem> {

@@ -25,7 +25,10 @@ use std::{
 use async_trait::async_trait;
 use clawmcp_domain::{
     Problem,
-    hub::{ClientProfile, HubSettings, Origin, Prefixes, SessionOptions, Sharing, Token},
+    hub::{
+        ClientProfile, ClientStatus, HubSettings, HubStatus, Origin, Prefixes, ServerInUse,
+        SessionOptions, Sharing, Token,
+    },
     registry::Registry,
 };
 use clawmcp_ports::{
@@ -34,7 +37,6 @@ use clawmcp_ports::{
     },
     driving::hub::{HubSession, ToolHub},
 };
-use serde_json::{Value, json};
 use tokio::time::{interval, sleep};
 
 use self::{
@@ -233,22 +235,20 @@ impl ToolHub for Hub {
             .find(presented)
     }
 
-    fn status(&self) -> Value {
+    fn status(&self) -> HubStatus {
         let sessions = self.sessions.all();
-        let clients = sessions.iter().map(|session| {
-            let folder = session.options.origin.as_ref().map(|origin| &origin.folder);
-            json!({"name": session.client.name, "folder": folder})
-        });
-        let servers =
-            self.pool.all().into_iter().filter(|supervisor| !supervisor.is_stopping()).map(
-                |supervisor| {
-                    let mut status = supervisor.status(|tool| tool.utility.is_none());
-                    status["clients"] =
-                        sessions.iter().filter(|session| session.uses(&supervisor)).count().into();
-                    status
-                },
-            );
-        let problem = locked(&self.config_problem).as_ref().map(Problem::to_string);
-        json!({"clients": clients.collect::<Value>(), "servers": servers.collect::<Value>(), "config_error": problem})
+        let mut status = HubStatus { running: true, ..HubStatus::default() };
+        for session in &sessions {
+            let folder = session.options.origin.as_ref().map(|origin| origin.folder.clone());
+            status.clients.push(ClientStatus { name: session.client.name.clone(), folder });
+        }
+        for supervisor in self.pool.all().iter().filter(|supervisor| !supervisor.is_stopping()) {
+            status.servers.push(ServerInUse {
+                server: supervisor.status(|tool| tool.utility.is_none()),
+                clients: sessions.iter().filter(|session| session.uses(supervisor)).count(),
+            });
+        }
+        status.config_error = locked(&self.config_problem).as_ref().map(Problem::to_string);
+        status
     }
 }

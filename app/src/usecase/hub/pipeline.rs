@@ -6,6 +6,7 @@
 use std::{sync::Arc, time::Duration};
 
 use async_trait::async_trait;
+use clawmcp_domain::hub::{SessionStatus, SupervisedServer};
 use clawmcp_domain::{
     Problem, ProblemKind,
     hub::{ListKind, LogLevel, Reference, Request, STATUS_TOOL, ToolRoute},
@@ -195,7 +196,7 @@ impl Session {
         }
         locked(&self.seen_lists).insert(ListKind::Tools);
         if name == STATUS_TOOL {
-            return Ok(RawResult::of(&self.status(&view)).into_tool_result());
+            return Ok(RawResult::of(&json!(self.status(&view))).into_tool_result());
         }
         let route = self.granted_route(&view, name).ok_or_else(|| unknown("tool", name))?;
         let member = view.members[route.server].clone();
@@ -268,27 +269,33 @@ impl Session {
 
     /// A client whose grant limits its tools sees only the servers that have such a tool, and no error
     /// details.
-    fn status(&self, view: &View) -> Value {
+    fn status(&self, view: &View) -> SessionStatus {
         let grant = &self.client.grant;
-        let each = view.members.iter().enumerate().filter_map(|(index, member)| {
-            let is_allowed = |tool: &ListedTool| grant.allows_every_tool() || view.catalog.routes().any(|route| route.server == index && route.tool.name == tool.name && grant.allows_tool(route));
-            let mut status = member.supervisor.status(is_allowed);
-            status["remedy"] = status["remedy"].as_str().map(|remedy| self.for_profile(remedy)).into();
-            match grant.allows_every_tool() {
-                true => Some(status),
-                false => (status["tools"] != 0).then(|| json!({"name": status["name"], "state": status["state"], "tools": status["tools"]})),
+        let mut servers = Vec::new();
+        for (index, member) in view.members.iter().enumerate() {
+            if grant.allows_every_tool() {
+                let mut server = member.supervisor.status(|_| true);
+                if let Some(faults) = &mut server.faults {
+                    faults.remedy = faults.remedy.as_ref().map(|remedy| self.for_profile(remedy));
+                }
+                servers.push(server);
+                continue;
             }
-        });
-        let problem = locked(&self.hub.config_problem)
-            .as_ref()
-            .filter(|_| self.client.token.is_none())
-            .map(Problem::to_string);
-        let mut status = json!({"servers": each.collect::<Value>(), "config_error": problem});
-        let warnings = self.confirm_warnings(view);
-        if !warnings.is_empty() {
-            status["warnings"] = json!(warnings);
+            let granted = view
+                .catalog
+                .routes()
+                .filter(|route| route.server == index && grant.allows_tool(route));
+            let names = Vec::from_iter(granted.map(|route| &route.tool.name));
+            let server = member.supervisor.status(|tool| names.contains(&&tool.name));
+            if server.tools > 0 {
+                servers.push(SupervisedServer { faults: None, ..server });
+            }
         }
-        status
+        let mut config_error = None;
+        if self.client.token.is_none() {
+            config_error = locked(&self.hub.config_problem).as_ref().map(Problem::to_string);
+        }
+        SessionStatus { servers, config_error, warnings: self.confirm_warnings(view) }
     }
 
     async fn route_prompt(&self, name: &str) -> Result<(Member, String), UpstreamError> {

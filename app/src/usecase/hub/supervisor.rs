@@ -6,6 +6,7 @@ use std::{
 };
 
 use async_trait::async_trait;
+use clawmcp_domain::hub::{ServerFaults, ServerState, SupervisedServer};
 use clawmcp_domain::{
     Problem,
     hub::{ListKind, LogLevel, RawLists, ServerLists},
@@ -243,33 +244,26 @@ impl Supervisor {
         named.map(|level| if self.launch.owner.is_some() { level } else { LogLevel::Debug })
     }
 
-    pub fn status(&self, is_counted: impl Fn(&ListedTool) -> bool) -> Value {
-        let state = self.state.borrow();
-        let (phase, problem) = match &state.phase {
-            Phase::Starting => ("starting", None),
-            Phase::Ready(_) => ("ready", None),
-            Phase::Idle => ("idle", None),
-            Phase::Restarting(problem) => ("restarting", Some(problem.clone())),
-            Phase::Failed(problem) => ("failed", Some(problem.clone())),
-            Phase::Skipped => ("skipped", Some(skipped())),
+    pub fn status(&self, is_counted: impl Fn(&ListedTool) -> bool) -> SupervisedServer {
+        let current = self.state.borrow();
+        let (state, problem) = match &current.phase {
+            Phase::Starting => (ServerState::Starting, None),
+            Phase::Ready(_) => (ServerState::Ready, None),
+            Phase::Idle => (ServerState::Idle, None),
+            Phase::Restarting(problem) => (ServerState::Restarting, Some(problem.clone())),
+            Phase::Failed(problem) => (ServerState::Failed, Some(problem.clone())),
+            Phase::Skipped => (ServerState::Skipped, Some(skipped())),
         };
-        let listing = &state.lists.listing;
+        let listing = &current.lists.listing;
         let tools =
             listing.tools.iter().filter(|tool| tool.is_for_models() && is_counted(tool)).count();
-        let (cause, remedy) =
-            (problem.as_ref().map(Problem::cause), problem.as_ref().map(Problem::remedy));
-        let mut status = json!({"name": self.launch.name, "state": phase, "tools": tools, "cause": cause, "remedy": remedy});
-        let notes: Vec<_> = listing
-            .malformed
-            .iter()
-            .chain(&listing.repaired)
-            .take(MAX_NOTES)
-            .map(Problem::to_string)
-            .collect();
-        if !notes.is_empty() {
-            status["notes"] = notes.into();
-        }
-        status
+        let notes = listing.malformed.iter().chain(&listing.repaired).take(MAX_NOTES);
+        let faults = ServerFaults {
+            cause: problem.as_ref().map(|problem| problem.cause().to_owned()),
+            remedy: problem.as_ref().map(|problem| problem.remedy().to_owned()),
+            notes: notes.map(Problem::to_string).collect(),
+        };
+        SupervisedServer { name: self.launch.name.clone(), state, tools, faults: Some(faults) }
     }
 
     fn pass_on_log(&self, mut params: Value) {

@@ -20,6 +20,8 @@ use clawmcp_ports::{
 };
 use tokio::{sync::SetOnce, time::Instant};
 
+use serde_json::{Value, json};
+
 use super::*;
 use crate::usecase::documents::{Documents, tests::in_memory};
 
@@ -232,7 +234,7 @@ async fn remembered_tools_are_listed_at_once_and_their_server_starts_on_a_call_a
     second.call("read", json!({})).await;
     for (seconds, state) in [(599, "ready"), (2, "idle")] {
         sleep(Duration::from_secs(seconds)).await;
-        assert_eq!(hub.status()["servers"][0]["state"], state);
+        assert_eq!(hub.status().servers[0].server.state.name(), state);
     }
     second.call("read", json!({})).await;
     assert_eq!(locked(&machine.starts).len(), 2);

@@ -12,14 +12,14 @@ use std::sync::Arc;
 use clawmcp_domain::{
     Problem, Secret,
     oauth::{Login, LoginError, credential_key},
-    registry::{HttpLaunch, Server},
+    registry::{HttpLaunch, LoginState, LoginStatus, LoginSummary, Server},
 };
 use clawmcp_ports::driven::{
     oauth::{AuthProfile, Authorizer, OpenClawAccounts},
     system::System,
 };
 pub use flow::LoginOptions;
-use serde_json::{Value, json};
+use serde_json::json;
 pub use vault::{LoginCopy, Vault};
 
 pub struct Logins {
@@ -30,8 +30,7 @@ pub struct Logins {
 }
 
 pub struct AuthStatus {
-    /// The keys that `status --json` adds to a server's row.
-    pub fields: Value,
+    pub summary: LoginSummary,
     /// Why the server cannot be used now.
     pub problem: Option<Problem>,
 }
@@ -63,8 +62,8 @@ impl Logins {
     pub async fn status(&self, server: &Server) -> AuthStatus {
         self.read_status(server).await.unwrap_or_else(|problem| {
             let mut status = Login::default().status(false);
-            status["error"] = problem.to_string().into();
-            AuthStatus { fields: json!({"authStatus": status}), problem: Some(problem) }
+            status.error = Some(problem.to_string());
+            AuthStatus { summary: LoginSummary::Shared(status), problem: Some(problem) }
         })
     }
 
@@ -81,7 +80,7 @@ impl Logins {
         let settings = http.oauth.clone().unwrap_or_default();
         if settings.is_per_requester {
             return Ok(AuthStatus {
-                fields: json!({"connectedPrincipals": self.accounts.connected_principals(&key)?}),
+                summary: LoginSummary::PerRequester(self.accounts.connected_principals(&key)?),
                 problem: None,
             });
         }
@@ -89,7 +88,7 @@ impl Logins {
         let (store, is_pending) = match &settings.auth_profile {
             Some(id) => {
                 login.accept(&json!({"access_token": self.profile_token(server, id)?.expose()}), 0);
-                (Some("auth-profile".to_owned()), false)
+                (Some(LoginStatus::AUTH_PROFILE.to_owned()), false)
             }
             None => {
                 let (store, found) = self.vault.find(&key).await?.unzip();
@@ -99,20 +98,19 @@ impl Logins {
             }
         };
         let mut status = login.status(is_pending);
-        let cause = match status["state"].as_str() {
-            Some("authorized")
-                if login.is_expired(self.system.now()) && login.refresh_token().is_none() =>
-            {
-                Some("its login has expired")
+        let has_run_out = login.is_expired(self.system.now()) && login.refresh_token().is_none();
+        let cause = match status.state {
+            LoginState::Authorized if has_run_out => Some("its login has expired"),
+            LoginState::Authorized => None,
+            LoginState::RequiresAuthorization => Some("its login was refused, or needs more scope"),
+            LoginState::PendingAuthorization | LoginState::Unauthenticated => {
+                Some("it is not logged in")
             }
-            Some("authorized") => None,
-            Some("requires-authorization") => Some("its login was refused, or needs more scope"),
-            _ => Some("it is not logged in"),
         };
         let place = store.as_ref().map(|store| format!(" (store: {store})")).unwrap_or_default();
-        store.into_iter().for_each(|store| status["store"] = store.into());
+        status.store = store;
         Ok(AuthStatus {
-            fields: json!({"authStatus": status}),
+            summary: LoginSummary::Shared(status),
             problem: cause.map(|cause| must_log_in(server, format!("{cause}{place}"))),
         })
     }

@@ -6,6 +6,8 @@ use clawmcp_ports::driven::{
     oauth::{AuthProfile, GrantError, MockAuthorizer, MockOpenClawAccounts},
 };
 
+use serde_json::Value;
+
 use super::*;
 
 struct At(Millis);

@@ -3,10 +3,7 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use clawmcp_domain::{
-    Problem, Secret,
-    hub::{Grant, HubStatus},
-};
+use clawmcp_domain::{Problem, Secret, hub::Grant};
 use clawmcp_ports::{
     driven::hub_control::HubMonitor,
     driving::screens::{HubOverview, HubScreen},
@@ -23,11 +20,7 @@ pub struct HubAdmin {
 impl HubScreen for HubAdmin {
     async fn overview(&self) -> HubOverview {
         HubOverview {
-            status: self
-                .monitor
-                .status()
-                .await
-                .and_then(|status| status.as_ref().map(HubStatus::read).transpose()),
+            status: self.monitor.status().await,
             tokens: self.servers.documents.tokens().load().map(|all| all.tokens),
             calls: self.monitor.latest_calls(),
         }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use clawmcp_domain::{
     Problem, ProblemKind,
     clients::{Imported, Merged},
-    registry::{Edit, Registry, RegistryError, Server, status_entry},
+    registry::{Edit, Registry, RegistryError, Server, ServerStatus},
 };
 use clawmcp_ports::driven::{
     config_store::{Commit, ConfigStore},
@@ -130,16 +130,13 @@ impl Servers {
         &self,
         registry: &Registry,
         only: Option<&str>,
-    ) -> Result<Vec<Value>, Problem> {
+    ) -> Result<Vec<ServerStatus>, Problem> {
         let mut rows = Vec::new();
         for (name, entry) in registry.select(only)? {
             let server = registry.resolve(name).ok();
-            let mut row = status_entry(name, entry, server.as_ref());
+            let mut row = ServerStatus::of(name, entry, server.as_ref());
             if let Some(server) = server.filter(|server| server.oauth().is_some()) {
-                clawmcp_domain::openclaw::config::merge(
-                    &mut row,
-                    self.logins.status(&server).await.fields,
-                );
+                row.login = Some(self.logins.status(&server).await.summary);
             }
             rows.push(row);
         }
