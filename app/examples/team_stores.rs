@@ -59,15 +59,15 @@ impl ConfigStore for TeamDatabase {
         found.filter(|entry| !matches!(entry, Ok((_, Value::Null)))).collect()
     }
 
-    async fn commit(&self, expected: &Value, new: &Value) -> Result<Commit, Problem> {
+    async fn commit(&self, name: &str, expected: &Value, new: &Value) -> Result<Commit, Problem> {
         let mut connection = self.open()?;
         let transaction =
             connection.transaction_with_behavior(TransactionBehavior::Immediate).map_err(failed)?;
-        if section(&transaction, "mcp")? != *expected {
+        if section(&transaction, name)? != *expected {
             return Ok(Commit::Conflict);
         }
         transaction
-            .execute("REPLACE INTO config VALUES ('mcp', ?1)", [new.to_string()])
+            .execute("REPLACE INTO config VALUES (?1, ?2)", [name, &new.to_string()])
             .map_err(failed)?;
         transaction.commit().map(|()| Commit::Saved).map_err(failed)
     }

@@ -48,7 +48,7 @@ use crate::{
         bridge::BridgeService,
         clients::{PluginSetup, Setup},
         documents::Documents,
-        hub::{Hub, HubParts},
+        hub::{Hub, HubParts, access::HubAccess, agent::AgentAttachment},
         logins::{Logins, Vault},
         owner::confirming::OwnerConfirmer,
         page::{BridgeSetup, BridgeStatus, HubAdmin, Settings, Tools},
@@ -130,6 +130,14 @@ impl Wiring {
         self.servers_for(false)
     }
 
+    pub fn hub_access(&self) -> HubAccess {
+        HubAccess::new(self.servers(), Arc::new(LocalSystem))
+    }
+
+    pub fn agent_attachment(&self) -> AgentAttachment {
+        AgentAttachment::new(self.servers())
+    }
+
     pub fn hub_folder(&self) -> HubFolder {
         HubFolder(self.environment.locations.hub_dir())
     }
@@ -182,7 +190,7 @@ impl Wiring {
             admin: Arc::new(Settings::new(self.servers(), Arc::new(publisher))?),
             tools: tools.clone(),
             bridge: Arc::new(BridgeStatus::new(bridge)),
-            hub: Arc::new(HubAdmin { servers: self.servers(), monitor: Arc::new(monitor) }),
+            hub: Arc::new(HubAdmin::new(self.hub_access(), Arc::new(monitor))),
         };
         Ok((SettingsPage::bind(port, self.config.location(), ports).await?, tools))
     }

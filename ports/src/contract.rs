@@ -9,15 +9,16 @@ use crate::driven::{
 };
 
 fn require(holds: bool, rule: &str) -> Result<(), Problem> {
-    holds.then_some(()).ok_or_else(|| {
-        Problem::new(
-            format!("the store breaks this rule: {rule}"),
-            "See the trait's documentation.",
-        )
-    })
+    if holds {
+        return Ok(());
+    }
+    Err(Problem::new(
+        format!("the store breaks this rule: {rule}"),
+        "See the trait's documentation.",
+    ))
 }
 
-/// Checks a [`ConfigStore`] whose `mcp` section is absent.
+/// Checks a [`ConfigStore`] whose `mcp` section is absent. It also changes `tools`, and puts it back.
 pub async fn check_config_store(store: &dyn ConfigStore) -> Result<(), Problem> {
     let section = async || {
         Ok::<_, Problem>(store.load(&["mcp"]).await?.get("mcp").cloned().unwrap_or_default())
@@ -33,36 +34,52 @@ pub async fn check_config_store(store: &dyn ConfigStore) -> Result<(), Problem> 
     let entry = json!({"command": "${PROGRAM}", "args": ["é \"\\\n", "$${KEPT}"], "unknown": [1.5, null, {}]});
     let first = json!({"servers": {"z": entry, "a/b.c": {}}, "sessionIdleTtlMs": 0});
     require(
-        store.commit(&Value::Null, &first).await? == Commit::Saved,
+        store.commit("mcp", &Value::Null, &first).await? == Commit::Saved,
         "a commit against what is stored is saved",
     )?;
     // As text, since objects are equal in any order.
     let [stored, given] = [&section().await?, &first].map(Value::to_string);
     require(stored == given, "it keeps order, references and unknown keys")?;
     require(
-        store.commit(&Value::Null, &json!({})).await? == Commit::Conflict,
+        store.commit("mcp", &Value::Null, &json!({})).await? == Commit::Conflict,
         "a stale commit is a conflict",
     )?;
     require(section().await? == first, "a conflict writes nothing")?;
 
     let rivals = ["one", "two"].map(|name| json!({"servers": {name: {}}}));
-    let (one, two) =
-        futures_util::join!(store.commit(&first, &rivals[0]), store.commit(&first, &rivals[1]));
+    let (one, two) = futures_util::join!(
+        store.commit("mcp", &first, &rivals[0]),
+        store.commit("mcp", &first, &rivals[1])
+    );
     let (one, two) = (one? == Commit::Saved, two? == Commit::Saved);
     require(one != two, "of two commits against one state, exactly one is saved")?;
     let winner = &rivals[usize::from(two)];
     require(section().await? == *winner, "a commit replaces the whole section")?;
 
-    store.commit(winner, &json!({"servers": {}})).await?;
+    store.commit("mcp", winner, &json!({"servers": {}})).await?;
     require(
         section().await?["servers"].as_object().is_none_or(|servers| servers.is_empty()),
         "the last server can be removed",
     )?;
+    check_another_section(store).await?;
     let others_after = store.load(&others).await?;
     require(
         others.iter().all(|name| others_after[name] == others_before[name]),
         "other sections are untouched",
     )
+}
+
+async fn check_another_section(store: &dyn ConfigStore) -> Result<(), Problem> {
+    let before = store.load(&["mcp", "tools"]).await?;
+    let tools = json!({"deny": ["contract"]});
+    let outcome = store.commit("tools", &before["tools"], &tools).await?;
+    let after = store.load(&["mcp", "tools"]).await?;
+    require(
+        outcome == Commit::Saved && after["tools"] == tools && after["mcp"] == before["mcp"],
+        "a commit changes the section that it names",
+    )?;
+    store.commit("tools", &tools, &before["tools"]).await?;
+    Ok(())
 }
 
 /// Checks a [`CredentialStore`]. It writes, and then deletes, keys that start with `contract-`.

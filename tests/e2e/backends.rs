@@ -41,12 +41,12 @@ impl ConfigStore for InMemory {
         Ok(self.config.lock().unwrap().clone())
     }
 
-    async fn commit(&self, expected: &Value, new: &Value) -> Result<Commit, Problem> {
+    async fn commit(&self, name: &str, expected: &Value, new: &Value) -> Result<Commit, Problem> {
         let mut config = self.config.lock().unwrap();
-        if self.compares && config["mcp"] != *expected {
+        if self.compares && config[name] != *expected {
             return Ok(Commit::Conflict);
         }
-        config["mcp"] = new.clone();
+        config[name] = new.clone();
         Ok(Commit::Saved)
     }
 }
@@ -106,4 +106,15 @@ async fn the_example_runs_everything_on_its_own_stores() {
     setup.call().await.success();
     assert_eq!(setup.auth().await["store"], "team");
     assert_eq!(setup.home.path(".openclaw").read_dir().unwrap().count(), 1);
+}
+
+#[tokio::test]
+async fn the_agent_is_moved_to_the_hub_and_back_on_a_teams_store() {
+    let mut home = Home::new();
+    home.binary = example("team_stores");
+    home.run(&["set", "s", r#"{"command": "c"}"#]).await.success();
+    let before = home.run(&["list", "--json"]).await.json();
+    assert_has(home.run(&["hub", "openclaw"]).await.success(), &["through the hub: s"]);
+    home.run(&["hub", "openclaw", "--undo"]).await.success();
+    assert_eq!(home.run(&["list", "--json"]).await.json(), before);
 }

@@ -100,6 +100,19 @@ async fn a_token_reaches_its_grant_and_nothing_else_by_any_method() {
 }
 
 #[tokio::test]
+async fn a_grant_does_not_pass_to_a_later_server_of_the_same_name() {
+    let home = home();
+    let token = add_token(&home, "laptop", &["--server", "a"]).await;
+    let entry = home.run(&["show", "b", "--json", "--reveal"]).await.success();
+    home.run(&["unset", "a"]).await.success();
+    home.run(&["set", "a", &entry]).await.success();
+    assert_has(home.run(&["hub", "token", "list"]).await.success(), &["a (removed)"]);
+    let (_hub, address) = HttpClient::listener(&home, &["hub"]).await;
+    let listed = HttpClient::connect(&address, &token).await.request("tools/list", json!({})).await;
+    assert_eq!(pluck(&listed["result"]["tools"], "/name"), ["hub_status"]);
+}
+
+#[tokio::test]
 async fn a_token_is_kept_hashed_has_only_its_own_sessions_and_ends_with_all_that_it_has_open() {
     let home = home();
     let (_hub, address) = HttpClient::listener(&home, &["hub"]).await;

@@ -26,7 +26,7 @@ async fn edit(new: Value, texts: [&str; 3]) {
     let config = ConfigFile::new(Environment { process, locations, folder: None });
     let Ok(old) = config.load(&["mcp"]).await else { return };
     let new = json!({"servers": {"s": new}});
-    if config.commit(&old["mcp"], &new).await.is_ok() {
+    if config.commit("mcp", &old["mcp"], &new).await.is_ok() {
         assert_eq!(config.load(&["mcp"]).await.unwrap()["mcp"], new);
     } else {
         assert_eq!(paths.map(|path| fs::read_to_string(path).unwrap()), texts, "a refusal wrote");

@@ -58,16 +58,7 @@ impl ConfigStore for ConfigFile {
         Reader::new(&self.environment).sections(sections)
     }
 
-    async fn commit(&self, expected: &Value, new: &Value) -> Result<Commit, Problem> {
-        self.commit_section("mcp", expected, new).await
-    }
-
-    async fn commit_section(
-        &self,
-        name: &str,
-        expected: &Value,
-        new: &Value,
-    ) -> Result<Commit, Problem> {
+    async fn commit(&self, name: &str, expected: &Value, new: &Value) -> Result<Commit, Problem> {
         self.check_writable()?;
         let _lock = ConfigLock::take(&self.environment.locations.config_file).await?;
         let mut reader = Reader::new(&self.environment);

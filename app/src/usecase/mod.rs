@@ -8,6 +8,7 @@ pub mod logins;
 pub mod owner;
 pub mod page;
 pub mod registry;
+mod sections;
 pub mod uninterrupted;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};

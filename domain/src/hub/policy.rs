@@ -12,11 +12,20 @@ pub struct Grant {
     pub servers: Vec<String>,
     pub tools: Vec<String>,
     pub read_only: bool,
+    /// Those of `servers` that have been removed. Another server of such a name is not allowed. They also stay in
+    /// `servers`, since an empty list allows all.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub removed_servers: Vec<String>,
 }
 
 impl Grant {
     pub fn allows_server(&self, name: &str) -> bool {
-        self.servers.is_empty() || self.servers.iter().any(|server| server == name)
+        self.servers.is_empty() || self.names_server(name)
+    }
+
+    pub(super) fn names_server(&self, name: &str) -> bool {
+        let is_in = |list: &[String]| list.iter().any(|server| server == name);
+        is_in(&self.servers) && !is_in(&self.removed_servers)
     }
 
     /// A glob with `__` is matched against the hub's name for a tool (`server__tool`), and any other against
@@ -43,7 +52,11 @@ impl Grant {
             names => one_line(&format!("{kind}: {}", names.join(", "))),
         };
         let limit = if self.read_only { "read-only" } else { "" };
-        [listed("servers", &self.servers), listed("tools", &self.tools), limit.into()]
+        let mut servers = self.servers.clone();
+        for name in servers.iter_mut().filter(|name| !self.names_server(name)) {
+            name.push_str(" (removed)");
+        }
+        [listed("servers", &servers), listed("tools", &self.tools), limit.into()]
     }
 
     /// Whether it allows every tool of the servers that it allows.

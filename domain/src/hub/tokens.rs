@@ -69,15 +69,92 @@ impl Tokens {
         Ok(())
     }
 
-    /// A grant follows its server to a new name.
-    pub fn rename_server(&mut self, from: &str, to: &str) {
-        let names = self.tokens.iter_mut().flat_map(|token| &mut token.grant.servers);
-        names.filter(|name| *name == from).for_each(|name| to.clone_into(name));
+    /// The tokens whose grant names this server.
+    pub fn granted(&self, server: &str) -> Vec<Token> {
+        self.tokens.iter().filter(|token| token.grant.names_server(server)).cloned().collect()
+    }
+
+    /// Keeps each grant with the very servers that it was made for, through one change of the registry. `vacated`
+    /// are the names that have lost their server, or have just been given one. `renames` are from old to new.
+    pub fn follow(&mut self, vacated: &[&str], renames: &[(String, String)]) {
+        for Token { grant, .. } in &mut self.tokens {
+            let before = grant.clone();
+            for name in vacated.iter().filter(|name| before.names_server(name)) {
+                grant.removed_servers.push((*name).to_owned());
+            }
+            for (from, to) in renames.iter().filter(|(from, _)| before.names_server(from)) {
+                grant.servers.retain(|name| name != from && name != to);
+                grant.removed_servers.retain(|name| name != from && name != to);
+                grant.servers.push(to.clone());
+            }
+        }
+    }
+
+    /// Gives a server whose removal is undone back to the tokens that had it.
+    pub fn restore(&mut self, server: &str, holders: &[Token]) {
+        for token in &mut self.tokens {
+            if holders.iter().any(|holder| holder.sha256 == token.sha256) {
+                token.grant.removed_servers.retain(|name| name != server);
+            }
+        }
     }
 
     /// Comparing digests tells a guesser nothing by its timing.
-    pub fn find(self, presented: &str) -> Option<Token> {
+    pub fn find(&self, presented: &str) -> Option<&Token> {
         let sha256 = digest(presented);
-        self.tokens.into_iter().find(|token| token.sha256 == sha256)
+        self.tokens.iter().find(|token| token.sha256 == sha256)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::{collection::vec, prelude::*, sample::select};
+
+    use super::*;
+
+    const NAMES: [&str; 3] = ["a", "b", "c"];
+
+    fn granted_a() -> Tokens {
+        let mut tokens = Tokens::default();
+        let grant = Grant { servers: vec!["a".into()], ..Grant::default() };
+        tokens.add("laptop", grant, &Secret::new("secret"), String::new()).unwrap();
+        tokens
+    }
+
+    #[test]
+    fn an_undone_removal_gives_the_server_back_only_to_those_who_had_it() {
+        let mut tokens = granted_a();
+        let holders = tokens.granted("a");
+        tokens.follow(&["a"], &[]);
+        let later_holders = tokens.granted("a");
+        tokens.restore("a", &later_holders);
+        assert!(!tokens.tokens[0].grant.allows_server("a"));
+        tokens.restore("a", &holders);
+        assert_eq!(tokens, granted_a());
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+        #[test]
+        fn a_grant_allows_its_own_server_under_any_name_and_never_another(
+            steps in vec((select(&NAMES[..]), select(&NAMES[..])), 0..8),
+        ) {
+            let mut tokens = granted_a();
+            let mut own_name = Some("a");
+            // A step with one name twice is a removal. Otherwise it is a renaming onto a name that was freed.
+            for (from, to) in steps {
+                if own_name == Some(to) {
+                    own_name = None;
+                }
+                tokens.follow(&[to], &[]);
+                if from != to {
+                    tokens.follow(&[from, to], &[(from.into(), to.into())]);
+                    own_name = own_name.map(|name| if name == from { to } else { name });
+                }
+                for name in NAMES {
+                    prop_assert_eq!(tokens.tokens[0].grant.allows_server(name), own_name == Some(name));
+                }
+            }
+        }
     }
 }

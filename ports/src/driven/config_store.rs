@@ -14,28 +14,12 @@ pub trait ConfigStore: Send + Sync {
     /// A section that is absent is left out. A fault in a section not asked for is no error.
     async fn load<'a>(&self, sections: &[&'a str]) -> Result<Value, Problem>;
 
-    /// Replaces the `mcp` section with `new` if it still equals `expected`, where null means absent.
+    /// Replaces a top-level section with `new` if it still equals `expected`, where null means absent.
     ///
     /// The comparison and the write are one atomic step, and nothing else changes. An emptied
-    /// `servers`, and then an emptied `mcp`, may be dropped.
-    async fn commit(&self, expected: &Value, new: &Value) -> Result<Commit, Problem>;
-
-    /// The same for another section. Only `hub openclaw` needs it, for `tools`.
-    #[doc(hidden)]
-    async fn commit_section(
-        &self,
-        name: &str,
-        expected: &Value,
-        new: &Value,
-    ) -> Result<Commit, Problem> {
-        match name {
-            "mcp" => self.commit(expected, new).await,
-            _ => Err(Problem::new(
-                format!("the {name} section of {} cannot be changed from here", self.location()),
-                "Change it where it is kept.",
-            )),
-        }
-    }
+    /// `servers`, and then an emptied `mcp`, may be dropped. clawmcp changes `mcp`, `tools` and `plugins`.
+    async fn commit(&self, section: &str, expected: &Value, new: &Value)
+    -> Result<Commit, Problem>;
 }
 
 /// The outcome of [`ConfigStore::commit`].

@@ -46,6 +46,7 @@ impl Site {
             servers: lines("servers"),
             tools: lines("tools"),
             read_only: form.has("read-only"),
+            ..Grant::default()
         };
         let name = form.text("name").trim();
         shown(hub::new_token(name, &self.hub.add_token(name, grant).await?))

@@ -71,42 +71,29 @@ pub async fn stop(wiring: &Wiring) -> Result<(), Problem> {
 }
 
 pub async fn per_client(name: Option<&str>, is_off: bool, wiring: &Wiring) -> Result<(), Problem> {
-    let servers = wiring.servers();
-    let settings = servers.documents.settings();
+    let access = wiring.hub_access();
     let Some(name) = name else {
-        let marked = Vec::from_iter(settings.load()?.per_client);
-        return output::print_data(&if marked.is_empty() {
-            "Clients share every server.".into()
-        } else {
-            marked.join("\n")
-        });
+        let marked = access.per_client_servers()?;
+        if marked.is_empty() {
+            return output::print("Clients share every server.");
+        }
+        return output::print_data(&marked.join("\n"));
     };
-    // The mark of a server that has been removed can still be taken off.
-    let is_marked = settings.load()?.per_client.contains(name);
-    let name = if is_off && is_marked {
-        name.to_owned()
+    let name = access.set_per_client(name, !is_off).await?;
+    if is_off {
+        output::print_data(&format!("Clients share {name}."))
     } else {
-        servers.load().await?.find(name)?.0.to_owned()
-    };
-    settings
-        .change(|known| {
-            Ok(if is_off {
-                known.per_client.remove(&name)
-            } else {
-                known.per_client.insert(name.clone())
-            })
-        })
-        .await?;
-    output::print_data(&match is_off {
-        true => format!("Clients share {name}."),
-        false => format!("Each client gets its own {name}, in its own folder and environment."),
-    })
+        output::print_data(&format!(
+            "Each client gets its own {name}, in its own folder and environment."
+        ))
+    }
 }
 
 pub async fn openclaw(is_undo: bool, wiring: &Wiring) -> Result<(), Problem> {
-    let (servers, environment) = (wiring.servers(), &wiring.environment);
+    let attachment = wiring.agent_attachment();
+    let environment = &wiring.environment;
     if is_undo {
-        let was_attached = servers.detach_agent().await?;
+        let was_attached = attachment.detach().await?;
         return output::print(if was_attached {
             "OpenClaw's agent starts its servers itself again."
         } else {
@@ -125,7 +112,7 @@ pub async fn openclaw(is_undo: bool, wiring: &Wiring) -> Result<(), Problem> {
         profile: environment.locations.profile.clone(),
         env: environment.location_variables().into_iter().chain(keyring).collect(),
     };
-    let plan = servers.attach_agent(&launch).await?;
+    let plan = attachment.attach(&launch).await?;
     let command = with_profile("clawmcp", launch.profile.as_deref()) + " hub openclaw";
     let mut text =
         format!("OpenClaw's agent now gets these through the hub: {}.", plan.moved.join(", "));

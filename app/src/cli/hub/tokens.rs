@@ -40,12 +40,11 @@ pub enum TokenCommand {
 }
 
 pub async fn token(command: TokenCommand, wiring: &Wiring) -> Result<(), Problem> {
-    let servers = wiring.servers();
-    let tokens = servers.documents.tokens();
+    let access = wiring.hub_access();
     match command {
         TokenCommand::Add { name, server, tool, read_only } => {
-            let secret =
-                servers.add_token(&name, Grant { servers: server, tools: tool, read_only }).await?;
+            let grant = Grant { servers: server, tools: tool, read_only, ..Grant::default() };
+            let secret = access.add_token(&name, grant).await?;
             output::note(&format!(
                 "{name} sends this to `clawmcp hub --listen` as Authorization: Bearer TOKEN. It is not shown again."
             ));
@@ -53,15 +52,15 @@ pub async fn token(command: TokenCommand, wiring: &Wiring) -> Result<(), Problem
         }
         TokenCommand::List { json: true } => {
             let shown = |token: &Token| {
-                let Grant { servers, tools, read_only } = &token.grant;
-                json!({"name": token.name, "createdAt": token.created_at, "servers": servers, "tools": tools, "readOnly": read_only})
+                let Grant { servers, tools, read_only, removed_servers } = &token.grant;
+                json!({"name": token.name, "createdAt": token.created_at, "servers": servers, "tools": tools, "readOnly": read_only, "removedServers": removed_servers})
             };
             output::print_json(
-                &json!({"tokens": tokens.load()?.tokens.iter().map(shown).collect::<Value>()}),
+                &json!({"tokens": access.tokens()?.iter().map(shown).collect::<Value>()}),
             )
         }
         TokenCommand::List { json: false } => {
-            match Vec::from_iter(tokens.load()?.tokens.iter().map(row)) {
+            match Vec::from_iter(access.tokens()?.iter().map(row)) {
                 rows if rows.is_empty() => {
                     output::print("There are none. `clawmcp hub token add NAME` makes one.")
                 }
@@ -69,7 +68,7 @@ pub async fn token(command: TokenCommand, wiring: &Wiring) -> Result<(), Problem
             }
         }
         TokenCommand::Revoke { name } => {
-            servers.revoke_token(&name).await?;
+            access.revoke_token(&name).await?;
             output::print(&format!("Revoked {name}."))
         }
     }

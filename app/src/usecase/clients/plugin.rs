@@ -7,11 +7,10 @@ use clawmcp_domain::{
     clients::setup::{self, Check, PluginFiles, Verdict},
     openclaw::gateway::Greeting,
 };
-use clawmcp_ports::driven::{
-    config_store::{Commit, ConfigStore},
-    plugin_folder::PluginFolder,
-};
+use clawmcp_ports::driven::{config_store::ConfigStore, plugin_folder::PluginFolder};
 use serde_json::Value;
+
+use crate::usecase::sections::replace_section;
 
 const SECTION: &str = "plugins";
 
@@ -74,7 +73,7 @@ impl PluginSetup {
         let enabled = setup::with_plugin(&plugins)?;
         let was_absent = self.folder.files() == PluginFiles::Absent;
         self.folder.install()?;
-        let outcome = self.replace_section(&plugins, &enabled).await;
+        let outcome = replace_section(&*self.config, SECTION, &plugins, &enabled).await;
         // A Gateway might load the files though its config could not be changed.
         if outcome.is_err() && was_absent {
             self.folder.remove()?;
@@ -101,18 +100,8 @@ impl PluginSetup {
 
     pub async fn remove(&self) -> Result<(), Problem> {
         let plugins = self.section(SECTION).await?;
-        self.replace_section(&plugins, &setup::without_plugin(&plugins)).await?;
+        replace_section(&*self.config, SECTION, &plugins, &setup::without_plugin(&plugins)).await?;
         self.folder.remove()
-    }
-
-    async fn replace_section(&self, old: &Value, new: &Value) -> Result<(), Problem> {
-        if old == new || self.config.commit_section(SECTION, old, new).await? == Commit::Saved {
-            return Ok(());
-        }
-        Err(Problem::new(
-            format!("{} changed meanwhile", self.config.location()),
-            "Run this again.",
-        ))
     }
 
     pub async fn check(

@@ -3,6 +3,7 @@
 //! Each client has a `Session`, which resolves the saved servers in that client's environment. Sessions
 //! whose launches are equal share one `Supervisor` from the `Pool`. A request takes the path in `pipeline`.
 
+pub mod access;
 pub mod agent;
 mod forwarding;
 mod lifecycle;
@@ -15,7 +16,6 @@ mod session;
 mod supervisor;
 #[cfg(test)]
 mod tests;
-pub mod tokens;
 
 use std::{
     sync::{Arc, Mutex, Weak},
@@ -233,6 +233,7 @@ impl ToolHub for Hub {
             .inspect_err(|problem| tracing::warn!("no client's token works: {problem}"))
             .ok()?
             .find(presented)
+            .cloned()
     }
 
     fn status(&self) -> HubStatus {

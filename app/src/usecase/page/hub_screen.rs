@@ -9,11 +9,17 @@ use clawmcp_ports::{
     driving::screens::{HubOverview, HubScreen},
 };
 
-use crate::usecase::registry::servers::Servers;
+use crate::usecase::hub::access::HubAccess;
 
 pub struct HubAdmin {
-    pub servers: Servers,
-    pub monitor: Arc<dyn HubMonitor>,
+    access: HubAccess,
+    monitor: Arc<dyn HubMonitor>,
+}
+
+impl HubAdmin {
+    pub fn new(access: HubAccess, monitor: Arc<dyn HubMonitor>) -> Self {
+        Self { access, monitor }
+    }
 }
 
 #[async_trait]
@@ -21,17 +27,17 @@ impl HubScreen for HubAdmin {
     async fn overview(&self) -> HubOverview {
         HubOverview {
             status: self.monitor.status().await,
-            tokens: self.servers.documents.tokens().load().map(|all| all.tokens),
+            tokens: self.access.tokens(),
             calls: self.monitor.latest_calls(),
         }
     }
 
     async fn add_token(&self, name: &str, grant: Grant) -> Result<Secret, Problem> {
-        self.servers.add_token(name, grant).await
+        self.access.add_token(name, grant).await
     }
 
     async fn revoke_token(&self, name: &str) -> Result<(), Problem> {
-        self.servers.revoke_token(name).await
+        self.access.revoke_token(name).await
     }
 
     async fn stop(&self) -> Result<bool, Problem> {

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 use clawmcp_domain::{
     Problem,
     common::recent::Recent,
-    hub::{HubSettings, SeenTools, Tokens},
+    hub::{HubSettings, SeenTools, Token, Tokens},
     registry::{Edit, Registry, Server},
 };
 use clawmcp_ports::driving::settings::Undoable;
@@ -29,6 +29,7 @@ struct Removal {
     /// The section before and after.
     sections: [Value; 2],
     login: Option<LoginCopy>,
+    granted_to: Vec<Token>,
 }
 
 impl History {
@@ -59,6 +60,8 @@ impl Settings {
         let login = async { self.servers.logins.copy(&self.server(name).await?).await }
             .await
             .unwrap_or_default();
+        // Nor must tokens that cannot be read. None of them works.
+        let granted_to = self.servers.documents.tokens().load().unwrap_or_default().granted(name);
         let remove = |registry: &mut Registry| {
             let before = registry.section.clone();
             registry.edit(name, &Edit::Remove)?;
@@ -67,7 +70,7 @@ impl Settings {
         let (sections, warnings) = self.transact(remove).await?;
         self.history.add(
             Undoable { id, old_name: name.into(), new_name: None, warnings },
-            Some(Removal { sections, login }),
+            Some(Removal { sections, login, granted_to }),
         );
         Ok(())
     }
@@ -94,6 +97,15 @@ impl Settings {
             && let Err(problem) = self.put_login_back(old_name, login).await
         {
             warnings.push(problem.context("its login was not put back").to_string());
+        }
+        if let Some(removal) = &change.removal {
+            let restore = |tokens: &mut Tokens| {
+                tokens.restore(old_name, &removal.granted_to);
+                Ok(())
+            };
+            if let Err(problem) = self.servers.documents.tokens().change(restore).await {
+                warnings.push(problem.context("the hub's tokens did not get it back").to_string());
+            }
         }
         Ok(Undoable { warnings, ..change.shown.clone() })
     }
@@ -132,10 +144,6 @@ impl Settings {
         let mark = |settings: &mut HubSettings| {
             Ok(settings.per_client.remove(from) && settings.per_client.insert(to.into()))
         };
-        let grants = |tokens: &mut Tokens| {
-            tokens.rename_server(from, to);
-            Ok(())
-        };
         let seen_tools = async {
             let seen = documents.seen_tools(from).load()?;
             documents
@@ -143,11 +151,7 @@ impl Settings {
                 .change(|own: &mut SeenTools| Ok(std::mem::replace(own, seen.clone())))
                 .await
         };
-        let outcomes = [
-            documents.settings().change(mark).await.err(),
-            documents.tokens().change(grants).await.err(),
-            seen_tools.await.err(),
-        ];
+        let outcomes = [documents.settings().change(mark).await.err(), seen_tools.await.err()];
         let failures = outcomes.into_iter().flatten().map(|problem| {
             problem.context(format!("the hub still knows it as {from}")).to_string()
         });

@@ -5,6 +5,8 @@ use std::sync::Arc;
 use clawmcp_domain::{
     Problem, ProblemKind,
     clients::{Imported, Merged},
+    hub::Tokens,
+    page::renames,
     registry::{Edit, Registry, RegistryError, Server, ServerStatus},
 };
 use clawmcp_ports::driven::{
@@ -71,10 +73,20 @@ impl Servers {
             let outcome = change(&mut after)?;
             let not_saved = |problem: Problem| problem.or_kind(ProblemKind::ConfigNotSaved);
             if after.section == before.section
-                || self.config.commit(&before.section, &after.section).await.map_err(not_saved)?
+                || self
+                    .config
+                    .commit("mcp", &before.section, &after.section)
+                    .await
+                    .map_err(not_saved)?
                     == Commit::Saved
             {
-                return Ok((outcome, self.clear_orphaned_logins(&before, &after).await));
+                let mut warnings = self.clear_orphaned_logins(&before, &after).await;
+                if let Err(problem) = self.move_grants(&before, &after).await {
+                    warnings.push(
+                        problem.context("the hub's tokens were not brought up to date").to_string(),
+                    );
+                }
+                return Ok((outcome, warnings));
             }
         }
         Err(RegistryError::KeptChanging { location: self.config.location() }.into())
@@ -95,6 +107,24 @@ impl Servers {
         } else {
             self.transact(merge).await
         }
+    }
+
+    /// A new name counts too, since its earlier server may have been removed by hand.
+    async fn move_grants(&self, before: &Registry, after: &Registry) -> Result<(), Problem> {
+        let mut vacated = Vec::new();
+        for (one, other) in [(before, after), (after, before)] {
+            let names = one.entries().map(|(name, _)| name);
+            vacated.extend(names.filter(|name| other.section["servers"].get(name).is_none()));
+        }
+        if vacated.is_empty() {
+            return Ok(());
+        }
+        let renames = renames(&before.section, &after.section);
+        let follow = |tokens: &mut Tokens| {
+            tokens.follow(&vacated, &renames);
+            Ok(())
+        };
+        self.documents.tokens().change(follow).await
     }
 
     /// A login goes with its entry, and with its URL.
@@ -161,15 +191,15 @@ mod tests {
         config.expect_load().returning(move |_| Ok(loads.next().unwrap()));
         config
             .expect_commit()
-            .withf(|old, _| old.is_null())
+            .withf(|_, old, _| old.is_null())
             .once()
-            .returning(|_, _| Ok(Commit::Conflict));
+            .returning(|_, _, _| Ok(Commit::Conflict));
         let both = json!({"servers": {"rival": {}, "mine": {}}});
         config
             .expect_commit()
-            .withf(move |_, new| *new == both)
+            .withf(move |_, _, new| *new == both)
             .once()
-            .returning(|_, _| Ok(Commit::Saved));
+            .returning(|_, _, _| Ok(Commit::Saved));
         host.expect_variables().returning(|_| Default::default());
         let logins = crate::usecase::logins::tests::unused();
         let servers = Servers {
