@@ -1,10 +1,10 @@
-//! Bounded reads and whole writes.
+//! Bounded reads, whole writes, and locks between processes.
 
 use std::{
-    fs::File,
+    fs::{File, TryLockError},
     io::{self, Read, Write},
     path::Path,
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use clawmcp_domain::Problem;
@@ -16,7 +16,8 @@ const STAGING_PREFIX: &str = ".clawmcp-";
 /// No write takes this long, so an older staged file was left by a process that was killed.
 const STAGING_LIFETIME: Duration = Duration::from_secs(600);
 /// A file that is in use is tried again this often, for two seconds in all.
-const REPLACE_RETRIES: (u32, Duration) = (100, Duration::from_millis(20));
+const REPLACE_RETRIES: u32 = 100;
+const REPLACE_PAUSE: Duration = Duration::from_millis(20);
 const LOCK_POLL: Duration = Duration::from_millis(2);
 
 pub fn read_text(path: &Path, max_bytes: u64) -> Result<String, Problem> {
@@ -73,21 +74,8 @@ pub fn create_unless_present(path: &Path, bytes: &[u8]) -> Result<(), Problem> {
 
 /// Leaves the old file or the new one, whenever it is stopped. The mode and owner stay.
 pub fn replace(path: &Path, bytes: &[u8]) -> Result<(), Problem> {
-    let write = || {
-        let mut file = staged(path, bytes)?;
-        platform::copy_access(path, &file)?;
-        let (mut retries, pause) = REPLACE_RETRIES;
-        loop {
-            match file.persist(path) {
-                Err(refusal) if platform::is_in_use(&refusal.error) && retries > 0 => {
-                    (file, retries) = (refusal.file, retries - 1);
-                    std::thread::sleep(pause);
-                }
-                outcome => return Ok(outcome.map(drop)?),
-            }
-        }
-    };
-    write().map_err(|error| failed("write", path, &error))?;
+    let written = staged(path, bytes).and_then(|file| put_in_place(file, path));
+    written.map_err(|error| failed("write", path, &error))?;
     // Not every system can sync a folder, and the rename has been made either way.
     let _ = File::open(folder_of(path)).and_then(|folder| folder.sync_all());
     let siblings = folder_of(path).read_dir().into_iter().flatten().flatten();
@@ -99,6 +87,38 @@ pub fn replace(path: &Path, bytes: &[u8]) -> Result<(), Problem> {
         }
     }
     Ok(())
+}
+
+/// Replaces a file whole, with no wait for the disk. It is for a file that is of no use after a crash.
+pub fn replace_unflushed(path: &Path, bytes: &[u8]) -> Result<(), Problem> {
+    let written = staged_in_cache(path, bytes).and_then(|file| put_in_place(file, path));
+    written.map_err(|error| failed("write", path, &error))
+}
+
+fn put_in_place(mut file: NamedTempFile, path: &Path) -> io::Result<()> {
+    platform::copy_access(path, &file)?;
+    for _ in 0..REPLACE_RETRIES {
+        match file.persist(path) {
+            Ok(_) => return Ok(()),
+            Err(refusal) if platform::is_in_use(&refusal.error) => file = refusal.file,
+            Err(refusal) => return Err(refusal.error),
+        }
+        std::thread::sleep(REPLACE_PAUSE);
+    }
+    file.persist(path)?;
+    Ok(())
+}
+
+/// Runs work that waits for a disk or a database on a thread of its own, since the runtime has only one.
+pub async fn off_thread<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T, Problem> + Send + 'static,
+) -> Result<T, Problem> {
+    match tokio::task::spawn_blocking(work).await {
+        Ok(outcome) => outcome,
+        Err(error) => {
+            Err(Problem::new(format!("work on a file was cut short: {error}"), "Try again."))
+        }
+    }
 }
 
 /// The file that a link leads to, even if it does not exist yet. Replacing that keeps the link.
@@ -137,26 +157,30 @@ pub fn is_held(path: &Path) -> bool {
     File::open(path).is_ok_and(|file| file.try_lock_shared().is_err())
 }
 
-/// A file that exists only to be locked.
-pub fn open_lock(path: &Path) -> io::Result<File> {
-    platform::create_private_dir(folder_of(path))?;
-    File::options().create(true).truncate(false).write(true).open(path)
+/// Locks a file that exists only for that, unless someone else has. The system lets go of the lock when the file is
+/// dropped, and however its holder ends.
+pub fn try_lock(path: &Path) -> Result<Option<File>, Problem> {
+    create_unless_present(path, &[])?;
+    let file =
+        File::options().write(true).open(path).map_err(|error| failed("lock", path, &error))?;
+    match file.try_lock() {
+        Ok(()) => Ok(Some(file)),
+        Err(TryLockError::WouldBlock) => Ok(None),
+        Err(TryLockError::Error(error)) => Err(failed("lock", path, &error)),
+    }
 }
 
-/// The system lets go of the lock however its holder ends.
 pub async fn lock(path: &Path, wait: Duration) -> Result<File, Problem> {
-    let (file, started) =
-        (open_lock(path).map_err(|error| failed("lock", path, &error))?, std::time::Instant::now());
+    let started = Instant::now();
     loop {
-        match file.try_lock() {
-            Ok(()) => return Ok(file),
-            Err(std::fs::TryLockError::Error(error)) => return Err(failed("lock", path, &error)),
-            Err(_) if started.elapsed() < wait => tokio::time::sleep(LOCK_POLL).await,
-            Err(_) => {
-                let cause =
-                    format!("another clawmcp has held {} for {} s", path.display(), wait.as_secs());
-                return Err(Problem::new(cause, "Try again, or end that process."));
-            }
+        if let Some(file) = try_lock(path)? {
+            return Ok(file);
         }
+        if started.elapsed() >= wait {
+            let cause =
+                format!("another clawmcp has held {} for {} s", path.display(), wait.as_secs());
+            return Err(Problem::new(cause, "Try again, or end that process."));
+        }
+        tokio::time::sleep(LOCK_POLL).await;
     }
 }

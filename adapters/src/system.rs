@@ -13,7 +13,7 @@ use clawmcp_domain::{
 };
 use clawmcp_ports::driven::{host::Host, system::System};
 
-use crate::{files, platform};
+use crate::{files, platform, state::StateFolder};
 
 const MAX_DOTENV_BYTES: u64 = 1 << 20;
 
@@ -64,6 +64,10 @@ impl Environment {
         let locations =
             Locations::find(&process, profile, std::env::home_dir(), |path| path.exists())?;
         Ok(Self { process, locations, folder: None })
+    }
+
+    pub fn state(&self) -> StateFolder {
+        StateFolder::of(&self.locations)
     }
 
     fn folder(&self) -> PathBuf {

@@ -28,7 +28,7 @@ use clawmcp_adapters::{
     },
     oauth::HttpAuthorizer,
     plugin::Extension,
-    state::{bookmarks::BookmarkFile, hub_folder::HubFolder, question_board::QuestionFiles},
+    state::hub_folder::HubFolder,
     system::{Environment, LocalSystem},
     web::{PagePorts, SettingsPage},
 };
@@ -95,10 +95,10 @@ impl Wiring {
         files: FileRoots,
         inbox: Option<&str>,
     ) -> Result<Arc<BridgeService>, Problem> {
-        let folder = self.environment.locations.own_dir();
-        let inbox = inbox.map(|name| BookmarkFile::new(&folder, name)).transpose()?;
+        let state = self.environment.state();
+        let inbox = inbox.map(|name| state.inbox(name)).transpose()?;
         let stores = BridgeStores {
-            questions: Some(Arc::new(QuestionFiles::new(folder.join("questions"))?)),
+            questions: Some(Arc::new(state.questions()?)),
             inbox: inbox.map(|file| Arc::new(file) as _),
         };
         BridgeService::start(
@@ -139,7 +139,7 @@ impl Wiring {
     }
 
     pub fn hub_folder(&self) -> HubFolder {
-        HubFolder(self.environment.locations.hub_dir())
+        self.environment.state().hub()
     }
 
     pub fn shared_hub(&self) -> SharedHub {
@@ -216,10 +216,10 @@ impl Wiring {
             return Vault { index: store.clone(), own: vec![store.clone()], openclaw: None };
         }
         let locations = &self.environment.locations;
-        let files = Arc::new(FileStore(locations.own_dir().join("logins")));
+        let files = Arc::new(FileStore(self.environment.state().logins()));
         Vault {
             index: files.clone(),
-            own: vec![Arc::new(KeyringStore::new(locations.own_dir())), files],
+            own: vec![Arc::new(KeyringStore::new(self.environment.state())), files],
             openclaw: Some(Arc::new(OpenClawStore(locations.clone()))),
         }
     }

@@ -7,6 +7,7 @@ use clawmcp::{Commit, ConfigStore, Problem, contract};
 use clawmcp_adapters::{
     config::ConfigFile,
     credentials::{FileStore, KeyringStore, OpenClawStore},
+    state::StateFolder,
     system::Environment,
 };
 use clawmcp_domain::openclaw::config::{Locations, Variables};
@@ -74,7 +75,9 @@ async fn the_file_and_openclaw_stores_keep_the_contract() {
 #[ignore = "needs a disposable Secret Service; .ci/keyring runs it in one"]
 async fn the_keyring_keeps_the_contract_and_holds_a_login() {
     let mut setup = Setup::new().await;
-    contract::check_credential_store(&KeyringStore::new(setup.home.path("own"))).await.unwrap();
+    contract::check_credential_store(&KeyringStore::new(StateFolder(setup.home.path("own"))))
+        .await
+        .unwrap();
     setup.home.set("DBUS_SESSION_BUS_ADDRESS", std::env::var("DBUS_SESSION_BUS_ADDRESS").unwrap());
     setup.log_in(&[]).await;
     setup.web.site().generation += 1;

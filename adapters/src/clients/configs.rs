@@ -1,6 +1,6 @@
 //! The files that `setup` edits, and its record.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use clawmcp_domain::{
     Problem,
@@ -23,10 +23,6 @@ const MAX_RECORD_BYTES: u64 = 4 * MAX_FILE_BYTES;
 pub struct LocalClientConfigs(pub Environment);
 
 impl LocalClientConfigs {
-    fn record_path(&self) -> PathBuf {
-        self.0.locations.own_dir().join("setup.json")
-    }
-
     /// Whether the file's client reads only plain JSON, so that an entry in anything looser would never start.
     fn is_plain_json(&self, path: &Path) -> bool {
         let paths = Paths(&self.0);
@@ -111,16 +107,16 @@ impl ClientConfigs for LocalClientConfigs {
     }
 
     fn load_record(&self) -> Result<Record, Problem> {
-        let path = self.record_path();
+        let path = self.0.state().setup_record();
         if !path.exists() {
             return Ok(Record::default());
         }
         stored::parse(&files::read_text(&path, MAX_RECORD_BYTES)?)
-            .map_err(|problem| problem.context(path.display()))
+            .map_err(|error| Problem::from(error).context(path.display()))
     }
 
     fn save_record(&self, record: &Record) -> Result<(), Problem> {
-        let path = self.record_path();
+        let path = self.0.state().setup_record();
         if !record.files.is_empty() {
             return files::replace(&path, stored::to_text(record).as_bytes());
         }

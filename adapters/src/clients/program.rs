@@ -22,7 +22,7 @@ impl Program {
         })?;
         let lasting = match running.file_name().filter(|_| is_temporary(&running.to_string_lossy()))
         {
-            Some(name) => environment.locations.own_dir().join("bin").join(name),
+            Some(name) => environment.state().programs().join(name),
             None => running.clone(),
         };
         Ok(Self { lasting: std::path::absolute(&lasting).unwrap_or(lasting), running })

@@ -1,10 +1,6 @@
 //! One owner-only file for each record.
 
-use std::{
-    fs::{self, File, TryLockError},
-    io::ErrorKind,
-    path::PathBuf,
-};
+use std::{fs, future::ready, io::ErrorKind, path::PathBuf};
 
 use async_trait::async_trait;
 use clawmcp_domain::{Problem, common::text::without_bom};
@@ -38,7 +34,9 @@ impl CredentialStore for FileStore {
     }
 
     async fn put(&self, key: &str, record: &str) -> Result<(), Problem> {
-        files::replace(&self.path(key), record.as_bytes())
+        let path = self.path(key);
+        let record = record.to_owned();
+        files::off_thread(move || files::replace(&path, record.as_bytes())).await
     }
 
     async fn delete(&self, key: &str) -> Result<(), Problem> {
@@ -54,16 +52,7 @@ impl CredentialStore for FileStore {
     /// On a file of its own, since writing a record replaces the record's file.
     async fn lock(&self, key: &str) -> Result<Box<dyn Send + Sync>, Problem> {
         let path = self.0.join(format!("{key}.lock"));
-        let failed = |error| files::failed("lock", &path, &error);
-        files::create_unless_present(&path, &[])?;
-        let file = File::options().write(true).open(&path).map_err(failed)?;
-        let attempt = || match file.try_lock() {
-            Ok(()) => Ok(Some(())),
-            Err(TryLockError::WouldBlock) => Ok(None),
-            Err(TryLockError::Error(error)) => Err(failed(error)),
-        };
-        super::poll_for_lock(key, attempt).await?;
-        Ok(Box::new(file))
+        Ok(Box::new(super::poll_for_lock(key, || ready(files::try_lock(&path))).await?))
     }
 
     async fn check_writable(&self) -> Result<(), Problem> {

@@ -8,7 +8,7 @@ use clawmcp_ports::driven::credential_store::CredentialStore;
 use keyring::{Entry, Error};
 
 use super::FileStore;
-use crate::{platform, system::random_bytes, tls::sha256_hex};
+use crate::{platform, state::StateFolder, system::random_bytes, tls::sha256_hex};
 
 /// Windows holds 2,560 bytes in an entry. Every system splits, so that this path is well trodden.
 const PART_BYTES: usize = 2_400;
@@ -24,8 +24,8 @@ pub struct KeyringStore {
 }
 
 impl KeyringStore {
-    pub fn new(own_dir: PathBuf) -> Self {
-        Self { locks: FileStore(own_dir.join("logins")), own_dir }
+    pub fn new(state: StateFolder) -> Self {
+        Self { locks: FileStore(state.logins()), own_dir: state.0 }
     }
 
     /// Each state folder has entries of its own, as its locks are its own.

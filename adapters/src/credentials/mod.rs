@@ -15,13 +15,13 @@ pub use self::{file::FileStore, keyring::KeyringStore, openclaw::OpenClawStore};
 /// A dead OpenClaw's lease in its store lasts a minute.
 const LOCK_WAIT: Duration = Duration::from_secs(70);
 
-async fn poll_for_lock<T>(
+async fn poll_for_lock<T, F: Future<Output = Result<Option<T>, Problem>>>(
     key: &str,
-    mut attempt: impl FnMut() -> Result<Option<T>, Problem>,
+    attempt: impl Fn() -> F,
 ) -> Result<T, Problem> {
     let deadline = Instant::now() + LOCK_WAIT;
     while Instant::now() < deadline {
-        if let Some(held) = attempt()? {
+        if let Some(held) = attempt().await? {
             return Ok(held);
         }
         sleep(Duration::from_millis(20)).await;

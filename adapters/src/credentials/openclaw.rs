@@ -15,7 +15,7 @@ use clawmcp_ports::driven::{
 use rusqlite::{Connection, OpenFlags, OptionalExtension, Row, params};
 use serde_json::Value;
 
-use crate::{files, system::LocalSystem};
+use crate::{files, state::StateFolder, system::LocalSystem};
 
 /// The `user_version` of OpenClaw 2026.9.6.
 const NEWEST_KNOWN_SCHEMA: i64 = 18;
@@ -75,21 +75,52 @@ fn now() -> i64 {
     LocalSystem.now() as i64
 }
 
+fn write<T>(
+    database: &Path,
+    work: impl FnOnce(&Connection) -> rusqlite::Result<T>,
+) -> Result<T, Problem> {
+    let failed = |error| failed(database, error);
+    files::create_unless_present(database, &[])?;
+    let connection = open(database).map_err(failed)?;
+    let schema: i64 =
+        connection.pragma_query_value(None, "user_version", |row| row.get(0)).map_err(failed)?;
+    if schema > NEWEST_KNOWN_SCHEMA {
+        return Err(unknown_format(database));
+    }
+    connection.execute_batch(TABLES).map_err(failed)?;
+    work(&connection).map_err(failed)
+}
+
+fn read_login(database: &Path, key: &str) -> Result<Option<String>, Problem> {
+    let sql = "SELECT format_version, store_json FROM mcp_oauth_stores WHERE store_key = ?1";
+    match query(database, sql, key, |row| Ok((row.get::<_, i64>(0)?, row.get::<_, String>(1)?)))? {
+        Some((1, record)) if record == CLEARED => Ok(None),
+        Some((1, record)) => Ok(Some(record)),
+        Some(_) => Err(unknown_format(database)),
+        None => Ok(None),
+    }
+}
+
 impl OpenClawStore {
-    fn write<T>(
+    /// SQLite may wait for OpenClaw, which holds the same database.
+    async fn write<T: Send + 'static>(
         &self,
-        work: impl FnOnce(&Connection) -> rusqlite::Result<T>,
+        work: impl FnOnce(&Connection) -> rusqlite::Result<T> + Send + 'static,
     ) -> Result<T, Problem> {
         let database = self.0.state_database();
-        files::create_unless_present(&database, &[])?;
-        let connection = open(&database).map_err(|error| failed(&database, error))?;
-        match connection.pragma_query_value(None, "user_version", |row| row.get::<_, i64>(0)) {
-            Ok(version) if version > NEWEST_KNOWN_SCHEMA => Err(unknown_format(&database)),
-            version => version
-                .and_then(|_| connection.execute_batch(TABLES))
-                .and_then(|()| work(&connection))
-                .map_err(|error| failed(&database, error)),
-        }
+        files::off_thread(move || write(&database, work)).await
+    }
+
+    async fn try_lease(&self, key: String, owner: String) -> Result<Option<()>, Problem> {
+        let sql = "INSERT INTO state_leases (scope, lease_key, owner, expires_at, heartbeat_at, created_at, updated_at)
+                   VALUES (?1, ?2, ?3, ?4 + ?5, ?4, ?4, ?4)
+                   ON CONFLICT (scope, lease_key) DO UPDATE
+                   SET owner = ?3, expires_at = ?4 + ?5, heartbeat_at = ?4, payload_json = NULL, created_at = ?4, updated_at = ?4
+                   WHERE expires_at <= ?4 OR owner LIKE 'clawmcp-%'";
+        let take = move |connection: &Connection| {
+            connection.execute(sql, params![LEASE_SCOPE, key, owner, now(), LEASE_MS])
+        };
+        Ok((self.write(take).await? == 1).then_some(()))
     }
 
     fn profile_in(
@@ -111,7 +142,7 @@ impl OpenClawStore {
 }
 
 struct Lease {
-    store: OpenClawStore,
+    database: PathBuf,
     key: String,
     owner: String,
     _among_our_own: Box<dyn Send + Sync>,
@@ -120,9 +151,9 @@ struct Lease {
 impl Drop for Lease {
     fn drop(&mut self) {
         let sql = "DELETE FROM state_leases WHERE scope = ?1 AND lease_key = ?2 AND owner = ?3";
-        let _ = self
-            .store
-            .write(|connection| connection.execute(sql, [LEASE_SCOPE, &self.key, &self.owner]));
+        let _ = write(&self.database, |connection| {
+            connection.execute(sql, [LEASE_SCOPE, &self.key, &self.owner])
+        });
     }
 }
 
@@ -133,24 +164,19 @@ impl CredentialStore for OpenClawStore {
     }
 
     async fn get(&self, key: &str) -> Result<Option<String>, Problem> {
-        let (database, sql) = (
-            self.0.state_database(),
-            "SELECT format_version, store_json FROM mcp_oauth_stores WHERE store_key = ?1",
-        );
-        match query(&database, sql, key, |row| {
-            Ok((row.get::<_, i64>(0)?, row.get::<_, String>(1)?))
-        })? {
-            Some((1, record)) => Ok(Some(record).filter(|record| record != CLEARED)),
-            Some(_) => Err(unknown_format(&database)),
-            None => Ok(None),
-        }
+        let database = self.0.state_database();
+        let key = key.to_owned();
+        files::off_thread(move || read_login(&database, &key)).await
     }
 
     async fn put(&self, key: &str, record: &str) -> Result<(), Problem> {
         self.get(key).await?;
         let sql = "INSERT INTO mcp_oauth_stores (store_key, format_version, store_json, updated_at) VALUES (?1, 1, ?2, ?3)
                    ON CONFLICT (store_key) DO UPDATE SET store_json = ?2, updated_at = ?3";
-        self.write(|connection| connection.execute(sql, params![key, record, now()])).map(drop)
+        let key = key.to_owned();
+        let record = record.to_owned();
+        self.write(move |connection| connection.execute(sql, params![key, record, now()])).await?;
+        Ok(())
     }
 
     /// The row stays, marked as cleared, or `openclaw doctor` would bring back an older file's login.
@@ -161,22 +187,11 @@ impl CredentialStore for OpenClawStore {
     async fn lock(&self, key: &str) -> Result<Box<dyn Send + Sync>, Problem> {
         // The system frees this lock when its holder dies. So whoever has it knows that a lease of
         // another clawmcp is a dead one's, and need not wait a minute for it to expire.
-        let _among_our_own = super::FileStore(self.0.own_dir().join("leases")).lock(key).await?;
+        let _among_our_own = super::FileStore(StateFolder::of(&self.0).leases()).lock(key).await?;
         let owner = format!("clawmcp-{}", LocalSystem.random_token()?);
-        let sql = "INSERT INTO state_leases (scope, lease_key, owner, expires_at, heartbeat_at, created_at, updated_at)
-                   VALUES (?1, ?2, ?3, ?4 + ?5, ?4, ?4, ?4)
-                   ON CONFLICT (scope, lease_key) DO UPDATE
-                   SET owner = ?3, expires_at = ?4 + ?5, heartbeat_at = ?4, payload_json = NULL, created_at = ?4, updated_at = ?4
-                   WHERE expires_at <= ?4 OR owner LIKE 'clawmcp-%'";
-        let attempt = || {
-            Ok((self.write(|connection| {
-                connection.execute(sql, params![LEASE_SCOPE, key, owner, now(), LEASE_MS])
-            })? == 1)
-                .then_some(()))
-        };
-        super::poll_for_lock(key, attempt).await?;
+        super::poll_for_lock(key, || self.try_lease(key.to_owned(), owner.clone())).await?;
         Ok(Box::new(Lease {
-            store: Self(self.0.clone()),
+            database: self.0.state_database(),
             key: key.to_owned(),
             owner,
             _among_our_own,
@@ -184,7 +199,7 @@ impl CredentialStore for OpenClawStore {
     }
 
     async fn check_writable(&self) -> Result<(), Problem> {
-        self.write(|connection| connection.execute_batch("BEGIN IMMEDIATE; ROLLBACK"))
+        self.write(|connection| connection.execute_batch("BEGIN IMMEDIATE; ROLLBACK")).await
     }
 }
 

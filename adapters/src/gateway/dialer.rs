@@ -129,9 +129,7 @@ impl WebSocketDialer {
         };
         let opening = timeout(OPEN_LIMIT, socket::open(endpoint, &credentials.headers));
         let mut socket = opening.await.map_err(|_| late("opening the socket", OPEN_LIMIT))??;
-        let device = Device::load_or_create(
-            &self.environment.locations.own_dir().join(self.flags.role.key_file()),
-        )?;
+        let device = Device::load_or_create(&self.environment.state().device_key(self.flags.role))?;
         let greeting =
             timeout(HANDSHAKE_LIMIT, handshake::greet(&mut socket, &device, credentials));
         let hello = greeting.await.map_err(|_| late("the handshake", HANDSHAKE_LIMIT))??;

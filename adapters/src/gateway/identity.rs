@@ -4,18 +4,23 @@ use std::path::Path;
 
 use aws_lc_rs::signature::{Ed25519KeyPair, KeyPair};
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
-use clawmcp_domain::Problem;
+use clawmcp_domain::{
+    Problem,
+    common::stored::{self, Stored},
+};
 use serde::{Deserialize, Serialize};
 
 use crate::{files, system::random_bytes, tls::sha256_hex};
 
-const FORMAT_VERSION: u32 = 1;
 const MAX_FILE_BYTES: u64 = 16 << 10;
 
 #[derive(Serialize, Deserialize)]
-struct Stored {
-    version: u32,
+struct DeviceKey {
     seed: String,
+}
+
+impl Stored for DeviceKey {
+    const VERSION: u64 = 1;
 }
 
 pub struct Device(Ed25519KeyPair);
@@ -24,8 +29,7 @@ impl Device {
     pub fn load_or_create(path: &Path) -> Result<Self, Problem> {
         if !path.exists() {
             let seed = BASE64_URL_SAFE_NO_PAD.encode(random_bytes::<32>()?);
-            let stored = serde_json::json!(Stored { version: FORMAT_VERSION, seed });
-            files::create_unless_present(path, format!("{stored}\n").as_bytes())?;
+            files::create_unless_present(path, stored::to_text(&DeviceKey { seed }).as_bytes())?;
         }
         Self::parse(&files::read_text(path, MAX_FILE_BYTES)?).ok_or_else(|| {
             Problem::new(
@@ -36,10 +40,8 @@ impl Device {
     }
 
     fn parse(text: &str) -> Option<Self> {
-        let stored = serde_json::from_str::<Stored>(text)
-            .ok()
-            .filter(|key| key.version == FORMAT_VERSION)?;
-        let seed = BASE64_URL_SAFE_NO_PAD.decode(stored.seed).ok()?;
+        let DeviceKey { seed } = stored::parse(text).ok()?;
+        let seed = BASE64_URL_SAFE_NO_PAD.decode(seed).ok()?;
         Ed25519KeyPair::from_seed_unchecked(&seed).ok().map(Self)
     }
 

@@ -49,7 +49,7 @@ impl Publisher for LocalPublisher {
     }
 
     async fn reload_hubs(&self) -> Vec<Result<(), Problem>> {
-        reload_all(&self.environment.locations.hubs_dir()).await
+        reload_all(&self.environment.state().running_hubs()).await
     }
 }
 

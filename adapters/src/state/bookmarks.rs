@@ -2,19 +2,20 @@
 //! of however the process ends.
 
 use std::{
-    fs::{File, TryLockError},
+    fs::File,
     path::{Path, PathBuf},
     sync::OnceLock,
 };
 
-use clawmcp_domain::{Problem, bridge::Bookmark};
+use clawmcp_domain::{
+    Problem,
+    bridge::Bookmark,
+    common::stored::{self, StoredError},
+};
 use clawmcp_ports::driven::bridge_stores::{BookmarkStore, Claim};
-use serde::Deserialize;
-use serde_json::{Value, json};
 
 use crate::files;
 
-const VERSION: u64 = 1;
 const MAX_BYTES: u64 = 16 << 20;
 
 pub struct BookmarkFile {
@@ -38,46 +39,32 @@ impl BookmarkFile {
 
     fn read(&self) -> Result<Bookmark, Problem> {
         let text = files::read_text(&self.path, MAX_BYTES)?;
-        let stored: Value =
-            clawmcp_domain::common::text::without_bom(&text).parse().unwrap_or_default();
-        let (path, version) = (self.path.display(), stored["version"].as_u64());
-        if version > Some(VERSION) {
-            return Err(Problem::new(
+        let path = self.path.display();
+        stored::parse(&text).map_err(|error| match error {
+            StoredError::FromLaterVersion => Problem::new(
                 format!("{path} was written by a newer clawmcp"),
                 "Update clawmcp, or use another --inbox name.",
-            ));
-        }
-        Bookmark::deserialize(&stored).ok().filter(|_| version == Some(VERSION)).ok_or_else(|| {
-            Problem::new(
+            ),
+            StoredError::Damaged => Problem::new(
                 format!("{path} is not an inbox's bookmark"),
                 "Delete it to start the inbox afresh. messages_read has what came meanwhile.",
-            )
+            ),
         })
     }
 }
 
 impl BookmarkStore for BookmarkFile {
     fn claim(&self) -> Result<Claim, Problem> {
-        let path = self.path.with_extension("lock");
-        files::create_unless_present(&path, &[])?;
-        let file = File::options()
-            .write(true)
-            .open(&path)
-            .map_err(|error| files::failed("open", &path, &error))?;
-        match file.try_lock() {
-            Ok(()) => {}
-            Err(TryLockError::WouldBlock) => return Ok(Claim::Taken),
-            Err(TryLockError::Error(error)) => return Err(files::failed("lock", &path, &error)),
-        }
+        let Some(file) = files::try_lock(&self.path.with_extension("lock"))? else {
+            return Ok(Claim::Taken);
+        };
         let bookmark = self.path.exists().then(|| self.read()).transpose()?;
         self.lock.get_or_init(|| file);
         Ok(Claim::Held(bookmark))
     }
 
     fn save(&self, bookmark: &Bookmark) -> Result<(), Problem> {
-        let mut stored = json!({"version": VERSION});
-        clawmcp_domain::openclaw::config::merge(&mut stored, json!(bookmark));
-        files::replace(&self.path, format!("{stored}\n").as_bytes())
+        files::replace(&self.path, stored::to_text(bookmark).as_bytes())
     }
 }
 

@@ -28,11 +28,12 @@ impl HubFolder {
         self.0.join("lock")
     }
 
-    fn rotate(&self, path: &Path) -> io::Result<()> {
+    fn rotate(&self, path: &Path) -> Result<(), Problem> {
         // Another hub that holds the lock may be rotating it too. Then the next call sees to it.
-        let lock = files::open_lock(&self.lock_path())?;
-        if lock.try_lock().is_ok() && path.metadata()?.len() >= MAX_RECORD_BYTES {
-            fs::rename(path, files::beside(path, ".1"))?;
+        let Some(_lock) = files::try_lock(&self.lock_path())? else { return Ok(()) };
+        let failed = |error| files::failed("write", path, &error);
+        if path.metadata().map_err(failed)?.len() >= MAX_RECORD_BYTES {
+            fs::rename(path, files::beside(path, ".1")).map_err(failed)?;
         }
         Ok(())
     }
@@ -88,17 +89,27 @@ impl DocumentStore for HubFolder {
         path.exists().then(|| files::read_text(&path, MAX_DOCUMENT_BYTES)).transpose()
     }
 
-    fn write(&self, name: &str, text: &str) -> Result<(), Problem> {
-        files::replace(&self.0.join(name), text.as_bytes())
+    async fn write(
+        &self,
+        name: &str,
+        text: String,
+        lock: Box<dyn Send + Sync>,
+    ) -> Result<(), Problem> {
+        let path = self.0.join(name);
+        files::off_thread(move || {
+            let _lock = lock;
+            files::replace(&path, text.as_bytes())
+        })
+        .await
     }
 
     /// It is not flushed to the disk, since a file that a crash damages is only a cold start.
     fn cache(&self, name: &str, text: &str) -> Result<(), Problem> {
         let path = self.0.join(name);
-        let written = files::staged_in_cache(&path, text.as_bytes())
-            .and_then(|file| Ok(file.persist(&path)?));
-        written.map_err(|error| files::failed("write", &path, &error))?;
-        path.parent().into_iter().for_each(prune);
+        files::replace_unflushed(&path, text.as_bytes())?;
+        if let Some(folder) = path.parent() {
+            prune(folder);
+        }
         Ok(())
     }
 
@@ -110,12 +121,13 @@ impl DocumentStore for HubFolder {
     fn append_call(&self, line: &str) -> Result<(), Problem> {
         let path = self.0.join(RECORD);
         files::create_unless_present(&path, &[])?;
-        let append = || {
-            let mut file = File::options().append(true).open(&path)?;
-            file.write_all(line.as_bytes())?;
-            if file.metadata()?.len() >= MAX_RECORD_BYTES { self.rotate(&path) } else { Ok(()) }
-        };
-        append().map_err(|error| files::failed("write", &path, &error))
+        let failed = |error| files::failed("write", &path, &error);
+        let mut file = File::options().append(true).open(&path).map_err(failed)?;
+        file.write_all(line.as_bytes()).map_err(failed)?;
+        if file.metadata().map_err(failed)?.len() >= MAX_RECORD_BYTES {
+            self.rotate(&path)?;
+        }
+        Ok(())
     }
 }
 

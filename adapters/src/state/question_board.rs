@@ -8,21 +8,27 @@ use std::{
     time::Duration,
 };
 
-use clawmcp_domain::{Problem, bridge::QuestionRecord};
+use clawmcp_domain::{
+    Problem,
+    bridge::QuestionRecord,
+    common::stored::{self, Stored},
+};
 use clawmcp_ports::driven::{bridge_stores::QuestionBoard, system::System};
 use serde::{Deserialize, Serialize};
 
 use crate::{files, system::LocalSystem};
 
-const VERSION: u64 = 1;
 const MAX_BYTES: u64 = 1 << 20;
 /// No question stays open for longer, so none can be confused with an older one.
 const KEPT_FOR: Duration = Duration::from_millis(clawmcp_domain::owner::MAX_QUESTION_LIFETIME_MS);
 
 #[derive(Serialize, Deserialize)]
-struct Stored {
-    version: u64,
+struct QuestionList {
     questions: Vec<QuestionRecord>,
+}
+
+impl Stored for QuestionList {
+    const VERSION: u64 = 1;
 }
 
 pub struct QuestionFiles {
@@ -67,33 +73,31 @@ impl QuestionBoard for QuestionFiles {
             let file = self.join().map_err(|error| files::failed("write", &self.path, &error))?;
             self.lock.get_or_init(|| file);
         }
-        let stored = serde_json::json!(Stored { version: VERSION, questions: records.into() });
-        files::replace(&self.path, stored.to_string().as_bytes())
+        // After a crash its process is gone, and none of its questions is open.
+        let list = QuestionList { questions: records.into() };
+        files::replace_unflushed(&self.path, stored::to_text(&list).as_bytes())
     }
 
     fn others(&self) -> Result<Vec<QuestionRecord>, Problem> {
         let mut records = Vec::new();
-        for list in self.others_lists() {
-            let text = files::read_text(&list, MAX_BYTES).unwrap_or_default();
-            let stored = serde_json::from_str::<Stored>(&text)
-                .ok()
-                .filter(|stored| stored.version == VERSION);
-            match stored {
-                Some(stored) if is_running(&list) => records.extend(stored.questions),
-                None if is_running(&list) => {
-                    let cause =
-                        format!("another clawmcp's questions in {} cannot be read", list.display());
+        for path in self.others_lists() {
+            let list = files::read_text(&path, MAX_BYTES)
+                .and_then(|text| Ok(stored::parse::<QuestionList>(&text)?));
+            match (list, is_running(&path)) {
+                (Ok(list), true) => records.extend(list.questions),
+                (Ok(list), false) => {
+                    for record in list.questions {
+                        let closed_at = record.closed_at.or(Some(record.asked_at));
+                        records.push(QuestionRecord { closed_at, ..record });
+                    }
+                }
+                (Err(_), true) => {
                     return Err(Problem::new(
-                        cause,
+                        format!("another clawmcp's questions in {} cannot be read", path.display()),
                         "Answer by id or by quote, or run one version of clawmcp.",
                     ));
                 }
-                _ => records.extend(stored.into_iter().flat_map(|stored| stored.questions).map(
-                    |record| QuestionRecord {
-                        closed_at: record.closed_at.or(Some(record.asked_at)),
-                        ..record
-                    },
-                )),
+                (Err(_), false) => {}
             }
         }
         Ok(records)

@@ -19,6 +19,13 @@ pub struct Document<'a, T> {
     holds: std::marker::PhantomData<fn() -> T>,
 }
 
+/// A document as it was last read.
+#[derive(Default)]
+pub struct Parsed<T> {
+    text: Option<String>,
+    pub content: T,
+}
+
 impl Documents {
     fn named<T>(&self, name: impl Into<String>) -> Document<'_, T> {
         Document { store: &*self.0, name: name.into(), holds: std::marker::PhantomData }
@@ -56,10 +63,22 @@ impl Documents {
 
 impl<T: Stored + Default + Clone + PartialEq> Document<'_, T> {
     pub fn load(&self) -> Result<T, Problem> {
-        let parse = |text: String| {
-            stored::parse(&text).map_err(|problem| problem.context(self.store.location(&self.name)))
-        };
-        self.store.read(&self.name)?.map_or(Ok(T::default()), parse)
+        self.parse(self.store.read(&self.name)?.as_deref())
+    }
+
+    /// Reads it again, but parses it only if its text has changed.
+    pub fn refresh(&self, known: &mut Parsed<T>) -> Result<(), Problem> {
+        let text = self.store.read(&self.name)?;
+        if text != known.text {
+            *known = Parsed { content: self.parse(text.as_deref())?, text };
+        }
+        Ok(())
+    }
+
+    fn parse(&self, text: Option<&str>) -> Result<T, Problem> {
+        let Some(text) = text else { return Ok(T::default()) };
+        stored::parse(text)
+            .map_err(|error| Problem::from(error).context(self.store.location(&self.name)))
     }
 
     /// Tries `change` first without the lock, since most calls change nothing.
@@ -73,10 +92,10 @@ impl<T: Stored + Default + Clone + PartialEq> Document<'_, T> {
         if after == before {
             return Ok(outcome);
         }
-        let _lock = self.store.lock().await?;
+        let lock = self.store.lock().await?;
         let mut current = self.load()?;
         let outcome = change(&mut current)?;
-        self.store.write(&self.name, &stored::to_text(&current))?;
+        self.store.write(&self.name, stored::to_text(&current), lock).await?;
         Ok(outcome)
     }
 }
@@ -104,13 +123,18 @@ pub mod tests {
             Ok(self.0.lock().unwrap().get(name).cloned())
         }
 
-        fn write(&self, name: &str, text: &str) -> Result<(), Problem> {
-            self.0.lock().unwrap().insert(name.into(), text.into());
-            Ok(())
+        async fn write(
+            &self,
+            name: &str,
+            text: String,
+            _: Box<dyn Send + Sync>,
+        ) -> Result<(), Problem> {
+            self.cache(name, &text)
         }
 
         fn cache(&self, name: &str, text: &str) -> Result<(), Problem> {
-            self.write(name, text)
+            self.0.lock().unwrap().insert(name.into(), text.into());
+            Ok(())
         }
 
         async fn lock(&self) -> Result<Box<dyn Send + Sync>, Problem> {

@@ -5,6 +5,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use crate::common::stored::Stored;
 use crate::{
     Problem,
     clients::{Invocation, Verb, split_flags},
@@ -25,6 +26,10 @@ pub struct Attachment {
     /// A hub entry that the user had written.
     replaced: Option<Value>,
     denied: Vec<String>,
+}
+
+impl Stored for Attachment {
+    const VERSION: u64 = 1;
 }
 
 /// How OpenClaw is to start clawmcp.

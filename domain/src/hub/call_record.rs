@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use crate::common::stored::Stored;
 use crate::{
     common::text::{one_line, shorten},
     registry::mask::{Masker, masked, masked_text},
@@ -41,6 +42,10 @@ pub struct CallRecord {
     pub result_bytes: usize,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub arguments: Option<Value>,
+}
+
+impl Stored for CallRecord {
+    const VERSION: u64 = 1;
 }
 
 impl Outcome {

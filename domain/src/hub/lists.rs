@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::{HUB_MARKER, NESTED_HUB_ID};
+use crate::common::stored::Stored;
 use crate::{
     Problem,
     common::stored::digest,
@@ -54,6 +55,10 @@ pub struct RawLists {
     /// Its last start failed, so the next hub starts it at once and does not wait long for it.
     pub has_failed: bool,
     pub is_a_hub: bool,
+}
+
+impl Stored for RawLists {
+    const VERSION: u64 = 1;
 }
 
 impl RawLists {

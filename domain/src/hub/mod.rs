@@ -17,6 +17,7 @@ mod status;
 mod tokens;
 mod views;
 
+use crate::common::stored::Stored;
 use std::time::Duration;
 
 pub use call_record::{CallRecord, Outcome};
@@ -51,6 +52,10 @@ const DEFAULT_IDLE_LIMIT: Duration = Duration::from_secs(600);
 pub struct HubSettings {
     /// Servers of which each client gets its own copy.
     pub per_client: std::collections::BTreeSet<String>,
+}
+
+impl Stored for HubSettings {
+    const VERSION: u64 = 1;
 }
 
 /// How long a server may be idle, from the `mcp` section. Zero means for ever.

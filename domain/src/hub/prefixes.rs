@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
+use crate::common::stored::Stored;
 use crate::{mcp::tool::server_prefixes, registry::Registry};
 
 /// Past this many, those of servers that are no longer saved are forgotten.
@@ -13,6 +14,10 @@ const MAX_PREFIXES: usize = 20_000;
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Prefixes {
     prefixes: BTreeMap<String, String>,
+}
+
+impl Stored for Prefixes {
+    const VERSION: u64 = 1;
 }
 
 /// Whether a tool's name could be read as another server's, as `a__b__c` can with `a` and `a__b`, and

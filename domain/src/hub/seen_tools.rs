@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use crate::common::stored::Stored;
 use crate::{
     Problem,
     common::{
@@ -29,6 +30,10 @@ pub struct SeenTools {
     accepted: BTreeMap<String, Value>,
     /// The latest form of each tool that differs from the accepted one.
     changed: BTreeMap<String, Value>,
+}
+
+impl Stored for SeenTools {
+    const VERSION: u64 = 1;
 }
 
 impl SeenTools {

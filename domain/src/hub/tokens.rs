@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::Grant;
+use crate::common::stored::Stored;
 use crate::{Problem, Secret, common::stored::digest};
 
 const MAX_TOKENS: usize = 1_000;
@@ -10,6 +11,10 @@ const MAX_TOKENS: usize = 1_000;
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Tokens {
     pub tokens: Vec<Token>,
+}
+
+impl Stored for Tokens {
+    const VERSION: u64 = 1;
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]

@@ -11,10 +11,15 @@ pub trait DocumentStore: Send + Sync {
 
     fn read(&self, name: &str) -> Result<Option<String>, Problem>;
 
-    /// Replaces it whole or not at all.
-    fn write(&self, name: &str, text: &str) -> Result<(), Problem>;
+    /// Replaces it whole or not at all. It keeps the lock until that is done, even if the future is dropped.
+    async fn write(
+        &self,
+        name: &str,
+        text: String,
+        lock: Box<dyn Send + Sync>,
+    ) -> Result<(), Problem>;
 
-    /// The same for a document that can be made again. The oldest of these go when there are too many.
+    /// Writes a document that can be made again. The oldest of these go when there are too many.
     fn cache(&self, name: &str, text: &str) -> Result<(), Problem>;
 
     /// Waits, within a bound, until no one else is changing a document. Dropping the result lets go.

@@ -73,9 +73,7 @@ impl SharedHub {
             .map_err(|error| files::failed("listen at", &self.file("sock"), &error))?;
         let (address_file, key) = (self.file("json"), LocalSystem.random_token()?);
         let text = stored::to_text(&Address { address: listener.address(), key: key.clone() });
-        let written = files::staged_in_cache(&address_file, text.as_bytes())
-            .and_then(|file| Ok(file.persist(&address_file)?));
-        written.map_err(|error| files::failed("write", &address_file, &error))?;
+        files::replace_unflushed(&address_file, text.as_bytes())?;
         let program = std::env::current_exe().unwrap_or_default();
         let claim = Some(Claim { listener, address_file, _lock: lock });
         Ok(Some(BackgroundHub {

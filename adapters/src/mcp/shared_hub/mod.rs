@@ -13,6 +13,7 @@ use std::{
 };
 
 pub use background::BackgroundHub;
+use clawmcp_domain::common::stored::Stored;
 use clawmcp_domain::{
     Problem, ProblemKind,
     common::stored,
@@ -45,6 +46,10 @@ struct Address {
     address: String,
     /// Only someone who can read this file can greet the hub.
     key: String,
+}
+
+impl Stored for Address {
+    const VERSION: u64 = 1;
 }
 
 #[derive(Serialize, Deserialize)]

@@ -173,9 +173,8 @@ pub struct ListenArgs {
 impl ListenArgs {
     pub async fn bind(self, wiring: &Wiring) -> Result<Option<HttpListener>, Problem> {
         let Some(address) = self.listen else { return Ok(None) };
-        let token_file = self
-            .listen_token_file
-            .unwrap_or_else(|| wiring.environment.locations.own_dir().join("listen-token"));
+        let token_file =
+            self.listen_token_file.unwrap_or_else(|| wiring.environment.state().listen_token());
         let listener = HttpListener::bind(&address, &token_file, self.listen_host).await?;
         output::note(&format!(
             "Listening on http://{}/mcp with the token in {}",
@@ -233,7 +232,7 @@ async fn run<T>(
     wiring: &Wiring,
     serving: impl Future<Output = T>,
 ) -> Result<T, Problem> {
-    let running = RunningHub::announce(&wiring.environment.locations.hubs_dir())?;
+    let running = RunningHub::announce(&wiring.environment.state().running_hubs())?;
     let outcome = tokio::select! {
         outcome = serving => outcome,
         never = hub.follow_config(&running) => match never {},
@@ -268,7 +267,7 @@ fn background_command(linger: Millis, wiring: &Wiring) -> HubCommand {
 
 pub async fn reload(wiring: &Wiring) -> Result<(), Problem> {
     wiring.hub_folder().forget_lists()?;
-    let outcomes = wiring::reload_all(&wiring.environment.locations.hubs_dir()).await;
+    let outcomes = wiring::reload_all(&wiring.environment.state().running_hubs()).await;
     let count = outcomes.iter().filter(|outcome| outcome.is_ok()).count();
     output::print(&format!("Reloaded {count} running hub{}.", if count == 1 { "" } else { "s" }))?;
     outcomes.into_iter().collect()

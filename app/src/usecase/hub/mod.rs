@@ -27,7 +27,7 @@ use clawmcp_domain::{
     Problem,
     hub::{
         ClientProfile, ClientStatus, HubSettings, HubStatus, Origin, Prefixes, ServerInUse,
-        SessionOptions, Sharing, Token,
+        SessionOptions, Sharing, Token, Tokens,
     },
     registry::Registry,
 };
@@ -43,7 +43,7 @@ use self::{
     pool::{Occasion, Pool},
     session::{Session, Sessions},
 };
-use super::{locked, registry::servers::Servers};
+use super::{documents::Parsed, locked, registry::servers::Servers};
 
 const CONFIG_CHECK: Duration = Duration::from_secs(1);
 /// An editor may empty a file before it fills it, so a change must hold this long.
@@ -74,6 +74,8 @@ pub struct Hub {
     pool: Pool,
     definitions: Mutex<Arc<Definitions>>,
     prefixes: Mutex<Prefixes>,
+    /// Each chunk of a stream checks its token, so the file is parsed only when it changes.
+    tokens: Mutex<Parsed<Tokens>>,
     config_problem: Mutex<Option<Problem>>,
     refreshing: tokio::sync::Mutex<()>,
 }
@@ -98,6 +100,7 @@ impl Hub {
             pool: Pool::default(),
             definitions: Mutex::new(definitions.clone()),
             prefixes: Mutex::default(),
+            tokens: Mutex::default(),
             config_problem: Mutex::default(),
             refreshing: tokio::sync::Mutex::default(),
         });
@@ -228,12 +231,12 @@ impl ToolHub for Hub {
     }
 
     fn find_token(&self, presented: &str) -> Option<Token> {
-        let tokens = self.parts.servers.documents.tokens().load();
-        tokens
-            .inspect_err(|problem| tracing::warn!("no client's token works: {problem}"))
-            .ok()?
-            .find(presented)
-            .cloned()
+        let mut tokens = locked(&self.tokens);
+        if let Err(problem) = self.parts.servers.documents.tokens().refresh(&mut tokens) {
+            tracing::warn!("no client's token works: {problem}");
+            return None;
+        }
+        tokens.content.find(presented).cloned()
     }
 
     fn status(&self) -> HubStatus {

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, VecDeque};
 
 use serde::{Deserialize, Serialize};
 
+use crate::common::stored::Stored;
 use crate::{
     Millis,
     bridge::{Event, MessageId, SessionKey, outgoing::is_question_for_agent},
@@ -23,6 +24,10 @@ pub struct Bookmark {
     pub delivered: BTreeMap<SessionKey, Delivered>,
     /// Sessions, or `*`, whose missing messages the client has still to be told of.
     pub gaps: Vec<SessionKey>,
+}
+
+impl Stored for Bookmark {
+    const VERSION: u64 = 1;
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]

@@ -4,11 +4,16 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::{Change, Document, Reverted};
+use crate::common::stored::Stored;
 use crate::common::stored::digest;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Record {
     pub files: Vec<FileRecord>,
+}
+
+impl Stored for Record {
+    const VERSION: u64 = 1;
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

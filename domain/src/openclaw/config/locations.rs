@@ -89,20 +89,6 @@ impl Locations {
         under_home(path, &self.home)
     }
 
-    /// The folder for what clawmcp stores.
-    pub fn own_dir(&self) -> PathBuf {
-        self.state_dir.join("clawmcp")
-    }
-
-    pub fn hub_dir(&self) -> PathBuf {
-        self.own_dir().join("hub")
-    }
-
-    /// Where running hubs and `reload` meet.
-    pub fn hubs_dir(&self) -> PathBuf {
-        self.own_dir().join("hubs")
-    }
-
     pub fn state_database(&self) -> PathBuf {
         self.state_dir.join("state").join("openclaw.sqlite")
     }

@@ -69,11 +69,6 @@ impl Role {
             Self::Admin => &["operator.admin"],
         }
     }
-
-    /// A Gateway grants rights to a key, so the bridge's key must never be the admin's.
-    pub fn key_file(self) -> &'static str {
-        if self == Self::Admin { "admin-device.json" } else { "device.json" }
-    }
 }
 
 impl Endpoint {
