@@ -2,13 +2,23 @@
 
 use std::{borrow::Cow, sync::OnceLock};
 
-static PROFILE: OnceLock<String> = OnceLock::new();
+use clawmcp_domain::{Problem, common::text::for_profile};
+
+static PROFILE: OnceLock<Option<String>> = OnceLock::new();
 
 pub fn set(profile: Option<&str>) {
-    profile.into_iter().for_each(|name| _ = PROFILE.set(name.to_owned()));
+    PROFILE.get_or_init(|| profile.map(str::to_owned));
 }
 
-/// For our own words, as they leave the program.
-pub fn applied_to(text: &str) -> Cow<'_, str> {
-    clawmcp_domain::common::text::for_profile(text, PROFILE.get().map(String::as_str))
+fn name() -> Option<&'static str> {
+    PROFILE.get()?.as_deref()
+}
+
+/// Only for a text that is wholly ours. A chat message or a tool's description can name a command too.
+pub fn applied_to(advice: &str) -> Cow<'_, str> {
+    for_profile(advice, name())
+}
+
+pub fn in_remedy(problem: &Problem) -> Problem {
+    problem.for_profile(name())
 }

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::{Client, FakeGateway, Home, OWNER, assert_has, chat_of};
+use crate::support::{Client, FakeGateway, Home, OWNER, TOKEN, assert_has, chat_of};
 
 #[tokio::test]
 async fn the_demo_says_what_it_is_and_touches_no_file() {
@@ -73,4 +73,19 @@ async fn a_question_that_times_out_stops_its_run_before_the_exit() {
         gateway.home().run(&["bridge", "agent_ask", &arguments, "--allow-agent-ask"]).await;
     assert_has(output.failure(), &["did not answer"]);
     assert_eq!(gateway.asked("chat.abort")[0]["sessionKey"], chat_of(OWNER));
+}
+
+#[tokio::test]
+async fn a_profile_goes_into_our_advice_and_not_into_a_message() {
+    let gateway = FakeGateway::start().await;
+    gateway.say(OWNER, "try `openclaw status` now");
+    let home = Home::new();
+    let arguments = json!({"session_key": chat_of(OWNER)}).to_string();
+    let flags = ["--profile", "work", "--url", &gateway.url, "--token", TOKEN];
+    let read = home.run(&[&["bridge", "messages_read", &arguments], &flags[..]].concat()).await;
+    assert_has(read.success(), &["try `openclaw status` now"]);
+    assert_has(
+        home.run(&["--profile", "work", "list"]).await.success(),
+        &["`clawmcp --profile work add"],
+    );
 }

@@ -71,6 +71,7 @@ fn dependencies_point_inwards() {
                 "percent-encoding",
                 "pulldown-cmark",
                 "schemars",
+                "semver",
                 "serde",
                 "serde_json",
                 "sha2",

@@ -119,7 +119,7 @@ fn list_tools(as_json: bool) -> Result<(), Problem> {
         Vec::from(["name", "title"].map(|key| spec[key].as_str().unwrap_or_default().to_owned()))
     };
     let table = output::table(&Vec::from_iter(specs.iter().map(row)));
-    output::print(&format!("{table}\n\n`clawmcp bridge TOOL --help` gives a tool's arguments."))
+    output::advise(&format!("{table}\n\n`clawmcp bridge TOOL --help` gives a tool's arguments."))
 }
 
 async fn run(
@@ -131,9 +131,9 @@ async fn run(
     if as_json {
         return output::print_json(&bridge.call(tool, arguments).await?);
     }
-    output::print(&bridge_text::render(
-        &mut *bridge.run(tool, arguments, Caller::default()).await?,
-    )?)
+    let text = bridge_text::render(&mut *bridge.run(tool, arguments, Caller::default()).await?)?;
+    // Only this tool's answer is wholly our own words.
+    if tool == "gateway_status" { output::advise(&text) } else { output::print(&text) }
 }
 
 pub async fn approvals(args: ApprovalsArgs, wiring: &Wiring) -> Result<(), Problem> {

@@ -8,6 +8,7 @@ use clawmcp_domain::{
 use serde_json::Value;
 
 use super::output::table;
+use crate::wiring::profile;
 
 pub fn render(answer: &mut dyn Answer) -> Result<String, Problem> {
     let warnings = std::mem::take(answer.warnings());
@@ -25,7 +26,9 @@ pub fn render(answer: &mut dyn Answer) -> Result<String, Problem> {
             table(&rows)
         }
     };
-    text.extend(warnings.iter().map(|warning| format!("\n\n{}", one_line(warning))));
+    text.extend(
+        warnings.iter().map(|warning| format!("\n\n{}", one_line(&profile::applied_to(warning)))),
+    );
     Ok(for_terminal(&text))
 }
 

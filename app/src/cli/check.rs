@@ -22,6 +22,7 @@ use super::{
     progress::{Progress, SlowStart},
 };
 use crate::usecase::registry::{probe::side_by_side, servers::Servers};
+use crate::wiring::profile;
 
 #[derive(Args)]
 pub struct ProbeArgs {
@@ -68,16 +69,19 @@ pub async fn doctor(args: DoctorArgs, servers: &Servers) -> Result<(), Failure> 
         ));
     }
     let progress = Progress::new(if args.probe { registry.select(name)?.len() } else { 0 });
-    let reports = servers.doctor(&registry, name, args.probe, || progress.step()).await?;
+    let mut reports = servers.doctor(&registry, name, args.probe, || progress.step()).await?;
     drop(progress);
-    let section = doctor::examine_section(&registry);
+    let mut section = doctor::examine_section(&registry);
+    for finding in reports.iter_mut().flat_map(|(_, findings)| findings).chain(&mut section) {
+        finding.problem = profile::in_remedy(&finding.problem);
+    }
     let is_ok = !doctor::has_error(&section)
         && !reports.iter().any(|(_, findings)| doctor::has_error(findings));
     if args.target.json {
         let issues =
             |findings: &[Finding]| findings.iter().map(Finding::to_json).collect::<Value>();
         let rows = reports.iter().map(|(name, findings)| json!({"name": name, "ok": !doctor::has_error(findings), "issues": issues(findings)}));
-        output::print_report(
+        output::print_json(
             &json!({"path": registry.location, "ok": is_ok, "servers": rows.collect::<Value>(), "issues": issues(&section)}),
         )?;
     } else if reports.is_empty() && section.is_empty() {
@@ -158,13 +162,14 @@ pub async fn probe(args: ProbeArgs, servers: &Servers) -> Result<(), Failure> {
                 listing
                     .malformed
                     .iter()
-                    .for_each(|problem| output::warn(&problem.clone().context(name).to_string()));
+                    .for_each(|problem| output::warn_of(&problem.clone().context(name)));
                 tools.extend(listing.named(&prefix, &mut namer).into_iter().map(|(name, _)| name));
                 let summary = listing.summary(&server, saved);
                 rows.push(probe_row(name, saved, &summary));
                 summaries.insert((*name).to_owned(), json!(summary));
             }
             Err(problem) => {
+                let problem = profile::in_remedy(&problem);
                 let launch = resolved.as_ref().map_or("", |server| &server.summary);
                 diagnostics.push(json!({"serverName": name, "safeServerName": prefix, "launchSummary": launch, "code": problem.kind(), "message": problem.to_string()}));
                 failures.push((*name, problem));
@@ -174,7 +179,7 @@ pub async fn probe(args: ProbeArgs, servers: &Servers) -> Result<(), Failure> {
     tools.sort();
     if args.json {
         let time = humantime::format_rfc3339_millis(SystemTime::now()).to_string();
-        output::print_report(
+        output::print_json(
             &json!({"generatedAt": time, "servers": summaries, "tools": tools, "diagnostics": diagnostics}),
         )?;
     } else if selected.is_empty() {

@@ -13,6 +13,7 @@ use super::{
     output,
     progress::{Progress, SlowStart},
 };
+use crate::wiring::profile;
 use crate::{
     usecase::registry::{
         adding::{Detected, Trial, Vetted},
@@ -76,12 +77,12 @@ pub async fn add(args: AddArgs, servers: &Servers) -> Result<(), Problem> {
         Detected::NothingToDetect => {}
         Detected::Spoken(transport) => output::print(&format!("It speaks {transport}."))?,
         Detected::Assumed(transport) => output::note(&format!(
-            "Its transport is taken to be {transport}; `{}` checks that.",
-            command_for("doctor", name, "--probe")
+            "Its transport is taken to be {transport}; {} checks that.",
+            profile::applied_to(&format!("`{}`", command_for("doctor", name, "--probe")))
         )),
     }
     if uses_oauth {
-        output::print(&format!("Now run `{}`.", command_for("login", name, "")))?;
+        output::advise(&format!("Now run `{}`.", command_for("login", name, "")))?;
     }
     Ok(())
 }

@@ -9,6 +9,7 @@ use clawmcp_domain::{
 use serde_json::Map;
 
 use super::{client_names::client_parser, output};
+use crate::wiring::profile;
 use crate::wiring::{
     Wiring,
     clients::{self, Program},
@@ -65,7 +66,7 @@ pub async fn export(args: ExportArgs, wiring: &Wiring) -> Result<(), Problem> {
     if entries.is_empty() {
         let (servers, notes) = exporter.servers(&wiring.servers().load().await?);
         for note in &notes {
-            output::note(note);
+            output::note(&profile::applied_to(note));
         }
         entries = servers;
     }

@@ -67,10 +67,10 @@ fn survey(wiring: &Wiring) -> Result<(), Problem> {
         ]
     };
     match files.map(row).collect::<Vec<_>>() {
-        rows if rows.is_empty() => output::print(
+        rows if rows.is_empty() => output::advise(
             "No other client's list of servers was found. `clawmcp import FILE` reads one from anywhere.",
         ),
-        rows => output::print(&format!(
+        rows => output::advise(&format!(
             "{}\n\nImport one with `clawmcp import CLIENT`.",
             output::table(&rows)
         )),

@@ -50,7 +50,7 @@ impl ListArgs {
 }
 
 pub fn none_saved(registry: &Registry) -> Result<(), Problem> {
-    output::print(&format!(
+    output::advise(&format!(
         "No MCP servers are saved in {}. Add one with `clawmcp add NAME URL` or `clawmcp add NAME -- COMMAND`.",
         registry.location
     ))

@@ -9,6 +9,7 @@ use clawmcp_ports::driven::oauth::{LoggedIn, Visit, Visits};
 use tokio::io::{AsyncBufReadExt, BufReader, Lines, Stdin};
 
 use super::output;
+use crate::wiring::profile;
 use crate::{
     usecase::logins::{LoginOptions, Logins},
     wiring::{Callback, Wiring, log, secrets},
@@ -50,10 +51,10 @@ pub async fn login(args: LoginArgs, wiring: &Wiring) -> Result<(), Problem> {
     };
     let Some(LoggedIn { store, warning }) = login else { return Ok(()) };
     output::print(&format!("Logged in to {:?}. The login is in the {store} store.", server.name))?;
-    warning.iter().for_each(|problem| output::warn(&problem.to_string()));
+    warning.iter().for_each(output::warn_of);
     if logins.vault.openclaw.is_some() && !logins.vault.is_openclaws(&store) {
         let command = command_for("login", &server.name, "--store openclaw");
-        output::print(&format!(
+        output::advise(&format!(
             "OpenClaw's agent will not see it: for that, run `clawmcp hub openclaw`, or `{command}`."
         ))?;
     }
@@ -82,12 +83,11 @@ async fn in_browser(
         )
         .await?;
     tracing::debug!("the browser will come back to {}", begun.redirect_url);
-    begun.notice.iter().for_each(|notice| output::note(notice));
+    begun.notice.iter().for_each(|notice| output::note(&profile::applied_to(notice)));
     let callback = Callback::listen(&begun.redirect_url).await;
-    let by_code = format!(
-        "run `{}` with the whole URL that it is sent to",
-        command_for("login", &server.name, "--code 'URL'")
-    );
+    let command = format!("`{}`", command_for("login", &server.name, "--code 'URL'"));
+    let by_code =
+        format!("run {} with the whole URL that it is sent to", profile::applied_to(&command));
     output::print(&format!("Open this address to log in to {:?}:\n{}", server.name, begun.url))?;
     wiring.environment.open_browser(&begun.url);
     let Some(callback) = callback else {
@@ -115,9 +115,7 @@ impl Visits for Terminal {
             if !target.trim().is_empty() {
                 return Visit {
                     target,
-                    answer: Box::new(|how| {
-                        how.err().iter().for_each(|problem| output::warn(&problem.to_string()))
-                    }),
+                    answer: Box::new(|how| how.err().iter().for_each(output::warn_of)),
                 };
             }
         }

@@ -8,6 +8,7 @@ use clawmcp_domain::{
     common::text::{for_terminal, one_line},
 };
 use serde_json::{Value, json};
+use unicode_width::UnicodeWidthStr;
 
 use crate::wiring::profile;
 
@@ -53,7 +54,12 @@ pub async fn reader_gone() {
 
 /// Colours stay only on a terminal, and not with `NO_COLOR`.
 pub fn print(text: &str) -> Result<(), Problem> {
-    write_line(anstream::stdout(), &profile::applied_to(text))
+    write_line(anstream::stdout(), text)
+}
+
+/// Our own words, which suggest a command.
+pub fn advise(advice: &str) -> Result<(), Problem> {
+    print(&profile::applied_to(advice))
 }
 
 /// Someone else's text: exact in a pipe, and harmless on a terminal.
@@ -69,13 +75,8 @@ pub fn print_json(value: &Value) -> Result<(), Problem> {
     print_data(&format!("{value:#}"))
 }
 
-/// JSON that holds our own words, and none of a server's definition.
-pub fn print_report(value: &Value) -> Result<(), Problem> {
-    print_data(&profile::applied_to(&format!("{value:#}")))
-}
-
 pub fn note(text: &str) {
-    let _ = writeln!(io::stderr(), "{}", for_terminal(&profile::applied_to(text)));
+    let _ = writeln!(io::stderr(), "{}", for_terminal(text));
 }
 
 /// A question, with the answer to be typed on the same line.
@@ -83,37 +84,61 @@ pub fn prompt(text: &str) {
     let _ = write!(io::stderr(), "{text}");
 }
 
+/// For our own words. A problem may quote someone else's, and goes to `warn_of`.
 pub fn warn(text: &str) {
-    note(&format!("warning: {text}"));
+    note(&format!("warning: {}", profile::applied_to(text)));
+}
+
+pub fn warn_of(problem: &Problem) {
+    note(&format!("warning: {}", profile::in_remedy(problem)));
 }
 
 pub fn report_as_json(problem: &Problem) {
+    let problem = profile::in_remedy(problem);
     let error = json!({"type": "cli_error", "code": problem.kind(), "message": problem.to_string(), "cause": problem.cause(), "remedy": problem.remedy()});
-    let _ = print_report(&json!({"ok": false, "error": error}));
+    let _ = print_json(&json!({"ok": false, "error": error}));
 }
 
 pub fn report(problem: &Problem, as_json: bool) {
     if as_json {
         report_as_json(problem);
     }
-    note(&format!("error: {}\n{}", problem.cause(), problem.remedy()));
+    note(&format!("error: {}\n{}", problem.cause(), profile::applied_to(problem.remedy())));
+}
+
+/// The columns that a cell takes on a terminal. Its colours take none, and a Chinese character takes two.
+fn width(cell: &str) -> usize {
+    anstream::adapter::strip_str(cell).map(UnicodeWidthStr::width).sum()
 }
 
 /// Rows with their columns aligned.
 pub fn table(rows: &[Vec<String>]) -> String {
-    let seen = |cell: &String| {
-        anstream::adapter::strip_str(cell).map(|part| part.chars().count()).sum::<usize>()
-    };
-    let widths: Vec<_> = (0..)
-        .map_while(|column| rows.iter().filter_map(|row| row.get(column)).map(seen).max())
-        .collect();
-    let lines = rows.iter().map(|row| {
-        let cells: Vec<_> = row
-            .iter()
-            .zip(&widths)
-            .map(|(cell, width)| format!("{cell}{}", " ".repeat(width - seen(cell))))
-            .collect();
-        cells.join("  ").trim_end().to_owned()
-    });
-    lines.collect::<Vec<_>>().join("\n")
+    let mut widths = Vec::new();
+    for row in rows {
+        widths.resize(widths.len().max(row.len()), 0);
+        for (widest, cell) in widths.iter_mut().zip(row) {
+            *widest = width(cell).max(*widest);
+        }
+    }
+    let mut lines = Vec::new();
+    for row in rows {
+        let mut line = String::new();
+        for (widest, cell) in widths.iter().zip(row) {
+            line += cell;
+            line += &" ".repeat(widest - width(cell) + 2);
+        }
+        lines.push(line.trim_end().to_owned());
+    }
+    lines.join("\n")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_table_is_aligned_by_what_a_terminal_shows() {
+        let rows = [["日本", "a"], ["abc", "b"]].map(|row| row.map(String::from).to_vec());
+        assert_eq!(table(&rows), "日本  a\nabc   b");
+    }
 }

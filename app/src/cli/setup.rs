@@ -21,6 +21,7 @@ use super::{
     output::{self, BAD, DIM, GOOD, paint},
     prompt,
 };
+use crate::wiring::profile;
 use crate::{
     usecase::clients::{PluginSetup, Preview, Setup},
     wiring::{Wiring, clients::Program},
@@ -193,7 +194,7 @@ async fn add(
     }
     let mut previews = show(previews, |file| (file.client.title, &file.path))?;
     if !previews.files.is_empty() && !wanted.withheld.is_empty() {
-        output::print(&format!(
+        output::advise(&format!(
             "New entries do not get the {} of the entry that you have, which is secret or would not work elsewhere.\nIf they need it, run `clawmcp setup --url URL --token-file FILE`.\n",
             wanted.withheld.join(" or ")
         ))?;
@@ -312,16 +313,14 @@ impl<T> Batch<T> {
     /// One file's failure does not stop the others.
     fn save(&mut self, change: impl Fn(&T) -> Result<(), Problem>) {
         let before = self.files.len();
-        self.files.retain(|file| {
-            change(file).inspect_err(|problem| output::warn(&problem.to_string())).is_ok()
-        });
+        self.files.retain(|file| change(file).inspect_err(output::warn_of).is_ok());
         self.failures += before - self.files.len();
     }
 
     /// Counts a failure, and gives whether there was none.
     fn count(&mut self, outcome: Result<(), Problem>) -> bool {
         if let Err(problem) = &outcome {
-            output::warn(&problem.to_string());
+            output::warn_of(problem);
             self.failures += 1;
         }
         outcome.is_ok()
@@ -338,7 +337,7 @@ impl<T> Batch<T> {
             Ok(lines) => lines.join("\n"),
             Err(problem) => {
                 self.failures += 1;
-                format!("left alone: {problem}")
+                format!("left alone: {}", profile::in_remedy(problem))
             }
         };
         print_change("OpenClaw", &plugin.config_location(), &text)?;
@@ -375,7 +374,7 @@ fn show<T>(
         let text = match &lines {
             Ok(lines) if lines.is_empty() => "nothing of setup's is left in it".to_owned(),
             Ok(lines) => lines.join("\n"),
-            Err(problem) => format!("left alone: {problem}"),
+            Err(problem) => format!("left alone: {}", profile::in_remedy(problem)),
         };
         print_change(client, path, &text)?;
         match lines {
@@ -389,10 +388,12 @@ fn show<T>(
 fn check_text(Check { subject, verdict }: &Check) -> String {
     let (style, word, detail) = match verdict {
         Verdict::Passed(detail) => (GOOD, "ok", detail.clone()),
-        Verdict::Failed(problem) => {
-            (BAD, "failed", format!("{}.\n{}", problem.cause(), problem.remedy()))
-        }
-        Verdict::Skipped(reason) => (DIM, "skipped", (*reason).to_owned()),
+        Verdict::Failed(problem) => (
+            BAD,
+            "failed",
+            format!("{}.\n{}", problem.cause(), profile::applied_to(problem.remedy())),
+        ),
+        Verdict::Skipped(reason) => (DIM, "skipped", profile::applied_to(reason).into_owned()),
     };
     let text = if detail.is_empty() { subject.clone() } else { format!("{subject}: {detail}") };
     let gap = " ".repeat("skipped".len() - word.len());

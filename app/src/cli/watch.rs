@@ -39,7 +39,7 @@ fn json_line(event: QueuedEvent, form: EventForm) -> String {
 async fn run_until_success(command: &str, input: &str) {
     let mut failures = 0u32;
     while let Err(problem) = shell::run(command, input).await {
-        output::warn(&problem.to_string());
+        output::warn_of(&problem);
         tokio::time::sleep(Backoff::FAILED_COMMAND.after(failures)).await;
         failures = failures.saturating_add(1);
     }

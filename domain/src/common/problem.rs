@@ -1,3 +1,7 @@
+//! A failure, with its cause and its remedy.
+
+use super::text::for_profile;
+
 /// A failure in words for a person or a model: what went wrong, and what to do about it.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error("{cause}. {remedy}")]
@@ -93,6 +97,13 @@ impl Problem {
     #[must_use]
     pub fn on_page(self, remedy: &'static str) -> Self {
         Self { page_remedy: Some(remedy), ..self }
+    }
+
+    /// Makes the commands in its remedy apply to a profile. The cause may quote someone else, and stays as it is.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn for_profile(&self, profile: Option<&str>) -> Self {
+        Self { remedy: for_profile(&self.remedy, profile).into_owned(), ..self.clone() }
     }
 
     #[doc(hidden)]

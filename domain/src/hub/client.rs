@@ -1,5 +1,6 @@
 //! Who a client of the hub is, and what it asked for when it started.
 
+use semver::Version;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -64,11 +65,7 @@ pub struct Build {
 impl Build {
     /// Only a newer binary replaces a hub, or two that are both in use would replace each other for ever.
     pub fn is_newer_than(&self, other: &Self) -> bool {
-        let rank = |build: &Self| {
-            let numbers =
-                build.version.split(['.', '-']).map_while(|part| part.parse::<u64>().ok());
-            (numbers.collect::<Vec<_>>(), build.modified_at)
-        };
+        let rank = |build: &Self| (Version::parse(&build.version).ok(), build.modified_at);
         rank(self) > rank(other)
     }
 }
@@ -120,6 +117,7 @@ mod tests {
     fn the_version_decides_which_build_is_newer_and_then_the_time() {
         let build = |version: &str, modified_at| Build { version: version.into(), modified_at };
         assert!(build("0.10.0", 1).is_newer_than(&build("0.9.0", 2)));
+        assert!(build("1.0.0", 1).is_newer_than(&build("1.0.0-rc.1", 2)));
         assert!(build("0.9.0", 2).is_newer_than(&build("0.9.0", 1)));
         assert!(!build("0.9.0", 1).is_newer_than(&build("0.9.0", 1)));
     }

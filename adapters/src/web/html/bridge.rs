@@ -85,7 +85,7 @@ pub fn checklist(checks: &[Check]) -> Markup {
                         Verdict::Skipped(reason) => { span.tag { "skipped" } span { (subject) ": " (reason) } }
                         Verdict::Failed(problem) => {
                             span.tag.broken { "failed" }
-                            span { (subject) ": " (with_code(problem.cause())) ". " span.remedy { (with_code(problem.page_remedy())) } }
+                            span { (subject) ": " (super::cause_with_code(problem.cause())) ". " span.remedy { (with_code(problem.page_remedy())) } }
                         }
                     }
                 }

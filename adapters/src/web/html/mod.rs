@@ -97,9 +97,14 @@ pub fn problem_page(problem: &Problem) -> Markup {
 }
 
 /// Our messages put commands between backticks.
-fn with_code(text: &str) -> Markup {
+fn with_code(advice: &str) -> Markup {
+    cause_with_code(&crate::profile::applied_to(advice))
+}
+
+/// A cause may quote someone else, so a command in it stays as it was written.
+fn cause_with_code(text: &str) -> Markup {
     html! {
-        @for (index, part) in crate::profile::applied_to(text).split('`').enumerate() {
+        @for (index, part) in text.split('`').enumerate() {
             @if index % 2 == 1 { code { (part) } } @else { (part) }
         }
     }
@@ -107,7 +112,7 @@ fn with_code(text: &str) -> Markup {
 
 /// A cause may start with a name or a path, so it keeps its case and follows a label.
 fn explained(label: &str, problem: &Problem) -> Markup {
-    html! { strong { (label) ": " } span.cause { (with_code(problem.cause())) "." } " " span.remedy { (with_code(problem.page_remedy())) } }
+    html! { strong { (label) ": " } span.cause { (cause_with_code(problem.cause())) "." } " " span.remedy { (with_code(problem.page_remedy())) } }
 }
 
 pub fn failure(problem: &Problem) -> Markup {

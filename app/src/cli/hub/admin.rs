@@ -9,6 +9,7 @@ use clawmcp_domain::{
 };
 use serde_json::json;
 
+use crate::wiring::profile;
 use crate::{
     cli::output,
     wiring::{Wiring, clients::Program},
@@ -21,7 +22,7 @@ pub async fn status(as_json: bool, wiring: &Wiring) -> Result<(), Problem> {
         Some(status) if as_json => output::print_json(&json!(status)),
         Some(status) => output::print(&status_text(&status)),
         None if as_json => output::print_json(&json!({"running": false})),
-        None => output::print(&format!(
+        None => output::advise(&format!(
             "{NOT_RUNNING} A client starts one with `clawmcp hub --shared`."
         )),
     }
@@ -49,7 +50,7 @@ fn status_text(status: &HubStatus) -> String {
     let mut servers = Vec::new();
     for ServerInUse { server, clients } in &status.servers {
         let detail = match server.problem() {
-            Some(problem) => one_line(&problem.to_string()),
+            Some(problem) => one_line(&profile::in_remedy(&problem).to_string()),
             None => format!("tools: {}, clients: {clients}", server.tools),
         };
         servers.push(vec![

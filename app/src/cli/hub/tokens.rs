@@ -8,6 +8,7 @@ use clawmcp_domain::{
 };
 use serde_json::{Value, json};
 
+use crate::wiring::profile;
 use crate::{cli::output, wiring::Wiring};
 
 #[derive(Subcommand)]
@@ -45,9 +46,9 @@ pub async fn token(command: TokenCommand, wiring: &Wiring) -> Result<(), Problem
         TokenCommand::Add { name, server, tool, read_only } => {
             let grant = Grant { servers: server, tools: tool, read_only, ..Grant::default() };
             let secret = access.add_token(&name, grant).await?;
-            output::note(&format!(
+            output::note(&profile::applied_to(&format!(
                 "{name} sends this to `clawmcp hub --listen` as Authorization: Bearer TOKEN. It is not shown again."
-            ));
+            )));
             output::print(secret.expose())
         }
         TokenCommand::List { json: true } => {
@@ -62,7 +63,7 @@ pub async fn token(command: TokenCommand, wiring: &Wiring) -> Result<(), Problem
         TokenCommand::List { json: false } => {
             match Vec::from_iter(access.tokens()?.iter().map(row)) {
                 rows if rows.is_empty() => {
-                    output::print("There are none. `clawmcp hub token add NAME` makes one.")
+                    output::advise("There are none. `clawmcp hub token add NAME` makes one.")
                 }
                 rows => output::print(&output::table(&rows)),
             }

@@ -68,7 +68,7 @@ impl HubSession for Session {
                 } else {
                     "The call was not made."
                 };
-                let content = json!([{"type": "text", "text": self.for_profile(&format!("{problem} {aftermath}"))}]);
+                let content = json!([{"type": "text", "text": format!("{} {aftermath}", problem.for_profile(self.hub.parts.profile.as_deref()))}]);
                 Ok(RawResult::of(&json!({"content": content, "isError": true})))
             }
             answer => answer,

@@ -110,11 +110,8 @@ impl BridgeScreen for BridgeStatus {
     async fn decide(&self, id: &ApprovalId, decision: Decision) -> Result<Vec<String>, Problem> {
         let running = self.bridge().await?;
         let arguments = running.response_to(id, decision).await?;
-        Ok(running
-            .run("permissions_respond", arguments, Caller::default())
-            .await?
-            .warnings()
-            .clone())
+        let mut answer = running.run("permissions_respond", arguments, Caller::default()).await?;
+        Ok(answer.warnings().clone())
     }
 
     async fn send_test_message(&self) -> Result<Destination, Problem> {

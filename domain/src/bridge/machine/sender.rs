@@ -58,7 +58,8 @@ fn unknown_outcome(problem: &Problem) -> SendFailure {
             problem.cause()
         ),
         "Check with messages_read before sending it again.",
-    );
+    )
+    .on_page("Look in the chat before you send it again.");
     SendFailure { problem, may_have_gone: true }
 }
 

@@ -61,6 +61,7 @@ impl Refusal {
             _ if self.message().contains("since last load") => ProblemKind::Outdated,
             _ => ProblemKind::Other,
         };
+        let is_gone = self.detail("reason") == "APPROVAL_NOT_FOUND";
         let remedy = match self.detail("code") {
             _ if kind == ProblemKind::NotPaired => self.pairing_remedy(),
             "AUTH_RATE_LIMITED" => "Correct the secret, then wait a few minutes.".into(),
@@ -69,7 +70,7 @@ impl Refusal {
                 .into(),
             "PROTOCOL_MISMATCH" => "Update clawmcp or OpenClaw: clawmcp speaks protocols 3 and 4.".into(),
             "MISSING_SCOPE" => "Look at this device's scopes with `openclaw devices list`.".into(),
-            _ if self.detail("reason") == "APPROVAL_NOT_FOUND" => "See permissions_list_open for those still open.".into(),
+            _ if is_gone => "See permissions_list_open for those still open.".into(),
             _ if self.0["retryable"] == true => "Try again in a moment.".into(),
             _ => "`openclaw logs` on the Gateway's host may say more.".into(),
         };
@@ -77,7 +78,8 @@ impl Refusal {
             "" => self.message(),
             code => format!("{} ({})", self.message(), one_line(code)),
         };
-        Problem::new(cause, remedy).of_kind(kind)
+        let problem = Problem::new(cause, remedy).of_kind(kind);
+        if is_gone { problem.on_page("The list shows those that are still open.") } else { problem }
     }
 
     fn pairing_remedy(&self) -> String {

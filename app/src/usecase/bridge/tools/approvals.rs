@@ -31,7 +31,8 @@ impl Run for PermissionsRespond {
         let receipt = match gateway.resolve(self.kind, &id, self.decision).await {
             Err(GatewayError::Lost(problem) | GatewayError::Unanswered(problem)) => {
                 let cause = format!("the outcome is unknown: {}", problem.cause());
-                return Err(Problem::new(cause, "See whether permissions_list_open still has it."));
+                return Err(Problem::new(cause, "See whether permissions_list_open still has it.")
+                    .on_page("See whether it is still in the list."));
             }
             outcome => outcome?,
         };
