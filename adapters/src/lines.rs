@@ -40,7 +40,8 @@ impl<R: AsyncRead + Unpin> Lines<R> {
             }
             self.reader.consume(taken);
             if self.line.len() > self.max_bytes + 1 {
-                (self.line, self.is_skipping) = (Vec::new(), end.is_none());
+                self.line = Vec::new();
+                self.is_skipping = end.is_none();
                 return Some(Err(TooLong));
             }
             if end.is_some() && !std::mem::take(&mut self.is_skipping) {
@@ -57,7 +58,8 @@ mod tests {
     #[tokio::test]
     async fn a_line_that_is_too_long_costs_only_itself() {
         let text = format!("a\n{}\nbcde\nf", "x".repeat(3 * READ_BYTES));
-        let (mut lines, mut read) = (Lines::new(text.as_bytes(), 4), Vec::new());
+        let mut lines = Lines::new(text.as_bytes(), 4);
+        let mut read = Vec::new();
         while let Some(line) = lines.next().await {
             read.push(line.map_or("too long".into(), |line| String::from_utf8(line).unwrap()));
         }

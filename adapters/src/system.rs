@@ -152,9 +152,9 @@ impl Host for Environment {
         let launch = match &mut server.transport {
             Transport::Stdio(launch) => launch,
             Transport::Http(http) => {
-                [&mut http.tls.client_cert, &mut http.tls.client_key]
-                    .into_iter()
-                    .for_each(absolute);
+                for item in [&mut http.tls.client_cert, &mut http.tls.client_key] {
+                    absolute(item);
+                }
                 return String::new();
             }
         };

@@ -156,7 +156,8 @@ impl Wiring {
     }
 
     pub async fn hub(&self, sharing: Sharing) -> Result<Arc<Hub>, Problem> {
-        let (for_fronts, for_bridge) = (self.clone(), self.clone());
+        let for_fronts = self.clone();
+        let for_bridge = self.clone();
         let servers_at = move |origin: &Origin| {
             Self { environment: for_fronts.environment.at(origin), ..for_fronts.clone() }
                 .servers_for(true)

@@ -51,7 +51,8 @@ pub async fn check_config_store(store: &dyn ConfigStore) -> Result<(), Problem> 
         store.commit("mcp", &first, &rivals[0]),
         store.commit("mcp", &first, &rivals[1])
     );
-    let (one, two) = (one? == Commit::Saved, two? == Commit::Saved);
+    let one = one? == Commit::Saved;
+    let two = two? == Commit::Saved;
     require(one != two, "of two commits against one state, exactly one is saved")?;
     let winner = &rivals[usize::from(two)];
     require(section().await? == *winner, "a commit replaces the whole section")?;
@@ -84,7 +85,8 @@ async fn check_another_section(store: &dyn ConfigStore) -> Result<(), Problem> {
 
 /// Checks a [`CredentialStore`]. It writes, and then deletes, keys that start with `contract-`.
 pub async fn check_credential_store(store: &dyn CredentialStore) -> Result<(), Problem> {
-    let (key, other) = ("contract-a", "contract-a.other");
+    let key = "contract-a";
+    let other = "contract-a.other";
     let [long, short] = [4_000, 1].map(|count| {
         json!({"tokens": {"access_token": "é".repeat(count), "token_type": "Bearer"}}).to_string()
     });

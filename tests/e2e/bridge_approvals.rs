@@ -42,9 +42,9 @@ async fn a_new_conversation_is_watched_from_its_first_message() {
 async fn those_that_ended_during_an_outage_leave_the_list() {
     let gateway = FakeGateway::start().await;
     gateway.say(OWNER, "hi");
-    ["denied", "stays", "forgotten"]
-        .into_iter()
-        .for_each(|id| gateway.raise_approval(id, json!({})));
+    for id in ["denied", "stays", "forgotten"] {
+        gateway.raise_approval(id, json!({}));
+    }
     let (_home, mut client) = gateway.bridge(&[]).await;
     assert_eq!(open_ids(&mut client).await.len(), 3);
     gateway.go_away();

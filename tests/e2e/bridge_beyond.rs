@@ -7,10 +7,11 @@ use crate::support::{Client, FakeGateway, GUEST, Home, OWNER, Output, assert_has
 
 #[tokio::test]
 async fn a_file_is_sent_only_from_under_a_root_once_links_are_resolved() {
-    let (gateway, files) = (FakeGateway::start().await, Home::new());
+    let gateway = FakeGateway::start().await;
+    let files = Home::new();
     gateway.say(OWNER, "hi");
-    let (inside, outside) =
-        (files.write("root/a.txt", "hello"), files.write("root-other/secret", "x"));
+    let inside = files.write("root/a.txt", "hello");
+    let outside = files.write("root-other/secret", "x");
     // Windows lets few accounts make a link.
     #[cfg(unix)]
     std::os::unix::fs::symlink(&outside, files.path("root/link")).unwrap();
@@ -93,7 +94,8 @@ async fn what_lies_outside_the_scope_does_not_exist() {
 
 #[tokio::test]
 async fn the_demo_has_every_tool_and_subscribers_hear_of_changes_in_each_revision() {
-    let (home, key) = (Home::new(), chat_of(OWNER));
+    let home = Home::new();
+    let key = chat_of(OWNER);
     let uri = "openclaw://conversations/agent%3Amain%3Atelegram%3Adirect%3A1001";
     let mut client = Client::start(&home, &["serve", "--demo", "--allow-agent-ask"]).await;
     client.request("resources/subscribe", json!({"uri": uri})).await;

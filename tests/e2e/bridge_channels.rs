@@ -39,7 +39,8 @@ fn shaped(
 /// Every chat, with what a reaction in it needs besides the message's id.
 fn chats() -> Vec<(Value, Value)> {
     let all = recorded();
-    let (number, uuid) = ("+15550100001", "7f3e5d1c-aaaa-4bbb-8ccc-0123456789ab");
+    let number = "+15550100001";
+    let uuid = "7f3e5d1c-aaaa-4bbb-8ccc-0123456789ab";
     vec![
         (all["imessage"].clone(), json!({})),
         (all["matrix"].clone(), json!({})),
@@ -88,10 +89,8 @@ async fn a_reply_and_a_reaction_reach_their_chat_after_a_guest_has_written() {
         let (_home, mut client) = gateway.bridge(&[]).await;
         let (mut message, _) = hear(&gateway, &mut client, &chat).await;
         gateway.say_with(GUEST, "later", json!({"sessionKey": SHARED}));
-        let (to, id) = (
-            &chat["heard"]["deliveryContext"]["to"],
-            &chat["heard"]["message"]["__openclaw"]["transport"]["messageId"],
-        );
+        let to = &chat["heard"]["deliveryContext"]["to"];
+        let id = &chat["heard"]["message"]["__openclaw"]["transport"]["messageId"];
         client.call("messages_react", message.clone()).await;
         merge(&mut needed, json!({"to": to, "messageId": id, "emoji": "👍", "remove": false}));
         assert_eq!(last(&gateway, "message.action")["params"], needed);
@@ -162,11 +161,12 @@ async fn the_owner_gets_the_prompt_in_each_direct_chat_and_in_no_group() {
 
 #[tokio::test]
 async fn a_reply_that_opened_a_thread_says_which_session_to_read() {
-    let (gateway, mut chat) = (FakeGateway::start().await, recorded()["slack"].take());
+    let gateway = FakeGateway::start().await;
+    let mut chat = recorded()["slack"].take();
     let (_home, mut client) = gateway.bridge(&[]).await;
     let (mut message, _) = hear(&gateway, &mut client, &chat).await;
-    (chat["sent"]["sessionKey"], message["quote"]) =
-        (json!("agent:main:main:thread:1.2"), json!(true));
+    chat["sent"]["sessionKey"] = json!("agent:main:main:thread:1.2");
+    message["quote"] = json!(true);
     gateway.world().copies.push_back(chat["sent"].take());
     assert_eq!(
         client.call("messages_reply", message).await["thread_session_key"],

@@ -89,10 +89,9 @@ async fn bridges_that_start_together_share_one_private_key_per_profile() {
     );
     let starts =
         (0..4).map(|_| home.run(&["--profile", "work", "mcp", "bridge", "conversations_list"]));
-    futures_util::future::join_all(starts)
-        .await
-        .into_iter()
-        .for_each(|output| drop(output.success()));
+    for output in futures_util::future::join_all(starts).await {
+        let _ = output.success();
+    }
     let ids = pluck(&gateway.asked("connect"), "/device/id");
     assert_eq!(ids, vec![ids[0].clone(); 4]);
     home.assert_private(".openclaw-work/clawmcp");

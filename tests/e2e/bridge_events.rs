@@ -53,7 +53,9 @@ async fn a_catch_up_past_its_bound_names_the_conversation() {
     let gateway = FakeGateway::start().await;
     let (_home, mut client) = gateway.bridge(&[]).await;
     gateway.go_away();
-    (0..1_001).for_each(|_| drop(gateway.say(OWNER, "many")));
+    for _ in 0..1_001 {
+        let _ = gateway.say(OWNER, "many");
+    }
     gateway.come_back();
     client.until_status("/queue/newest_cursor", json!(1_001)).await;
     let polled = client.call("events_poll", json!({"after_cursor": 1_000})).await;

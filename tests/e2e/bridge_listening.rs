@@ -23,7 +23,9 @@ async fn a_client_without_a_stream_loses_nothing_and_resumes_where_it_broke_off(
     assert_eq!(question_id(&gateway, 0).await, "abcde");
     assert_has(&queued(&client, 1).await["pushes"]["reason"], &["no stream"]);
     gateway.say(OWNER, "yes abcde");
-    (0..40).for_each(|n| drop(gateway.say(OWNER, &n.to_string())));
+    for n in 0..40 {
+        let _ = gateway.say(OWNER, &n.to_string());
+    }
     queued(&client, 41).await;
     let mut stream = client.listen(None).await;
     assert_eq!(client.status().await["pushes"]["can_receive"], true);
@@ -57,7 +59,9 @@ async fn a_stalled_client_gets_its_verdict_and_the_count_of_all_that_it_lost() {
             queued(&client, n + 1).await;
         }
     }
-    let (mut read, mut dropped, mut verdicts) = (0, 0, 0);
+    let mut read = 0;
+    let mut dropped = 0;
+    let mut verdicts = 0;
     while read + dropped < 500 {
         let push = stream.next().await["params"].take();
         match push["meta"]["dropped"].as_str() {
@@ -77,7 +81,9 @@ async fn a_hundred_large_polls_at_once_are_all_answered_in_bounded_memory() {
     let home = gateway.home();
     let (_server, client) = HttpClient::start(&home).await;
     client.status().await;
-    (0..200).for_each(|_| drop(gateway.say(OWNER, "hello")));
+    for _ in 0..200 {
+        let _ = gateway.say(OWNER, "hello");
+    }
     queued(&client, 200).await;
     let polls = (1..=100).map(async |id| {
         let mut stream = client.begin_call(id, "events_poll", json!({"limit": 200})).await;

@@ -53,7 +53,9 @@ async fn a_channel_is_caught_up_alone_though_the_route_has_left_it() {
 async fn a_channels_history_is_whole_however_much_lies_between() {
     let gateway = FakeGateway::start().await;
     write(&gateway, "telegram", OWNER, "old");
-    (0..200).for_each(|_| write(&gateway, "irc", GUEST, "OUTSIDE"));
+    for _ in 0..200 {
+        write(&gateway, "irc", GUEST, "OUTSIDE");
+    }
     answer(&gateway, "OUTSIDE");
     write(&gateway, "telegram", OWNER, "new");
     answer(&gateway, "ours");

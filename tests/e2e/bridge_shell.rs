@@ -38,7 +38,8 @@ async fn the_demo_answers_and_raises_an_approval() {
 async fn chat_text_is_whole_in_json_and_harmless_on_a_terminal() {
     let gateway = FakeGateway::start().await;
     gateway.say(OWNER, "a\u{1b}[2Jb");
-    let (home, arguments) = (gateway.home(), json!({"session_key": chat_of(OWNER)}).to_string());
+    let home = gateway.home();
+    let arguments = json!({"session_key": chat_of(OWNER)}).to_string();
     assert_eq!(
         home.run(&["bridge", "messages_read", &arguments]).await.success(),
         "Owner (m1)\n  a [2Jb\n"

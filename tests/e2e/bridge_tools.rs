@@ -52,7 +52,9 @@ async fn an_attachment_of_any_age_is_found() {
         let media = json!({"contentType": "image/png"});
         let old =
             gateway.say_with(OWNER, "look", json!({"message": {"__openclaw": {"media": [media]}}}));
-        (0..250).for_each(|_| drop(gateway.say(OWNER, "later")));
+        for _ in 0..250 {
+            let _ = gateway.say(OWNER, "later");
+        }
         let (_home, mut client) = gateway.bridge(&[]).await;
         let found = client
             .call(
@@ -115,7 +117,8 @@ async fn a_list_goes_on_past_its_limit() {
         let row = |n: usize| json!({"key": n.to_string(), "updatedAt": 1, "lastChannel": if n.is_multiple_of(3) { "irc" } else { "slack" }, "lastTo": "x"});
         gateway.world().rows = (0..1_800).map(row).collect();
         let (_home, mut client) = gateway.bridge(&[]).await;
-        let (mut keys, mut page) = (Vec::new(), json!(0));
+        let mut keys = Vec::new();
+        let mut page = json!(0);
         while !page.is_null() {
             let mut listed = client
                 .call("conversations_list", json!({"limit": 500, "channel": "slack", "page": page}))
@@ -135,8 +138,9 @@ async fn page_back(protocol: u64, count: usize, size: usize) -> (usize, Value, u
     let message = |n| json!({"role": "user", "content": "x".repeat(size), "__openclaw": {"id": format!("m{n}"), "seq": n}});
     gateway.world().transcripts.insert(chat_of(OWNER), (1..=count).map(message).collect());
     let (_home, mut client) = gateway.bridge(&["--claude-channel-mode", "off"]).await;
-    let (mut arguments, mut unread, mut most) =
-        (json!({"session_key": chat_of(OWNER), "limit": 50}), count, 0);
+    let mut arguments = json!({"session_key": chat_of(OWNER), "limit": 50});
+    let mut unread = count;
+    let mut most = 0;
     loop {
         gateway.world().answered_bytes = 0;
         let page = client.call("messages_read", arguments.clone()).await;

@@ -42,7 +42,8 @@ pub async fn ends(pid: u32) {
 #[tokio::test]
 async fn lists_are_merged_filters_bind_calls_and_a_bad_server_costs_only_itself() {
     let mut config = config(&["a", "b"]);
-    let (servers, binary) = (&mut config["mcp"]["servers"], crate::support::binary());
+    let servers = &mut config["mcp"]["servers"];
+    let binary = crate::support::binary();
     let program = binary.to_str().unwrap();
     servers["a"]["toolFilter"] = json!({"include": ["echo", "button"]});
     servers["dead"] = json!({"command": "absent-program"});
@@ -149,7 +150,8 @@ async fn an_idle_server_stops_keeps_its_tools_and_starts_on_a_call() {
     let home = Home::with_config(config);
     let mut client = Client::start(&home, &["hub"]).await;
     client.request("resources/subscribe", json!({"uri": "note://one"})).await;
-    let (followed, idle) = (pid_of(&mut client, "a").await, pid_of(&mut client, "b").await);
+    let followed = pid_of(&mut client, "a").await;
+    let idle = pid_of(&mut client, "b").await;
     ends(idle).await;
     assert!(tool_names(&mut client).await.contains(&json!("b__echo")));
     client.call("b__sleep", json!({"ms": 1_500})).await;
@@ -160,7 +162,8 @@ async fn an_idle_server_stops_keeps_its_tools_and_starts_on_a_call() {
 async fn edits_are_followed_reload_restarts_and_no_child_outlives_a_kill() {
     let home = Home::with_config(config(&["a", "b"]));
     let mut client = Client::start(&home, &["hub"]).await;
-    let (kept, removed) = (pid_of(&mut client, "a").await, pid_of(&mut client, "b").await);
+    let kept = pid_of(&mut client, "a").await;
+    let removed = pid_of(&mut client, "b").await;
     home.write_config(config(&["a", "c"]));
     ends(removed).await;
     client.notification("notifications/tools/list_changed").await;

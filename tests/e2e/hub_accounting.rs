@@ -116,18 +116,16 @@ async fn a_grant_does_not_pass_to_a_later_server_of_the_same_name() {
 async fn a_token_is_kept_hashed_has_only_its_own_sessions_and_ends_with_all_that_it_has_open() {
     let home = home();
     let (_hub, address) = HttpClient::listener(&home, &["hub"]).await;
-    let (owners, token) = (
-        home.read("token").trim().to_owned(),
-        add_token(&home, "laptop", &["--server", "a"]).await,
-    );
+    let owners = home.read("token").trim().to_owned();
+    let token = add_token(&home, "laptop", &["--server", "a"]).await;
     assert!(!home.read(".openclaw/clawmcp/hub/tokens.json").contains(&token));
-    let (owner, client) =
-        (HttpClient::connect(&address, &owners).await, HttpClient::connect(&address, &token).await);
+    let owner = HttpClient::connect(&address, &owners).await;
+    let client = HttpClient::connect(&address, &token).await;
     assert_eq!(owner.with_token(&owners, &token).request("tools/list", json!({})).await, "404");
 
     client.request("tools/list", json!({})).await;
-    let (stream, call) =
-        (client.listen(None).await, client.begin_call(7, "a__sleep", json!({"ms": 600_000})).await);
+    let stream = client.listen(None).await;
+    let call = client.begin_call(7, "a__sleep", json!({"ms": 600_000})).await;
     eventually(async || home.read("journal").contains("600000").then_some(())).await;
     owner.request("tools/call", json!({"name": "b__grow"})).await;
     home.run(&["hub", "token", "revoke", "laptop"]).await.success();

@@ -19,8 +19,8 @@ async fn clients_share_one_process_behind_the_guards() {
     drop(hub.stdin.take());
     let line =
         BufReader::new(hub.stderr.as_mut().unwrap()).lines().next_line().await.unwrap().unwrap();
-    let (address, token) =
-        (line.split('/').nth(2).unwrap(), format!("Bearer {}", home.read("token").trim()));
+    let address = line.split('/').nth(2).unwrap();
+    let token = format!("Bearer {}", home.read("token").trim());
     assert!(address.starts_with("127.0.0.1:"));
     home.assert_private("token");
 
@@ -36,10 +36,9 @@ async fn clients_share_one_process_behind_the_guards() {
     assert_eq!(home.read("journal").matches("started").count(), 1);
 
     let params = json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "t", "version": "1"}});
-    let (hello, good) = (
-        json!({"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": params}).to_string(),
-        format!("Host: {address}\r\nAuthorization: {token}"),
-    );
+    let hello =
+        json!({"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": params}).to_string();
+    let good = format!("Host: {address}\r\nAuthorization: {token}");
     for (headers, status) in [
         (format!("Host: {address}"), "401"),
         (format!("Host: other.example\r\nAuthorization: {token}"), "403"),

@@ -29,7 +29,8 @@ fn remembered(home: &Home) -> Vec<std::path::PathBuf> {
 
 #[tokio::test]
 async fn a_second_hub_starts_a_server_only_for_a_call_and_then_says_what_differs() {
-    let (home, mut config) = (Home::new(), config(&["b"]));
+    let home = Home::new();
+    let mut config = config(&["b"]);
     config["mcp"]["servers"]["a"] = server_with(&home, "a", json!([tool("echo")]));
     home.write_config(&config);
     let first = listed(&home, &[]).await;
@@ -46,7 +47,8 @@ async fn a_second_hub_starts_a_server_only_for_a_call_and_then_says_what_differs
 
 #[tokio::test]
 async fn a_changed_secret_or_a_damaged_or_newer_file_is_a_cold_start_and_no_secret_is_kept() {
-    let (mut home, mut config) = (Home::new(), config(&["a"]));
+    let mut home = Home::new();
+    let mut config = config(&["a"]);
     config["mcp"]["servers"]["a"]["env"]["API_KEY"] = "${KEY}".into();
     home.write_config(&config);
     home.set("KEY", "MARKER-1");

@@ -66,7 +66,8 @@ async fn the_hub_outlives_its_last_client_for_a_while_and_then_ends_with_its_ser
     home.set("OPENCLAW_CONFIG_PATH", home.path(".openclaw/openclaw.json").display());
     home.set("OPENCLAW_STATE_DIR", home.path(&"long".repeat(25)).display());
     let mut client = Client::start(&home, &["hub", "--shared", "--linger", "3s"]).await;
-    let (server, hub) = (pid_of(&mut client, "a").await, hub_pid(&home).await.unwrap());
+    let server = pid_of(&mut client, "a").await;
+    let hub = hub_pid(&home).await.unwrap();
     client.child.kill().await.unwrap();
     assert!(is_running(hub) && is_running(server));
     ends(hub).await;
@@ -98,7 +99,8 @@ async fn progress_and_questions_reach_the_client_that_called_and_no_other() {
     let mut config = config(&["a"]);
     config["mcp"]["servers"]["a"]["supportsParallelToolCalls"] = true.into();
     let home = Home::with_config(config);
-    let (mut one, mut two) = (front_in(&home, "one", &[]).await, front_in(&home, "two", &[]).await);
+    let mut one = front_in(&home, "one", &[]).await;
+    let mut two = front_in(&home, "two", &[]).await;
     let sampling =
         json!({"text": "sampling/createMessage", "params": {"messages": [], "maxTokens": 1}});
     let asking = two.begin_call("a__ask", sampling.clone()).await;
@@ -193,10 +195,12 @@ async fn a_newer_binary_takes_over_without_costing_a_call_and_an_edit_is_seen_at
 /// `KILLS` sets how many times.
 #[tokio::test]
 async fn kills_of_fronts_and_hubs_orphan_no_server_and_the_next_call_works() {
-    let (home, mut random) = (Home::with_config(config(&["a", "b"])), fastrand::Rng::with_seed(1));
+    let home = Home::with_config(config(&["a", "b"]));
+    let mut random = fastrand::Rng::with_seed(1);
     let mut steady = front(&home).await;
     for round in 0..std::env::var("KILLS").map_or(12, |count| count.parse().unwrap()) {
-        let (mut victim, hub) = (Client::spawn(&home, &FRONT), hub_pid(&home).await.unwrap());
+        let mut victim = Client::spawn(&home, &FRONT);
+        let hub = hub_pid(&home).await.unwrap();
         victim.begin("initialize", json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "v", "version": "1"}})).await;
         victim.begin_call("b__sleep", json!({"ms": 20})).await;
         let marker = format!("round-{round}.");
@@ -237,7 +241,8 @@ async fn a_call_starts_a_failed_server_at_once_and_a_file_that_is_yet_to_be_made
     config["mcp"]["servers"]["a"]["cwd"] = "${HOME}/later".into();
     config["mcp"]["servers"]["b"]["args"] = json!(["--db", "data/notes.db"]);
     let home = Home::with_config(config);
-    let (mut one, mut two) = (front_in(&home, "one", &[]).await, front_in(&home, "two", &[]).await);
+    let mut one = front_in(&home, "one", &[]).await;
+    let mut two = front_in(&home, "two", &[]).await;
     assert_ne!(pid_of(&mut one, "b").await, pid_of(&mut two, "b").await);
     for _ in 0..8 {
         assert_has(one.failure("a__echo", json!({})).await, &["does not exist"]);

@@ -58,7 +58,8 @@ async fn a_killed_edit_leaves_the_old_file_or_the_new_one() {
     let text = |name: &str| {
         format!("// {}\n{{mcp: {{servers: {{s: {{command: \"{name}\"}}}}}}}}", "x".repeat(20_000))
     };
-    let (home, mut killer) = (Home::with_config(text("old")), Killer::new());
+    let home = Home::with_config(text("old"));
+    let mut killer = Killer::new();
     while !killer.is_done() {
         let was_running = killer.kill(&home, &["set", "s", "{command: 'new'}"]).await;
         let left = home.config();

@@ -53,8 +53,8 @@ fn shows(output: &str, lines: &[String]) -> bool {
 /// A command that runs until it is stopped is read only as far as the manual shows.
 async fn output_of_watch(home: &Home, arguments: &[&str], shown: &[String]) -> String {
     let mut child = home.command(arguments).spawn().unwrap();
-    let (mut lines, mut output) =
-        (BufReader::new(child.stdout.as_mut().unwrap()).lines(), String::new());
+    let mut lines = BufReader::new(child.stdout.as_mut().unwrap()).lines();
+    let mut output = String::new();
     while !shows(&output, shown)
         && let Ok(Ok(Some(line))) = tokio::time::timeout(PATIENCE, lines.next_line()).await
     {
@@ -68,8 +68,8 @@ async fn every_demo_command_prints_what_the_manual_shows() {
     let mut with_output = 0;
     for (path, page) in pages() {
         for (arguments, shown) in demo_commands(&page) {
-            let (home, arguments) =
-                (Home::new(), Vec::from_iter(arguments.iter().map(String::as_str)));
+            let home = Home::new();
+            let arguments = Vec::from_iter(arguments.iter().map(String::as_str));
             let output = if arguments[0] == "watch" {
                 output_of_watch(&home, &arguments, &shown).await
             } else {

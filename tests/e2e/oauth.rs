@@ -47,8 +47,8 @@ pub fn login_args<'a>(home: &Home, flags: &[&'a str]) -> Vec<&'a str> {
 
 impl Setup {
     pub async fn new() -> Self {
-        let (web, port) =
-            (WebServer::start().await, std::net::TcpListener::bind("127.0.0.1:0").unwrap());
+        let web = WebServer::start().await;
+        let port = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
         web.site().needs_login = true;
         let oauth = json!({"redirectUrl": format!("http://{}/back", port.local_addr().unwrap())});
         let headers = json!({"Authorization": "static", "X-Mine": "1"});
@@ -129,7 +129,8 @@ async fn a_browser_finishes_the_login_and_a_stray_visit_does_not() {
 async fn overlapping_logins_each_finish_and_a_providers_error_is_quoted() {
     let setup = Setup::new().await;
     setup.web.site().refuses_ip_redirects = true;
-    let (first, second) = (setup.begin(&[]).await, setup.begin(&[]).await);
+    let first = setup.begin(&[]).await;
+    let second = setup.begin(&[]).await;
     assert_has(&first["redirect_uri"], &["//localhost:"]);
     assert_eq!(setup.auth().await["state"], "pending-authorization");
     let denied = format!(
@@ -196,7 +197,8 @@ async fn the_next_login_asks_for_the_scope_that_was_lacking() {
 
 #[tokio::test]
 async fn configured_headers_stay_away_from_another_origins_provider() {
-    let (setup, provider) = (Setup::new().await, WebServer::start().await);
+    let setup = Setup::new().await;
+    let provider = WebServer::start().await;
     setup.web.site().elsewhere = provider.origin.clone();
     setup.log_in(&[]).await;
     let site = provider.site();

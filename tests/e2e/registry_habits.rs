@@ -38,7 +38,8 @@ async fn add_takes_what_claude_mcp_add_takes() {
         entry.as_object_mut().unwrap().retain(|_, value| value != "stdio");
         assert_eq!(entry, *expected, "{line}");
     }
-    let (home, web) = (Home::new(), WebServer::start().await);
+    let home = Home::new();
+    let web = WebServer::start().await;
     assert_has(
         home.run(&["add", "w", &web.url("/mcp")]).await.success(),
         &["It speaks streamable-http"],
@@ -69,7 +70,8 @@ async fn a_readmes_snippet_is_taken_with_or_without_its_wrapper_and_fence() {
         format!("\u{feff}  \"x\": {entry},\n"),
         "```toml\n[mcp_servers.x]\ncommand = 'npx'\nargs = ['-y', 'pkg']\n```".into(),
     ] {
-        let (imported, set) = (Home::new(), Home::new());
+        let imported = Home::new();
+        let set = Home::new();
         imported.run_with_input(&["import", "-"], &snippet).await.success();
         set.run(&["set", "x", &snippet]).await.success();
         assert_eq!([&saved(&imported).await, &saved(&set).await], [&expected; 2], "{snippet}");
@@ -121,7 +123,8 @@ async fn a_projects_server_keeps_its_folder_and_a_plugins_file_needs_no_wrapper(
         home.run(&["import", "cursor"]).await.success(),
         &["Skipped bridge: it is the bridge", "--force"],
     );
-    let (app, plugin) = (folder(&code, 2), folder(&plugin, 1));
+    let app = folder(&code, 2);
+    let plugin = folder(&plugin, 1);
     assert_eq!(
         saved(&home).await,
         json!({"a": {"command": "node", "args": ["server.mjs", app], "cwd": app}, "b": {"command": plugin, "cwd": plugin}, "c": {"command": "c"}})
@@ -200,7 +203,8 @@ async fn call_explains_a_tool_types_its_arguments_and_saves_its_files() {
         ["a", "mine", "b", "a", "b", "words"]
     );
     let mut deaf = fixture_server();
-    (deaf["env"]["IGNORE"], deaf["requestTimeoutMs"]) = (json!("resources/read"), json!(1_500));
+    deaf["env"]["IGNORE"] = json!("resources/read");
+    deaf["requestTimeoutMs"] = json!(1_500);
     home.run(&["set", "deaf", &deaf.to_string()]).await.success();
     let output = home.run(&["call", "deaf", "echo", &link, "-o", "out/text"]).await;
     assert_eq!((output.code, home.read("out/text")), (Some(1), "words".into()));

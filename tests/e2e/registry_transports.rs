@@ -97,7 +97,8 @@ async fn each_way_that_a_command_fails_has_its_own_words() {
 
 #[tokio::test]
 async fn no_descendant_outlives_a_success_or_a_kill() {
-    let (server, program) = (example("fixture_server"), example("fixture_program"));
+    let server = example("fixture_server");
+    let program = example("fixture_program");
     for (then, is_killed) in [(&[&*server][..], false), (&[&program, "sleep"], true)] {
         let home = home_with(fixture_program(&[&["leave-descendant"], then].concat()));
         let mut probe = home.command(&["probe"]).spawn().unwrap();
@@ -129,7 +130,8 @@ async fn add_finds_the_transport_and_doctor_gives_the_command_that_mends_one() {
 
 #[tokio::test]
 async fn headers_reach_the_server_and_no_other_origin() {
-    let (web, other) = (WebServer::start().await, WebServer::start().await);
+    let web = WebServer::start().await;
+    let other = WebServer::start().await;
     let with_user = web.url("/mcp").replace("//", "//me:p%40ss@");
     home_with(json!({"url": with_user, "type": "http", "headers": {"X-Key": 7}}))
         .run(&["probe"])

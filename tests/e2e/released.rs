@@ -47,13 +47,15 @@ impl Surface {
             // What is inside is the Gateway's own.
             Value::Object(_) if path.ends_with(".raw") => "object",
             Value::Object(fields) => {
-                fields
-                    .iter()
-                    .for_each(|(key, inner)| self.add_keys(&format!("{path}.{key}"), inner));
+                for (key, inner) in fields {
+                    self.add_keys(&format!("{path}.{key}"), inner);
+                }
                 "object"
             }
             Value::Array(items) => {
-                items.iter().for_each(|item| self.add_keys(&format!("{path}[]"), item));
+                for item in items {
+                    self.add_keys(&format!("{path}[]"), item);
+                }
                 "list"
             }
             Value::String(_) => "string",
@@ -112,8 +114,8 @@ impl Surface {
         for tool in
             client.request("tools/list", json!({})).await["result"]["tools"].as_array().unwrap()
         {
-            let (name, schema) =
-                (format!("{server} {}", tool["name"].as_str().unwrap()), &tool["inputSchema"]);
+            let name = format!("{server} {}", tool["name"].as_str().unwrap());
+            let schema = &tool["inputSchema"];
             let required = schema["required"].as_array().cloned().unwrap_or_default();
             self.0.extend(required.iter().map(|argument| format!("required {name} {argument}")));
             for (argument, property) in schema["properties"].as_object().into_iter().flatten() {
@@ -169,7 +171,8 @@ impl Surface {
     }
 
     async fn of(binary: Option<String>) -> Self {
-        let (gateway, mut surface) = (FakeGateway::start().await, Self::default());
+        let gateway = FakeGateway::start().await;
+        let mut surface = Self::default();
         let web = json!({"url": "https://mcp.example.com/mcp", "auth": "oauth", "toolFilter": {"include": ["x"]}});
         let mut home = Home::with_config(json!({
             "gateway": {"port": gateway.port, "auth": {"token": TOKEN}},
@@ -278,7 +281,8 @@ async fn the_keys_the_token_and_the_login_that_the_release_stored_still_work() {
         record_stored_files(binary).await;
     }
     let seen: Value = fs::read_to_string(fixture("stored.json")).unwrap().parse().unwrap();
-    let (home, web) = (Home::new(), WebServer::start().await);
+    let home = Home::new();
+    let web = WebServer::start().await;
     let files = || {
         seen["files"]
             .as_object()
@@ -286,14 +290,17 @@ async fn the_keys_the_token_and_the_login_that_the_release_stored_still_work() {
             .iter()
             .map(|(name, text)| (format!("{OWN_FOLDER}/{name}"), text.as_str().unwrap()))
     };
-    files().for_each(|(name, text)| drop(home.write(&name, text)));
+    for (name, text) in files() {
+        let _ = home.write(&name, text);
+    }
     let today = identities(&home).await;
     assert_eq!(
         ["device", "admin", "token"].map(|key| &today[key]),
         ["device", "admin", "token"].map(|key| &seen[key])
     );
 
-    let (old_url, new_url) = (seen["url"].as_str().unwrap(), web.url("/mcp"));
+    let old_url = seen["url"].as_str().unwrap();
+    let new_url = web.url("/mcp");
     let save = |url: &str| {
         home.write_config(json!({"mcp": {"servers": {"s": {"url": url, "transport": "streamable-http", "auth": "oauth"}}}}))
     };
@@ -307,9 +314,9 @@ async fn the_keys_the_token_and_the_login_that_the_release_stored_still_work() {
     // The provider now has another port, which is part of the login's name and of its addresses.
     let [old_key, new_key] = [old_url, &new_url].map(|url| credential_key("s", &Secret::new(url)));
     let old_origin = old_url.trim_end_matches("/mcp");
-    files().for_each(|(name, text)| {
+    for (name, text) in files() {
         drop(home.write(&name.replace(&old_key, &new_key), text.replace(old_origin, &web.origin)))
-    });
+    }
     save(&new_url);
     web.site().needs_login = true;
     web.site().generation += 1;

@@ -72,9 +72,11 @@ impl Page {
 #[tokio::test]
 async fn every_route_needs_the_login_and_a_change_needs_the_origin_and_the_key() {
     let home = home_with_apps(json!({}));
-    let (page, before) = (Page::open(&home).await, home.config());
-    let (cookie, key, origin) =
-        (&*page.cookie, &*page.key, &*format!("Origin: http://{}", page.address));
+    let page = Page::open(&home).await;
+    let before = home.config();
+    let cookie = &*page.cookie;
+    let key = &*page.key;
+    let origin = &*format!("Origin: http://{}", page.address);
     for (request, headers, status) in [
         ("GET /settings/mcp?token=guess", &[][..], "401"),
         ("GET /assets/page.js", &[], "401"),

@@ -29,13 +29,14 @@ fn settings_folder() -> &'static str {
 
 /// Every file outside OpenClaw's folder.
 fn files(home: &Home) -> BTreeMap<std::path::PathBuf, Vec<u8>> {
-    let (mut found, mut folders) = (BTreeMap::new(), vec![home.path("")]);
+    let mut found = BTreeMap::new();
+    let mut folders = vec![home.path("")];
     while let Some(folder) = folders.pop() {
         for path in folder.read_dir().unwrap().map(|entry| entry.unwrap().path()) {
-            match path.is_dir() {
-                true if path.ends_with(".openclaw") => {}
-                true => folders.push(path),
-                false => _ = found.insert(path.clone(), std::fs::read(path).unwrap()),
+            if !path.is_dir() {
+                found.insert(path.clone(), std::fs::read(path).unwrap());
+            } else if !path.ends_with(".openclaw") {
+                folders.push(path);
             }
         }
     }
@@ -252,7 +253,8 @@ async fn a_binary_in_a_runners_cache_is_copied_to_where_it_lasts() {
     let cached = home.path(&format!("_npx/1/{name}"));
     std::fs::create_dir_all(cached.parent().unwrap()).unwrap();
     // Another process copies it. A file that this one had open for writing might not be runnable yet.
-    let (from, to) = (home.binary.clone(), cached.display().to_string());
+    let from = home.binary.clone();
+    let to = cached.display().to_string();
     let copier = home.program(&example("fixture_program"), &["copy", &from, &to]).spawn();
     Output::of(copier.unwrap()).await.success();
     home.binary = cached.display().to_string();
@@ -270,7 +272,8 @@ async fn a_binary_in_a_runners_cache_is_copied_to_where_it_lasts() {
 #[tokio::test]
 async fn a_file_is_judged_as_its_own_client_would_judge_it() {
     let gateway = FakeGateway::start().await;
-    let (home, vscode) = (home_of(&gateway), format!("{}/Code/User/mcp.json", settings_folder()));
+    let home = home_of(&gateway);
+    let vscode = format!("{}/Code/User/mcp.json", settings_folder());
     let cut_emoji = r#"{"history": "abc\ud83d"}"#;
     home.write(".claude.json", cut_emoji);
     home.write(&vscode, "// none yet");

@@ -15,7 +15,8 @@ async fn completions_complete_and_each_command_has_a_man_page() {
             ("call fixture ec", "echo"),
             ("--profile w call fi", ""),
         ] {
-            let (last, index) = (line.rsplit(' ').next().unwrap(), line.split(' ').count());
+            let last = line.rsplit(' ').next().unwrap();
+            let index = line.split(' ').count();
             let press_tab = format!(
                 "PATH='{folder}'; . ./completions; COMP_WORDS=(clawmcp {line}); COMP_CWORD={index}; _clap_complete_clawmcp clawmcp {last}; echo $COMPREPLY"
             );

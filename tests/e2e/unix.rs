@@ -41,7 +41,8 @@ async fn serve_ends_with_its_parent() {
     let home = Home::new();
     let script = format!("exec 3<&0; {} serve --demo <&3 & wait", env!("CARGO_BIN_EXE_clawmcp"));
     let mut parent = home.program("sh", &["-c", &script]).spawn().unwrap();
-    let (mut stdin, mut stdout) = (parent.stdin.take().unwrap(), parent.stdout.take().unwrap());
+    let mut stdin = parent.stdin.take().unwrap();
+    let mut stdout = parent.stdout.take().unwrap();
     let ping = b"{\"jsonrpc\":\"2.0\",\"id\":1,\"method\":\"ping\"}\n";
     tokio::io::AsyncWriteExt::write_all(&mut stdin, ping).await.unwrap();
     assert_eq!(stdout.read_u8().await.unwrap(), b'{');

@@ -74,7 +74,8 @@ pub fn refusal(request: &Value) -> Option<Value> {
 
 /// The frames in which a server on MCP 2026-07-28 differs. Its `ask` tool wants a name first.
 pub fn stateless(request: &Value) -> Option<Value> {
-    let (id, params) = (&request["id"], &request["params"]);
+    let id = &request["id"];
+    let params = &request["params"];
     let answer = |result: Value| Some(json!({"jsonrpc": "2.0", "id": id, "result": result}));
     let refusal = |code: i32| {
         Some(

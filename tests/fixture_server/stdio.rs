@@ -27,12 +27,15 @@ fn main() {
     thread::sleep(Duration::from_secs(
         std::env::var("DELAY").map_or(0, |seconds| seconds.parse().unwrap()),
     ));
-    let (mut has_grown, mut asked, mut is_listened_to) = (false, HashMap::new(), false);
+    let mut has_grown = false;
+    let mut asked = HashMap::new();
+    let mut is_listened_to = false;
     let is_stateless = std::env::var_os("STATELESS").is_some();
     for line in std::io::stdin().lines().map_while(Result::ok) {
         journal(&line);
         let frame: Value = serde_json::from_str(&line).unwrap();
-        let (id, params) = (frame["id"].clone(), &frame["params"]);
+        let id = frame["id"].clone();
+        let params = &frame["params"];
         let mut result = answers::result(&frame, has_grown);
         if let Some(call) = asked.remove(&id).filter(|_| frame["method"].is_null()) {
             send(json!({"id": call, "result": {"content": [], "structuredContent": frame}}));
@@ -75,7 +78,9 @@ fn main() {
             }
             "flood" => {
                 let log = json!({"method": "notifications/message", "params": {"level": "info", "data": "x".repeat(200_000)}});
-                (0..200).for_each(|_| send(log.clone()));
+                for _ in 0..200 {
+                    send(log.clone());
+                }
                 send(json!({"method": "notifications/tools/list_changed"}));
             }
             "grow" if is_stateless && !is_listened_to => has_grown = true,

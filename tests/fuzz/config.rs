@@ -19,7 +19,9 @@ static RUNTIME: LazyLock<tokio::runtime::Runtime> =
 async fn edit(new: Value, texts: [&str; 3]) {
     let home = tempfile::tempdir().unwrap();
     let paths = FILES.map(|name| home.path().join(name));
-    paths.iter().zip(texts).for_each(|(path, text)| fs::write(path, text).unwrap());
+    for (path, text) in paths.iter().zip(texts) {
+        fs::write(path, text).unwrap();
+    }
     let process = Variables::from_iter([("OPENCLAW_STATE_DIR", home.path().display().to_string())]);
     let locations =
         Locations::find(&process, None, Some(home.path().into()), |path| path.exists()).unwrap();

@@ -12,7 +12,8 @@ use clawmcp_domain::bridge::{
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     let options = BridgeOptions { claude_channel: true, ..Default::default() };
-    let (mut bridge, mut now) = (Bridge::new(options, String::new()), Now::default());
+    let mut bridge = Bridge::new(options, String::new());
+    let mut now = Now::default();
     let reader = bridge.feed.pushes.add_reader();
     for line in text.lines() {
         let line = clawmcp_domain::common::text::mend_surrogates(line);

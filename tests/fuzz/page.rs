@@ -24,7 +24,8 @@ fn paste(text: &str, form: &Form) {
 fn edit_server(entry: &Value, form: &Form) {
     let (location, variables) = Default::default();
     let before = Registry { location, section: json!({"servers": {"s": entry}}), variables };
-    let (shown, mut registry) = (ServerForm::of(entry), before.clone());
+    let shown = ServerForm::of(entry);
+    let mut registry = before.clone();
     if let Ok(edited) = shown.edited(form)
         && registry.save_form("s", &ServerEdit { base: shown.0, edited }, |_| false).is_err()
     {

@@ -45,8 +45,8 @@ fn edit_toml(text: &str) {
 
 libfuzzer_sys::fuzz_target!(|input: &str| {
     edit_toml(&input.replace('|', "\n"));
-    let (mut relay, words) =
-        (Relay::default(), Vec::from_iter(input.split(' ').map(str::to_owned)));
+    let mut relay = Relay::default();
+    let words = Vec::from_iter(input.split(' ').map(str::to_owned));
     Invocation::parse(&words);
     for line in input.split('|') {
         let _ = (
@@ -59,8 +59,12 @@ libfuzzer_sys::fuzz_target!(|input: &str| {
         let _ = stored::parse::<CallRecord>(line).map(|call| call.line());
         let _ = serde_json::from_str::<RawResult>(line)
             .map(|result| (InputRequired::of(&result), result.into_tool_result()));
-        line.parse().into_iter().for_each(|json| read_json(json, &words));
-        relay.for_hub(line.into()).into_iter().for_each(|sent| relay.note_sent(&sent));
+        if let Ok(json) = line.parse() {
+            read_json(json, &words);
+        }
+        if let Some(sent) = relay.for_hub(line.into()) {
+            relay.note_sent(&sent);
+        }
         relay.for_client(line.into());
     }
     let _ = (relay.hub_lost(), relay.resume());

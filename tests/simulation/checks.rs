@@ -55,7 +55,8 @@ fn verdicts(world: &World, seen: &Seen) -> Check {
 }
 
 fn messages(world: &World, seen: &Seen) -> Check {
-    let (mut arrived, mut latest) = (HashSet::new(), [0; SESSIONS.len()]);
+    let mut arrived = HashSet::new();
+    let mut latest = [0; SESSIONS.len()];
     let gaps: Vec<_> = events(seen, "conversation_gap").collect();
     require!(gaps.is_empty() || world.may_have_lost_messages, "a gap has no cause: {gaps:?}");
     let is_history = |said: &Said| said.at <= world.connected_at[0];

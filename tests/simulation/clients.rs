@@ -127,7 +127,8 @@ impl Clients {
     }
 
     fn start_send(&self, tool: &'static str, mut arguments: Value) -> usize {
-        let (clients, sends) = (self.clone(), &mut self.seen.lock().unwrap().sends);
+        let clients = self.clone();
+        let sends = &mut self.seen.lock().unwrap().sends;
         let index = sends.len();
         sends.push(None);
         tokio::spawn(async move {

@@ -39,8 +39,9 @@ impl Dialer for Shared {
         if world.now < world.down_until {
             return Err(problem("down"));
         }
-        let (number, now, (frames, events)) =
-            (world.connected_at.len(), world.now, mpsc::unbounded_channel());
+        let number = world.connected_at.len();
+        let now = world.now;
+        let (frames, events) = mpsc::unbounded_channel();
         world.connected_at.push(now);
         let (watched, sent) = Default::default();
         world.connection =

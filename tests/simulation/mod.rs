@@ -33,7 +33,8 @@ async fn play(seed: u64, lie: Option<Lie>) -> (Shared, Seen) {
     let (scope, steps) = schedule::from_seed(seed);
     world.lock().scope = scope.clone();
     let options = BridgeOptions { claude_channel: true, scope, ..BridgeOptions::default() };
-    let (port, files) = (Arc::new(world.clone()), Arc::new(MockSendableFiles::new()));
+    let port = Arc::new(world.clone());
+    let files = Arc::new(MockSendableFiles::new());
     let bridge =
         BridgeService::start(port.clone(), port, files, Default::default(), options, None).unwrap();
     // A flood passes this bound, as a far larger one would pass the real one.
@@ -88,9 +89,9 @@ fn every_schedule_keeps_the_bridges_promises() {
             let steps = schedule::from_seed(seed);
             panic!("{steps:?}\nseed {seed}: {broken}\nRepeat it with SIMULATE={seed}..{}", seed + 1)
         });
-        met.iter_mut()
-            .zip(seen.hard_cases())
-            .for_each(|(count, was_met)| *count += u64::from(was_met));
+        for (count, was_met) in met.iter_mut().zip(seen.hard_cases()) {
+            *count += u64::from(was_met);
+        }
     }
     let met: Vec<_> = Seen::HARD_CASES.into_iter().zip(met).collect();
     println!("schedules that met each case: {met:?}");

@@ -76,7 +76,8 @@ pub fn from_seed(seed: u64) -> (Scope, Vec<(Millis, Step)>) {
         _ => Scope::default(),
     };
     let steps = (0..rng.usize(10..60)).map(|_| {
-        let (chat, lag) = (chats[rng.usize(..chats.len())], span(rng, 50_000));
+        let chat = chats[rng.usize(..chats.len())];
+        let lag = span(rng, 50_000);
         let speaker = *rng.choice(CHATS[chat].speakers).unwrap();
         let step = match rng.u8(..30) {
             0..=2 => Step::Send(chat),

@@ -117,8 +117,9 @@ impl Shared {
     pub fn new(seed: u64, lie: Option<Lie>) -> Self {
         let mut world = World { seed, lie, now: EPOCH - 1, ..World::default() };
         world.say(0, Speaker::Owner, "from before the bridge".into(), 0);
-        (1..=FIRST_SHARED)
-            .for_each(|chat| world.transcripts[CHATS[chat].session].route = Some((chat, false)));
+        for (index, chat) in CHATS.iter().enumerate().take(FIRST_SHARED + 1).skip(1) {
+            world.transcripts[chat.session].route = Some((index, false));
+        }
         world.down_until = EPOCH + world.delay("start", 3) * 400;
         Self {
             world: Arc::new(Mutex::new(world)),
@@ -210,7 +211,9 @@ impl World {
         match happening {
             Happening::Say { chat, speaker, count, lag } => {
                 self.may_have_lost_messages |= count > 1_000;
-                (0..count).for_each(|_| self.say(chat, speaker, String::new(), lag));
+                for _ in 0..count {
+                    self.say(chat, speaker, String::new(), lag);
+                }
             }
             // Only the owner says no, so a verdict shows whose it was.
             Happening::Answer { chat, speaker, lag } => {
@@ -226,7 +229,9 @@ impl World {
                 }
             }
             Happening::Skip(count) => {
-                self.connection.iter_mut().for_each(|open| open.to_skip = count)
+                if let Some(open) = &mut self.connection {
+                    open.to_skip = count;
+                }
             }
             Happening::Cut(length) => {
                 self.connection = None;
@@ -239,19 +244,23 @@ impl World {
                 self.boot += 1;
                 self.keys.clear();
                 self.due.clear();
-                self.approvals.iter_mut().for_each(|(_, has_ended)| *has_ended = true);
+                for (_, has_ended) in &mut self.approvals {
+                    *has_ended = true;
+                }
             }
             Happening::Reset(chat) => {
                 let marker = json!({"role": "system", "timestamp": self.now, "__openclaw": {"kind": "reset"}});
                 let transcript = &mut self.transcripts[CHATS[chat].session];
-                (transcript.messages, transcript.updated_at) =
-                    (vec![wire::message(&wire::raw(&marker))], self.now);
+                transcript.messages = vec![wire::message(&wire::raw(&marker))];
+                transcript.updated_at = self.now;
                 self.may_have_lost_messages = true;
             }
             Happening::WriteToBusyAgent { chat, length } => {
-                let (now, transcript) = (self.now, &mut self.transcripts[CHATS[chat].session]);
+                let now = self.now;
+                let transcript = &mut self.transcripts[CHATS[chat].session];
                 let due = transcript.waiting.back().map_or(now, |last| last.0) + length;
-                (transcript.route, transcript.updated_at) = (Some((chat, false)), now);
+                transcript.route = Some((chat, false));
+                transcript.updated_at = now;
                 transcript.waiting.push_back((
                     due,
                     chat,
@@ -312,9 +321,11 @@ impl World {
         written_at: Millis,
         lag: Millis,
     ) {
-        let (now, transcript) = (self.now, &mut self.transcripts[CHATS[chat].session]);
+        let now = self.now;
+        let transcript = &mut self.transcripts[CHATS[chat].session];
         if speaker != Speaker::Agent {
-            (transcript.route, transcript.updated_at) = (Some((chat, false)), now);
+            transcript.route = Some((chat, false));
+            transcript.updated_at = now;
         }
         match transcript.waiting.back() {
             Some(&(due, ..)) => {

@@ -90,9 +90,10 @@ impl ClientConfigs for LocalClientConfigs {
 
     fn edited(&self, path: &str, document: &Document, new: &Value) -> Result<String, Problem> {
         let text = document.text.as_deref().unwrap_or_default();
-        let edited = match is_toml(path.as_ref()) {
-            true => toml_text::edit(text, &document.value, new),
-            false => edit_json5(&with_a_value(text), &document.value, new),
+        let edited = if is_toml(path.as_ref()) {
+            toml_text::edit(text, &document.value, new)
+        } else {
+            edit_json5(&with_a_value(text), &document.value, new)
         };
         edited.map_err(|problem| problem.context(path))
     }

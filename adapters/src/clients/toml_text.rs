@@ -49,8 +49,10 @@ struct Editor {
 impl Editor {
     fn change(&mut self, table: &mut dyn TableLike, old: &Value, new: &Value, depth: usize) {
         for key in old.as_object().into_iter().flat_map(|old| old.keys()) {
-            if new.get(key).is_none() {
-                table.remove(key).iter().for_each(|removed| self.keep_comments(removed));
+            if new.get(key).is_none()
+                && let Some(removed) = &table.remove(key)
+            {
+                self.keep_comments(removed);
             }
         }
         for (key, value) in new.as_object().into_iter().flatten() {
@@ -103,7 +105,9 @@ impl Editor {
     /// The comments above a table's header belong to what came before it.
     fn keep_comments(&mut self, removed: &Item) {
         let Some(table) = removed.as_table() else { return };
-        table.iter().for_each(|(_, inner)| self.keep_comments(inner));
+        for (_, inner) in table {
+            self.keep_comments(inner);
+        }
         let above = text_of(table.decor().prefix());
         if above.contains('#') {
             self.trailing.insert_str(0, &format!("{}\n", above.trim_end()));

@@ -74,7 +74,8 @@ impl<'a> Reader<'a> {
 
     pub fn sections(&mut self, sections: &[&str]) -> Result<Value, Problem> {
         let path = self.config_file();
-        (self.files_read, self.bytes_read) = (0, 0);
+        self.files_read = 0;
+        self.bytes_read = 0;
         let document = self.file(path, Some(sections))?;
         if !document.is_object() {
             let cause = format!("{} does not hold an object", path.display());

@@ -146,7 +146,8 @@ impl<'a> Editor<'a> {
             _ if old == new => {}
             (ast::Value::Object(object), Value::Object(old), Value::Object(new)) => {
                 let mut seen = std::collections::HashSet::new();
-                let (mut members, renamed) = (Vec::new(), renamed_key(old, new));
+                let mut members = Vec::new();
+                let renamed = renamed_key(old, new);
                 for property in &object.properties {
                     let key = property.name.as_str();
                     if !seen.insert(key) {
@@ -191,7 +192,8 @@ impl<'a> Editor<'a> {
     ) -> Result<(), Problem> {
         let same_end =
             old.iter().rev().zip(new.iter().rev()).take_while(|(old, new)| old == new).count();
-        let (old_end, new_end) = (old.len() - same_end, new.len() - same_end);
+        let old_end = old.len() - same_end;
+        let new_end = new.len() - same_end;
         for ((node, old), new) in array.elements.iter().zip(&old[..old_end]).zip(&new[..new_end]) {
             self.change(node, old, new)?;
         }
@@ -254,7 +256,8 @@ impl<'a> Editor<'a> {
         if added.is_empty() {
             return;
         }
-        let (outer, close) = (self.indent_at(container.start), container.end - 1);
+        let outer = self.indent_at(container.start);
+        let close = container.end - 1;
         let from = self.past_comments(container.start + 1, char::is_whitespace);
         let members = self.members(added, Some(&format!("{outer}{}", self.indent_unit)));
         self.splices.push((from..close, members + &self.gap(Some(outer))));
@@ -320,7 +323,8 @@ impl<'a> Editor<'a> {
 
     fn finish(mut self) -> String {
         self.splices.sort_by_key(|(range, _)| (range.start, range.end));
-        let (mut edited, mut copied) = (String::new(), 0);
+        let mut edited = String::new();
+        let mut copied = 0;
         for (range, replacement) in &self.splices {
             edited.extend([self.text.get(copied..range.start).unwrap_or_default(), replacement]);
             copied = copied.max(range.end);

@@ -25,7 +25,8 @@ pub struct ConfigLock {
 
 impl ConfigLock {
     pub async fn take(config: &Path) -> Result<Self, Problem> {
-        let (path, pid) = (files::beside(config, ".lock"), std::process::id());
+        let path = files::beside(config, ".lock");
+        let pid = std::process::id();
         let deadline = Instant::now() + WAIT_LIMIT;
         let mut refusals = 0;
         loop {

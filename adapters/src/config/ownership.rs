@@ -127,7 +127,8 @@ impl Planner<'_, '_> {
         else {
             return Ok(vec![place]);
         };
-        let (directive, has_siblings) = (fields.get(INCLUDE).cloned(), fields.len() > 1);
+        let directive = fields.get(INCLUDE).cloned();
+        let has_siblings = fields.len() > 1;
         let mut places = Vec::new();
         for file in self.reader.targets(directive.as_ref(), &place.file)? {
             places.extend(self.sources(Place { file, pointer: String::new() })?);

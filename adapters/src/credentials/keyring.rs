@@ -56,12 +56,10 @@ impl KeyringStore {
             .into_iter()
             .filter(|name| !is_set(name))
             .collect();
-        let remedy = match missing.is_empty() || platform::OS != Os::Linux {
-            true => "Unlock it, or log in with --store file.".to_owned(),
-            false => format!(
-                "Pass {} to this process, or log in with --store file.",
-                missing.join(" and ")
-            ),
+        let remedy = if missing.is_empty() || platform::OS != Os::Linux {
+            "Unlock it, or log in with --store file.".to_owned()
+        } else {
+            format!("Pass {} to this process, or log in with --store file.", missing.join(" and "))
         };
         Err(Problem::new(format!("the keyring cannot be used: {cause}"), remedy))
     }
@@ -150,7 +148,8 @@ impl CredentialStore for KeyringStore {
     }
 
     async fn put(&self, key: &str, record: &str) -> Result<(), Problem> {
-        let (record, generation) = (record.to_owned(), hex::encode(random_bytes::<4>()?));
+        let record = record.to_owned();
+        let generation = hex::encode(random_bytes::<4>()?);
         self.call(key, move |item| item.replace(Some((&record, &generation)))).await
     }
 

@@ -5,7 +5,8 @@ use serde_json::{Value, json};
 
 /// Gives the action's name and its parameters.
 pub fn params(action: &Action) -> (&'static str, Value) {
-    let (target, route) = (&action.target, &action.target.chat.route);
+    let target = &action.target;
+    let route = &action.target.chat.route;
     let (name, mut params) = match &action.change {
         Change::React { emoji, remove } => ("react", json!({"emoji": emoji, "remove": remove})),
         Change::Edit { text } => ("edit", json!({"message": text})),

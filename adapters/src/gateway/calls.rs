@@ -154,7 +154,8 @@ impl Gateway for Calls {
                 outcome => return outcome,
             }
         }
-        let (route, file) = (&message.to.route, message.file.as_ref());
+        let route = &message.to.route;
+        let file = message.file.as_ref();
         let params = json!({
             "channel": route.channel,
             "to": route.to,
@@ -172,7 +173,8 @@ impl Gateway for Calls {
     }
 
     async fn act(&self, action: &Action) -> Outcome<Receipt> {
-        let (chat, (name, own)) = (&action.target.chat, actions::params(action));
+        let chat = &action.target.chat;
+        let (name, own) = actions::params(action);
         let params = json!({
             "channel": chat.route.channel,
             "accountId": chat.route.account,

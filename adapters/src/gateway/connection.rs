@@ -54,8 +54,10 @@ impl Connection {
         let (requests, mut unsent) = mpsc::channel::<String>(MAX_IN_FLIGHT);
         let waiters = Arc::new(Mutex::new(Some(HashMap::new())));
         let (mut sink, stream) = socket.split();
-        let (silence_limit, ending) = (hello.tick * 2, EndsWaits(waiters.clone()));
-        let (lost, secrets) = (format!("lost the Gateway at {address}"), credentials.clone());
+        let silence_limit = hello.tick * 2;
+        let ending = EndsWaits(waiters.clone());
+        let lost = format!("lost the Gateway at {address}");
+        let secrets = credentials.clone();
         let backlog = backlog::fed_by(|feeder| async move {
             let write = async {
                 while let Some(request) = unsent.recv().await {

@@ -103,7 +103,8 @@ fn connect_params(
     nonce: &str,
     signed_at: u64,
 ) -> Value {
-    let (id, platform) = (device.id(), platform::node_name());
+    let id = device.id();
+    let platform = platform::node_name();
     let token = credentials.token.as_ref().map_or("", Secret::expose);
     let signed = format!(
         "v3|{id}|cli|cli|operator|{}|{signed_at}|{token}|{nonce}|{platform}|",

@@ -14,7 +14,8 @@ pub struct Listing<T> {
 
 impl<T> Listing<T> {
     pub fn next(&self, asked: &Window) -> Option<Position> {
-        let (has_more, count) = (self.has_more, self.messages.len());
+        let has_more = self.has_more;
+        let count = self.messages.len();
         match self.next_offset {
             _ if has_more == Some(false) => None,
             Some(skip) => {

@@ -192,7 +192,8 @@ impl Authorizer for HttpAuthorizer {
         accepted: Option<String>,
     ) -> Result<(Provider, Challenge), Problem> {
         let requests = Requests::new(server)?;
-        let (server, challenge) = (&requests.server, requests.challenge().await?);
+        let server = &requests.server;
+        let challenge = requests.challenge().await?;
         let named = challenge
             .resource_metadata
             .as_ref()
@@ -271,8 +272,9 @@ impl Authorizer for HttpAuthorizer {
     }
 
     async fn revoke(&self, server: &HttpLaunch, login: &Login) -> Result<(), GrantError> {
-        let (requests, provider, client) =
-            (Requests::new(server)?, login.provider(), login.client());
+        let requests = Requests::new(server)?;
+        let provider = login.provider();
+        let client = login.client();
         for (kind, token) in
             [("refresh_token", login.refresh_token()), ("access_token", login.access_token())]
         {

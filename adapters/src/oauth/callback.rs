@@ -32,8 +32,8 @@ impl Callback {
             .filter(|url| url.scheme() == "http" && is_loopback(url))?;
         let host = if url.host_str() == Some("[::1]") { "::1" } else { "127.0.0.1" };
         let listener = TcpListener::bind((host, url.port_or_known_default()?)).await.ok()?;
-        let ((sender, visits), stop) =
-            (mpsc::channel(MAX_WAITING_VISITS), CancellationToken::new());
+        let (sender, visits) = mpsc::channel(MAX_WAITING_VISITS);
+        let stop = CancellationToken::new();
         let page = async move |uri: Uri| {
             let (outcome, answer) = oneshot::channel::<Result<(), Problem>>();
             if uri.path() == url.path() && uri.query().is_some() {

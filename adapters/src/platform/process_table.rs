@@ -7,11 +7,12 @@ pub struct ProcessTable(Option<System>);
 
 impl ProcessTable {
     pub fn read() -> Self {
-        let (all, nothing) = (ProcessesToUpdate::All, ProcessRefreshKind::nothing());
+        let all = ProcessesToUpdate::All;
+        let nothing = ProcessRefreshKind::nothing();
         let mut system = System::new().ok();
-        system
-            .iter_mut()
-            .for_each(|system| _ = system.refresh_processes_specifics(all, true, nothing));
+        for system in system.iter_mut() {
+            let _ = system.refresh_processes_specifics(all, true, nothing);
+        }
         Self(system)
     }
 

@@ -27,8 +27,9 @@ pub fn stdio() -> (Input, Output) {
 
 /// Resolves on Ctrl-C, Ctrl-Break or the closing of the console, from the moment of this call.
 pub fn asked_to_stop() -> impl Future<Output = ()> {
-    let (mut interrupt, mut quit, mut close) =
-        (ctrl_c().ok(), ctrl_break().ok(), ctrl_close().ok());
+    let mut interrupt = ctrl_c().ok();
+    let mut quit = ctrl_break().ok();
+    let mut close = ctrl_close().ok();
     std::future::poll_fn(move |context| {
         let any = interrupt.as_mut().is_some_and(|signal| signal.poll_recv(context).is_ready())
             || quit.as_mut().is_some_and(|signal| signal.poll_recv(context).is_ready())

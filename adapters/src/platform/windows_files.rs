@@ -25,7 +25,9 @@ pub fn create_private_dir(path: &Path) -> io::Result<()> {
     let missing: Vec<_> =
         path.ancestors().take_while(|dir| !dir.as_os_str().is_empty() && !dir.exists()).collect();
     std::fs::create_dir_all(path)?;
-    missing.iter().rev().for_each(|dir| restrict(dir, "OICI"));
+    for dir in missing.iter().rev() {
+        restrict(dir, "OICI");
+    }
     Ok(())
 }
 
@@ -48,9 +50,10 @@ fn restrict(path: &Path, inheritance: &str) {
 }
 
 fn set_list(path: &Path, from: &SecurityDescriptor, is_protected: bool) -> io::Result<()> {
-    let inheritance = match is_protected {
-        true => SecurityInformation::ProtectedDacl,
-        false => SecurityInformation::UnprotectedDacl,
+    let inheritance = if is_protected {
+        SecurityInformation::ProtectedDacl
+    } else {
+        SecurityInformation::UnprotectedDacl
     };
     let parts = SecurityInformation::Dacl | inheritance;
     SetNamedSecurityInfo(path, SE_FILE_OBJECT, parts, None, None, from.dacl(), None)

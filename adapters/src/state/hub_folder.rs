@@ -163,7 +163,8 @@ impl CallReader {
     }
 
     fn open(&mut self, path: &Path) -> io::Result<()> {
-        (self.position, self.line) = (0, Vec::new());
+        self.position = 0;
+        self.line = Vec::new();
         self.open = match File::open(path) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => None,
             opened => Some(BufReader::new(opened?)),
@@ -193,11 +194,14 @@ mod tests {
     fn the_record_stays_within_two_files_and_a_follower_misses_no_line() {
         let dir = tempfile::tempdir().unwrap();
         let folder = HubFolder(dir.path().join("hub"));
-        let (mut follower, mut followed) = (folder.call_reader(), Vec::new());
+        let mut follower = folder.call_reader();
+        let mut followed = Vec::new();
         let lines: Vec<_> =
             (0..11).map(|number| format!("{number:02}{}", "x".repeat(1 << 20))).collect();
         for pair in lines.chunks(3) {
-            pair.iter().for_each(|line| folder.append_call(&format!("{line}\n")).unwrap());
+            for line in pair {
+                folder.append_call(&format!("{line}\n")).unwrap();
+            }
             followed.extend(follower.new_lines().unwrap());
         }
         assert!(followed == lines, "{} lines were followed", followed.len());

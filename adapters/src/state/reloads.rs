@@ -64,7 +64,9 @@ pub async fn reload_all(folder: &Path) -> Vec<Result<(), Problem>> {
     let entries = folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
     let hubs = entries.filter(|path| path.extension().is_some_and(|extension| extension == "hub"));
     let (running, dead): (Vec<_>, Vec<_>) = hubs.partition(|path| files::is_held(path));
-    dead.iter().for_each(|hub| remove_all(hub));
+    for hub in &dead {
+        remove_all(hub);
+    }
     futures_util::future::join_all(running.iter().map(|hub| reload(hub))).await
 }
 

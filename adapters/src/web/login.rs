@@ -39,10 +39,12 @@ impl BrowserLogin {
                 .set(Err(Problem::new("another login was started", "Finish that one first.")));
             let _ = earlier.listening.await;
         }
-        let (mut callback, outcome) =
-            (Callback::listen(&start.redirect_url).await, Arc::new(SetOnce::new()));
-        let (admin, name, state, ended) =
-            (admin.clone(), server.to_owned(), start.state.clone(), outcome.clone());
+        let mut callback = Callback::listen(&start.redirect_url).await;
+        let outcome = Arc::new(SetOnce::new());
+        let admin = admin.clone();
+        let name = server.to_owned();
+        let state = start.state.clone();
+        let ended = outcome.clone();
         let listening = tokio::spawn(async move {
             tokio::select! {
                 received = admin.await_login(&name, &state, &mut callback) => drop(ended.set(received)),

@@ -82,7 +82,8 @@ impl SettingsPage {
             Problem::new(cause, "Give another --port, or leave it out.")
         })?;
         let random = || LocalSystem.random_token().map(Secret::new);
-        let (token, once) = (random()?, random()?);
+        let token = random()?;
+        let once = random()?;
         let [link, single_use_link] = [&token, &once].map(|token| {
             format!("http://127.0.0.1:{port}{}?token={}", links::PAGE, token.expose())
         });

@@ -17,7 +17,8 @@ pub fn capabilities() -> Value {
 
 impl Answers<'_> {
     async fn elicit(&self, params: &Value) -> Result<Value, Problem> {
-        let (form, url) = (Elicitation(params), params["url"].as_str().map(one_line));
+        let form = Elicitation(params);
+        let url = params["url"].as_str().map(one_line);
         let given = form.accept(self.0);
         if given.is_ok() || !std::io::stdin().is_terminal() {
             return given
@@ -50,9 +51,10 @@ impl Caller for Answers<'_> {
     async fn ask(&self, method: &str, params: Value) -> Result<Value, RpcError> {
         let answer = match method {
             "elicitation/create" => self.elicit(&params).await,
-            "roots/list" => Ok(
-                json!({"roots": Vec::from_iter(crate::wiring::folder_uri().map(|uri| json!({"uri": uri})))}),
-            ),
+            "roots/list" => match crate::wiring::folder_uri() {
+                Some(uri) => Ok(json!({"roots": [{"uri": uri}]})),
+                None => Ok(json!({"roots": []})),
+            },
             other => Err(Problem::new(
                 format!("It asks for {}, which needs a model", one_line(other)),
                 "Use it from an MCP client that offers that.",

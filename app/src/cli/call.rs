@@ -145,13 +145,14 @@ async fn use_server(
             "Usage: {} [KEY=VALUE]...",
             command_for("call", &server.name, &shell_word(name))
         );
-        match args.json {
-            true => output::print_json(&tool.definition)?,
-            false => output::print(&format!(
+        if args.json {
+            output::print_json(&tool.definition)?
+        } else {
+            output::print(&format!(
                 "{}\n\n{}",
                 describe(name, &tool.definition, usize::MAX),
                 one_line(&usage)
-            ))?,
+            ))?
         }
         return Ok(Value::Null);
     }

@@ -80,10 +80,17 @@ pub async fn doctor(args: DoctorArgs, servers: &Servers) -> Result<(), Failure> 
     if args.target.json {
         let issues =
             |findings: &[Finding]| findings.iter().map(Finding::to_json).collect::<Value>();
-        let rows = reports.iter().map(|(name, findings)| json!({"name": name, "ok": !doctor::has_error(findings), "issues": issues(findings)}));
-        output::print_json(
-            &json!({"path": registry.location, "ok": is_ok, "servers": rows.collect::<Value>(), "issues": issues(&section)}),
-        )?;
+        let mut rows = Vec::new();
+        for (name, findings) in &reports {
+            let is_ok = !doctor::has_error(findings);
+            rows.push(json!({"name": name, "ok": is_ok, "issues": issues(findings)}));
+        }
+        output::print_json(&json!({
+            "path": registry.location,
+            "ok": is_ok,
+            "servers": rows,
+            "issues": issues(&section),
+        }))?;
     } else if reports.is_empty() && section.is_empty() {
         none_saved(&registry)?;
     } else {
@@ -123,9 +130,9 @@ fn findings_text(findings: &[Finding]) -> String {
 
 pub fn warn_of_blocked_env(server: &Server) {
     if let Transport::Stdio(launch) = &server.transport {
-        launch.blocked_env.iter().for_each(|key| {
+        for key in &launch.blocked_env {
             output::warn(&doctor::blocked_variable(key).context(&server.name).to_string())
-        });
+        }
     }
 }
 
@@ -136,7 +143,9 @@ pub async fn probe(args: ProbeArgs, servers: &Servers) -> Result<(), Failure> {
     selected.retain(|(_, entry)| Registry::is_enabled(entry));
     let prefixes = server_prefixes(registry.enabled_names());
     let resolved: Vec<_> = selected.iter().map(|(name, _)| registry.resolve(name)).collect();
-    resolved.iter().flatten().for_each(warn_of_blocked_env);
+    for item in resolved.iter().flatten() {
+        warn_of_blocked_env(item);
+    }
     let progress = Progress::new(selected.len());
     let probe_one = async |server: &Result<Server, Problem>| {
         let server = server.clone()?;
@@ -159,10 +168,9 @@ pub async fn probe(args: ProbeArgs, servers: &Servers) -> Result<(), Failure> {
         let prefix = prefixes.get(name).cloned().unwrap_or_default();
         match outcome {
             Ok((server, listing)) => {
-                listing
-                    .malformed
-                    .iter()
-                    .for_each(|problem| output::warn_of(&problem.clone().context(name)));
+                for problem in &listing.malformed {
+                    output::warn_of(&problem.clone().context(name));
+                }
                 tools.extend(listing.named(&prefix, &mut namer).into_iter().map(|(name, _)| name));
                 let summary = listing.summary(&server, saved);
                 rows.push(probe_row(name, saved, &summary));
@@ -171,7 +179,13 @@ pub async fn probe(args: ProbeArgs, servers: &Servers) -> Result<(), Failure> {
             Err(problem) => {
                 let problem = profile::in_remedy(&problem);
                 let launch = resolved.as_ref().map_or("", |server| &server.summary);
-                diagnostics.push(json!({"serverName": name, "safeServerName": prefix, "launchSummary": launch, "code": problem.kind(), "message": problem.to_string()}));
+                diagnostics.push(json!({
+                    "serverName": name,
+                    "safeServerName": prefix,
+                    "launchSummary": launch,
+                    "code": problem.kind(),
+                    "message": problem.to_string(),
+                }));
                 failures.push((*name, problem));
             }
         }

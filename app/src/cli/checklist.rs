@@ -105,7 +105,8 @@ impl Entries {
     ) -> Vec<Check> {
         let of_gateway = self.gateway_checks(bridge.clone(), wiring).await;
         let is_reached = bridge.is_ok_and(|bridge| bridge.away().is_none());
-        let (setup, connector) = (wiring.setup(), wiring.servers().connector);
+        let setup = wiring.setup();
+        let connector = wiring.servers().connector;
         let of_clients = setup.check_clients(
             clients,
             (&self.wanted, &wiring.environment.process),

@@ -95,7 +95,8 @@ pub async fn answer(shell: &str, args: Vec<OsString>, backends: Backends) -> Res
     let mut command = program();
     command.build();
     let mut command = with_names(command, &names(&words, backends).await.unwrap_or_default());
-    let (completer, folder) = (completer(shell)?, std::env::current_dir().ok());
+    let completer = completer(shell)?;
+    let folder = std::env::current_dir().ok();
     if words.is_empty() {
         return Ok(());
     }

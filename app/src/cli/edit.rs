@@ -23,7 +23,9 @@ use crate::{
 };
 
 pub async fn save(servers: &Servers, name: &str, edit: &Edit) -> Result<(), Problem> {
-    servers.edit(name, edit).await?.iter().for_each(|warning| output::warn(warning));
+    for warning in &servers.edit(name, edit).await? {
+        output::warn(warning);
+    }
     let (verb, place) =
         if matches!(edit, Edit::Remove) { ("Removed", "from") } else { ("Saved", "to") };
     output::print(&format!("{verb} {:?} {place} {}.", name.trim(), servers.config.location()))
@@ -54,7 +56,9 @@ pub async fn set(name: &str, text: &str, servers: &Servers) -> Result<(), Proble
         clients::importer(Client::guess("", &first.document), servers.load().await?.variables);
     let Imported { entry, notes, .. } =
         only_one(importer.import(&sources), name, "the definition")?;
-    notes.iter().for_each(|note| output::warn(&format!("{note}.")));
+    for note in &notes {
+        output::warn(&format!("{note}."));
+    }
     save(servers, name, &Edit::Set(entry)).await
 }
 
@@ -68,7 +72,8 @@ pub async fn add(args: AddArgs, servers: &Servers) -> Result<(), Problem> {
         output::warn("--scope has no effect: a saved server is for all folders.");
     }
     let new = args.into_server()?;
-    let (name, uses_oauth) = (&new.name.clone(), new.entry["auth"] == "oauth");
+    let name = &new.name.clone();
+    let uses_oauth = new.entry["auth"] == "oauth";
     let way_out = "If it is only slow, add --connect-timeout SECONDS. --no-probe saves it anyway.";
     let trial = Trial { way_out, is_on_page: false, on_start: show_probe };
     let Vetted { edit, detected, .. } = servers.vet_new(new, trial).await?;
@@ -88,7 +93,8 @@ pub async fn add(args: AddArgs, servers: &Servers) -> Result<(), Problem> {
 }
 
 pub async fn configure(args: ConfigureArgs, servers: &Servers) -> Result<(), Problem> {
-    let (name, edit) = (&args.name, Edit::Change(args.changes()?));
+    let name = &args.name;
+    let edit = Edit::Change(args.changes()?);
     if args.probe {
         let trial = Trial {
             way_out: "Without --probe it is saved anyway.",

@@ -97,7 +97,9 @@ impl AddArgs {
             && self.fields.typed("env").is_some_and(|env| !env.is_empty())
         {
             let name = self.words.iter_mut().find(|word| !CommandLine::is_assignment(word));
-            name.into_iter().for_each(|name| std::mem::swap(name, &mut self.name));
+            if let Some(name) = name {
+                std::mem::swap(name, &mut self.name);
+            }
         }
         let is_http = ["transport", "headers", "auth"].iter().any(|path| {
             self.fields
@@ -112,7 +114,9 @@ impl AddArgs {
             ("args", args),
             ("env", env),
         ] {
-            self.fields.typed(path).into_iter().for_each(|typed| typed.extend_from_slice(&words));
+            if let Some(typed) = self.fields.typed(path) {
+                typed.extend_from_slice(&words);
+            }
         }
         let mut changes = Changes::default();
         self.fields.add_to(&mut changes)?;

@@ -123,10 +123,11 @@ async fn sources(
 
 pub async fn import(args: ImportArgs, wiring: &Wiring) -> Result<(), Problem> {
     let Some(source) = &args.source else { return survey(wiring) };
-    let (servers, (client, sources)) =
-        (wiring.servers(), sources(source, args.new_name.as_deref(), wiring).await?);
+    let servers = wiring.servers();
+    let (client, sources) = sources(source, args.new_name.as_deref(), wiring).await?;
     let importer = clients::importer(client, servers.load().await?.variables);
-    let (mut found, folders) = (importer.import(&sources), importer.other_folders(&sources));
+    let mut found = importer.import(&sources);
+    let folders = importer.other_folders(&sources);
     let source = if source == "-" { "the snippet" } else { source };
     if found.is_empty() {
         return Err(RegistryError::NothingToImport { source: source.into(), folders }.into());

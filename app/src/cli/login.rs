@@ -42,7 +42,8 @@ pub struct LoginArgs {
 pub async fn login(args: LoginArgs, wiring: &Wiring) -> Result<(), Problem> {
     log::start(args.verbose);
     let servers = wiring.servers();
-    let (server, logins) = (servers.load().await?.resolve(&args.name)?, &*servers.logins);
+    let server = servers.load().await?.resolve(&args.name)?;
+    let logins = &*servers.logins;
     let login = match &args.code {
         Some(code) => Some(logins.finish(&server, code).await?),
         None => in_browser(&args, &server, logins, wiring)
@@ -51,7 +52,9 @@ pub async fn login(args: LoginArgs, wiring: &Wiring) -> Result<(), Problem> {
     };
     let Some(LoggedIn { store, warning }) = login else { return Ok(()) };
     output::print(&format!("Logged in to {:?}. The login is in the {store} store.", server.name))?;
-    warning.iter().for_each(output::warn_of);
+    if let Some(item) = &warning {
+        output::warn_of(item);
+    }
     if logins.vault.openclaw.is_some() && !logins.vault.is_openclaws(&store) {
         let command = command_for("login", &server.name, "--store openclaw");
         output::advise(&format!(
@@ -83,7 +86,9 @@ async fn in_browser(
         )
         .await?;
     tracing::debug!("the browser will come back to {}", begun.redirect_url);
-    begun.notice.iter().for_each(|notice| output::note(&profile::applied_to(notice)));
+    if let Some(notice) = &begun.notice {
+        output::note(&profile::applied_to(notice));
+    }
     let callback = Callback::listen(&begun.redirect_url).await;
     let command = format!("`{}`", command_for("login", &server.name, "--code 'URL'"));
     let by_code =
@@ -115,7 +120,11 @@ impl Visits for Terminal {
             if !target.trim().is_empty() {
                 return Visit {
                     target,
-                    answer: Box::new(|how| how.err().iter().for_each(output::warn_of)),
+                    answer: Box::new(|how| {
+                        if let Err(problem) = how {
+                            output::warn_of(&problem);
+                        }
+                    }),
                 };
             }
         }
@@ -138,6 +147,8 @@ impl Visits for BrowserOrTerminal {
 pub async fn logout(name: &str, wiring: &Wiring) -> Result<(), Problem> {
     let servers = wiring.servers();
     let server = servers.load().await?.resolve(name)?;
-    servers.logins.logout(&server).await?.iter().for_each(|warning| output::warn(warning));
+    for warning in &servers.logins.logout(&server).await? {
+        output::warn(warning);
+    }
     output::print(&format!("Logged out of {:?}. Its definition is kept.", server.name))
 }

@@ -95,7 +95,13 @@ pub fn warn_of(problem: &Problem) {
 
 pub fn report_as_json(problem: &Problem) {
     let problem = profile::in_remedy(problem);
-    let error = json!({"type": "cli_error", "code": problem.kind(), "message": problem.to_string(), "cause": problem.cause(), "remedy": problem.remedy()});
+    let error = json!({
+        "type": "cli_error",
+        "code": problem.kind(),
+        "message": problem.to_string(),
+        "cause": problem.cause(),
+        "remedy": problem.remedy(),
+    });
     let _ = print_json(&json!({"ok": false, "error": error}));
 }
 

@@ -44,7 +44,9 @@ impl ReachArgs {
             ));
         }
         let bridge = self.connection.start(self.owner.into(), None, wiring)?;
-        bridge.demo_notice.into_iter().for_each(output::note);
+        if let Some(item) = bridge.demo_notice {
+            output::note(item);
+        }
         Ok(bridge)
     }
 }

@@ -51,7 +51,8 @@ pub struct SlowStart(Option<JoinHandle<()>>);
 
 impl SlowStart {
     pub fn watch(server: &Server) -> Self {
-        let (name, limit) = (server.name.clone(), server.connect_timeout.as_secs());
+        let name = server.name.clone();
+        let limit = server.connect_timeout.as_secs();
         let notices = async move {
             sleep(FIRST_NOTICE).await;
             output::note(&format!(
@@ -71,6 +72,8 @@ impl SlowStart {
 
 impl Drop for SlowStart {
     fn drop(&mut self) {
-        self.0.iter().for_each(JoinHandle::abort);
+        if let Some(item) = &self.0 {
+            JoinHandle::abort(item);
+        }
     }
 }

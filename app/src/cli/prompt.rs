@@ -16,7 +16,8 @@ pub async fn line(question: &str) -> Option<String> {
     output::prompt(question);
     // Byte by byte, so that the next answer stays unread.
     let read = async {
-        let (mut stdin, mut typed) = (tokio::io::stdin(), Vec::new());
+        let mut stdin = tokio::io::stdin();
+        let mut typed = Vec::new();
         while typed.len() < MAX_ANSWER_BYTES && !typed.ends_with(b"\n") {
             let Ok(byte) = stdin.read_u8().await else { break };
             typed.push(byte);

@@ -142,16 +142,14 @@ pub async fn setup(args: SetupArgs, wiring: &Wiring) -> Result<(), Failure> {
     let entries = Entries::new(&program, wiring, choose).await;
     let wanted = &entries.wanted;
     let clients = args.named_clients().unwrap_or_else(|| setup.installed());
-    let outcome = match args.check {
-        true => Ok(()),
-        false => {
-            if !wanted.connection.is_empty() {
-                // A URL or a secret's file that can never work is refused before it is saved.
-                entries.reach_args(wiring)?.connection.dialer(wiring)?;
-            }
-            add(&args, &clients, &entries, &program, wiring).await?
+    let mut outcome = Ok(());
+    if !args.check {
+        if !wanted.connection.is_empty() {
+            // A URL or a secret's file that can never work is refused before it is saved.
+            entries.reach_args(wiring)?.connection.dialer(wiring)?;
         }
-    };
+        outcome = add(&args, &clients, &entries, &program, wiring).await?;
+    }
     if !args.dry_run {
         let running = entries.reach_args(wiring).and_then(|args| args.start(wiring));
         let bridge = running.as_ref().map(|running| &*running.bridge).map_err(Problem::clone);
@@ -184,8 +182,8 @@ async fn add(
         let remedy = "Install one, or name one with --client. `clawmcp export claude --bridge` prints an entry for any other.";
         return Err(Problem::new(format!("none of these was found: {names}"), remedy).into());
     }
-    let (previews, needs_copy) =
-        (setup.preview(clients, wanted), program.needs_copying() && !args.only_plugin);
+    let previews = setup.preview(clients, wanted);
+    let needs_copy = program.needs_copying() && !args.only_plugin;
     if needs_copy {
         let to = &wanted.program;
         output::print(&for_terminal(&format!(

@@ -48,10 +48,8 @@ async fn run_until_success(command: &str, input: &str) {
 pub async fn watch(args: WatchArgs, wiring: &Wiring) -> Result<(), Problem> {
     log::start(args.connection.verbose);
     let bridge = args.connection.start(ToolArgs::default(), args.inbox.as_deref(), wiring)?;
-    let (form, filter) = (
-        EventForm::new(args.brief),
-        EventFilter { session: None, only_people: args.exec.is_some() },
-    );
+    let form = EventForm::new(args.brief);
+    let filter = EventFilter { session: None, only_people: args.exec.is_some() };
     bridge.bridge.settle(Bridge::is_caught_up).await;
     output::note(bridge.demo_notice.unwrap_or("Watching. Ctrl-C ends it."));
     let follow = async {

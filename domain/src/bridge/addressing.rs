@@ -94,10 +94,12 @@ impl Addressing<'_> {
 
     /// The session as a conversation, if it has a route and is inside the scope.
     pub fn conversation(&self, session: Session) -> Option<Visible<Conversation>> {
-        let (key, route) = (session.key.clone(), session.route.clone()?);
+        let key = session.key.clone();
+        let route = session.route.clone()?;
         let is_shared = key.kind() == SessionKind::Shared;
         let chat = is_shared.then(|| self.chats.at(&key, self.stored_chat(&session)?)).flatten();
-        let (name, channel) = (chat.and_then(|chat| chat.name.clone()), route.channel.clone());
+        let name = chat.and_then(|chat| chat.name.clone());
+        let channel = route.channel.clone();
         self.scope.admit(&key, Some(&channel), Conversation::new(session, route, name))
     }
 
@@ -122,7 +124,8 @@ impl Addressing<'_> {
 
     /// The session's key, if the session and its current route are inside the scope.
     pub fn session(&self, session: &Session) -> Result<Visible<SessionKey>, Problem> {
-        let (key, channel) = (&session.key, session.route.as_ref().map(|route| &*route.channel));
+        let key = &session.key;
+        let channel = session.route.as_ref().map(|route| &*route.channel);
         self.scope.admit(key, channel, key.clone()).ok_or_else(|| conversation_not_found(key))
     }
 
@@ -283,7 +286,8 @@ impl Addressing<'_> {
     /// The direct chat of a message's sender, addressed as `channel:sender_id`, which the Gateway accepts.
     pub fn sender_of(&self, session: &Session, named: &Named) -> Option<Visible<Destination>> {
         let Named::Stored(message) = named else { return None };
-        let (source, sender) = (message.source()?, message.person()?.id.as_ref()?);
+        let source = message.source()?;
+        let sender = message.person()?.id.as_ref()?;
         let route = Route::new(source.channel.clone(), &*format!("{}:{sender}", source.channel));
         self.destination(session, Route { account: source.account.clone(), ..route }).ok()
     }

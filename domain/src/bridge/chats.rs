@@ -216,7 +216,8 @@ impl Chats {
         key: &ChatKey,
         sighting: Sighting,
     ) -> Option<Chat> {
-        let (source, origin) = (message.source()?, &session.origin);
+        let source = message.source()?;
+        let origin = &session.origin;
         let route = session
             .route
             .as_ref()

@@ -55,7 +55,9 @@ impl Scoped for Event {
         if let Self::Message(chat) = self {
             // The payload describes the whole session, in fields that a newer Gateway may add to.
             chat.payload = None;
-            chat.conversation.iter_mut().for_each(Scoped::hide_other_channels);
+            if let Some(item) = &mut chat.conversation {
+                Scoped::hide_other_channels(item);
+            }
         }
     }
 }

@@ -116,7 +116,8 @@ pub struct CompactMessage(pub Visible<Message>);
 
 impl Serialize for CompactMessage {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let (message, mut fields) = (&self.0, serializer.serialize_map(None)?);
+        let message = &self.0;
+        let mut fields = serializer.serialize_map(None)?;
         fields.optional("id", message.id.as_ref())?;
         fields.optional("role", message.role())?;
         fields.optional("sender", message.sender_name())?;
@@ -204,7 +205,8 @@ pub struct ShownEvent(pub QueuedEvent, pub EventForm);
 
 impl Serialize for ShownEvent {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let (QueuedEvent { cursor, event }, form) = (&self.0, self.1);
+        let QueuedEvent { cursor, event } = &self.0;
+        let form = self.1;
         let mut fields = serializer.serialize_map(None)?;
         fields.serialize_entry("cursor", cursor)?;
         fields.serialize_entry("type", &event.type_name())?;
@@ -217,7 +219,8 @@ impl Serialize for ShownEvent {
                 brief_fields(&chat.message, &mut fields)?;
             }
             Event::Message(chat) => {
-                let (message, person) = (&chat.message, chat.message.person());
+                let message = &chat.message;
+                let person = chat.message.person();
                 fields.serialize_entry("sessionKey", &chat.session)?;
                 fields.optional("conversation", chat.conversation.as_ref().map(Part))?;
                 fields.optional("messageId", message.id.as_ref())?;

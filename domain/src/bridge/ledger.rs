@@ -183,7 +183,9 @@ mod tests {
         ledger.heard(5);
         let transcript = [message("first", 10)];
         ledger.record(&key(), &transcript[0]);
-        (0..MAX_REMEMBERED).for_each(|n| assert!(ledger.record(&key(), &message(n, 20))));
+        for n in 0..MAX_REMEMBERED {
+            assert!(ledger.record(&key(), &message(n, 20)));
+        }
         let missed = ledger.missed(&key(), &transcript, ledger.catch_up_from().unwrap());
         assert_eq!((missed.places.len(), ledger.delivered.len()), (0, MAX_REMEMBERED));
     }

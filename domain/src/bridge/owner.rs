@@ -82,12 +82,14 @@ impl Owner {
         let to_listed = |route| {
             known.admit(Destination { session: None, route, native_chat: None, name: None }).ok()
         };
-        self.latest_chat(known).map(|(chat, _)| chat).or_else(|| listed.find_map(to_listed)).ok_or_else(|| {
-            Problem::new(
-                "the owner's direct chat is not known",
-                "List yourself as CHANNEL:ID in commands.ownerAllowFrom of openclaw.json, or pass --permission-chat SESSION_KEY.",
-            )
-        })
+        if let Some((chat, _)) = self.latest_chat(known) {
+            return Ok(chat);
+        }
+        let remedy = "List yourself as CHANNEL:ID in commands.ownerAllowFrom of openclaw.json, \
+            or pass --permission-chat SESSION_KEY.";
+        listed
+            .find_map(to_listed)
+            .ok_or_else(|| Problem::new("the owner's direct chat is not known", remedy))
     }
 
     /// Like `chat`, but fails if the bridge could not verify that an answer came from the owner.

@@ -115,7 +115,8 @@ impl PushLog {
     /// Adds a client, which gets what is pushed from now on.
     pub fn add_reader(&mut self) -> ReaderId {
         self.last_reader += 1;
-        let (id, position) = (ReaderId(self.last_reader), self.end());
+        let id = ReaderId(self.last_reader);
+        let position = self.end();
         self.readers.push(Reader {
             id,
             position,
@@ -136,7 +137,8 @@ impl PushLog {
     /// Sets the position at which a client's new stream starts, from what the client says it received.
     pub fn open_stream(&mut self, id: ReaderId, read: StreamStart) {
         let Some(reader) = self.readers.iter_mut().find(|reader| reader.id == id) else { return };
-        let (given, last_start) = (reader.position, reader.stream_start.unwrap_or(reader.position));
+        let given = reader.position;
+        let last_start = reader.stream_start.unwrap_or(reader.position);
         reader.position = match read {
             StreamStart::After(read) => PushPosition {
                 chats: read.chats.min(given.chats),
@@ -156,7 +158,8 @@ impl PushLog {
 
     /// The next few pushes for this client, in order.
     pub fn take_batch(&mut self, id: ReaderId) -> Vec<NumberedPush> {
-        let (mut batch, mut bytes) = (Vec::new(), 0);
+        let mut batch = Vec::new();
+        let mut bytes = 0;
         let Some(reader) = self.readers.iter_mut().find(|reader| reader.id == id) else {
             return batch;
         };
@@ -192,10 +195,9 @@ impl PushLog {
     }
 
     pub fn mark_heeded(&mut self, id: ReaderId) {
-        self.readers
-            .iter_mut()
-            .filter(|reader| reader.id == id)
-            .for_each(|reader| reader.is_heeded = true);
+        for reader in self.readers.iter_mut().filter(|reader| reader.id == id) {
+            reader.is_heeded = true;
+        }
     }
 
     /// The cursors of the events pushed to this reader since the last call, if its client acts on pushes.
@@ -208,7 +210,8 @@ impl PushLog {
         let Some(reader) = self.readers.iter().find(|reader| Some(reader.id) == id) else {
             return PushCounts { waiting: 0, dropped: 0 };
         };
-        let (at, end) = (reader.position, self.end());
+        let at = reader.position;
+        let end = self.end();
         let untold = self.gone.chats.saturating_sub(at.chats);
         PushCounts {
             waiting: end.chats - at.chats - untold + end.verdicts - at.verdicts,
@@ -270,7 +273,9 @@ mod tests {
         let mut log = PushLog::default();
         let id = log.add_reader();
         log.open_stream(id, StreamStart::Unknown);
-        [chat(1), verdict(), chat(2)].into_iter().for_each(|push| log.push(push));
+        for push in [chat(1), verdict(), chat(2)] {
+            log.push(push);
+        }
         drain(&mut log, id);
         log.push(chat(3));
         log.open_stream(id, StreamStart::Unknown);

@@ -171,7 +171,9 @@ impl EventQueue {
         filter: &EventFilter,
         limit: usize,
     ) -> Polled {
-        let (mut events, mut bytes, mut has_more) = (Vec::new(), 0, false);
+        let mut events = Vec::new();
+        let mut bytes = 0;
+        let mut has_more = false;
         for (event, cursor) in self.after(after).filter(|(event, _)| filter.matches(event)) {
             bytes += event.size();
             // The first event is returned whatever its size, or a large one could never be read.
@@ -264,7 +266,9 @@ mod tests {
 
     fn queue_of(count: usize, size: usize) -> EventQueue {
         let mut queue = EventQueue::default();
-        (0..count).for_each(|_| queue.push(event("a", size)));
+        for _ in 0..count {
+            queue.push(event("a", size));
+        }
         queue
     }
 

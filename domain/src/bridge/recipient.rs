@@ -33,7 +33,8 @@ pub fn people_in(
     session: &Session,
     messages: &[Visible<Message>],
 ) -> Vec<Candidate<(Session, Option<AnyMessageId>)>> {
-    let (mut seen, mut people) = (Vec::new(), Vec::new());
+    let mut seen = Vec::new();
+    let mut people = Vec::new();
     for message in messages.iter().rev() {
         let Some((person, (source, id))) =
             message.person().zip(message.source().zip(message.id.as_ref()))

@@ -56,7 +56,8 @@ impl Scoped for SessionKey {}
 
 impl Scoped for Conversation {
     fn hide_other_channels(&mut self) {
-        (self.titles.derived_title, self.titles.last_message_preview) = (None, None);
+        self.titles.derived_title = None;
+        self.titles.last_message_preview = None;
     }
 }
 

@@ -267,7 +267,8 @@ impl World {
             }
         }
         let no = (self.refuses)(&request);
-        let (session, messages) = (self.session.clone(), self.messages());
+        let session = self.session.clone();
+        let messages = self.messages();
         let pending = |approvals| PendingApprovals { approvals, is_complete: true };
         Some(match request {
             Request::Sessions(listing, _) => {
@@ -388,7 +389,9 @@ impl World {
             self.now += 1;
             self.session.updated_at = Some(self.now);
             let event = self.store(author, &text, written_at);
-            event.into_iter().for_each(|event| self.give(event));
+            if let Some(event) = event {
+                self.give(event);
+            }
         }
         self.session.is_busy = !self.waiting.is_empty();
         Some((peer, place))
@@ -417,7 +420,9 @@ impl World {
     pub fn send_from_elsewhere(&mut self, peer: usize, text: &str) {
         let key = IdempotencyKey::new(format!("other-{}", self.now));
         let event = self.deliver(&Route::new(PEERS[peer].channel, PEERS[peer].to), text, &key);
-        event.into_iter().for_each(|event| self.give(event));
+        if let Some(event) = event {
+            self.give(event);
+        }
     }
 
     pub fn send(&mut self, to: Visible<Destination>, text: &str) {

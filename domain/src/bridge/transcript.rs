@@ -97,9 +97,9 @@ impl TranscriptReader {
             }
         }
         if self.earlier != Earlier::Readable {
-            std::mem::take(&mut self.undecided)
-                .into_iter()
-                .for_each(|line| self.decide(line, None, known));
+            for line in std::mem::take(&mut self.undecided) {
+                self.decide(line, None, known);
+            }
         }
     }
 

@@ -70,9 +70,9 @@ impl Converter<'_> {
             ours["transport"] = kind.name().into();
         }
         self.anchor(&mut ours);
-        ours.as_object_mut()
-            .into_iter()
-            .for_each(|fields| fields.retain(|_, value| ![json!([]), json!({})].contains(value)));
+        if let Some(fields) = ours.as_object_mut() {
+            fields.retain(|_, value| ![json!([]), json!({})].contains(value));
+        }
         ours
     }
 
@@ -170,17 +170,18 @@ impl Converter<'_> {
     /// Codex passes on such a variable only if it is set.
     fn passed_on(&mut self, items: &[Value]) -> Value {
         let names = items.iter().filter_map(|item| item.get("name").unwrap_or(item).as_str());
-        let each = names.filter_map(|name| {
+        let mut env = json!({});
+        for name in names {
             let reference = format!("${{{name}}}");
-            let lack = match Variables::referenced_in(&reference.as_str().into()) == [name] {
-                true if self.importer.variables.get(name).is_some() => return Some((name, reference)),
-                true => format!("is optional and is not set here, so it is left out. To use it, write {reference} in env"),
-                false => "is left out, since OpenClaw's file can refer only to names in upper case".to_owned(),
-            };
-            self.notes.push(format!("{name} {lack}"));
-            None
-        });
-        each.collect()
+            if Variables::referenced_in(&reference.as_str().into()) != [name] {
+                self.notes.push(format!("{name} is left out, since OpenClaw's file can refer only to names in upper case"));
+            } else if self.importer.variables.get(name).is_none() {
+                self.notes.push(format!("{name} is optional and is not set here, so it is left out. To use it, write {reference} in env"));
+            } else {
+                env[name] = reference.into();
+            }
+        }
+        env
     }
 
     fn oauth(&mut self, theirs: &Value) -> Value {

@@ -97,7 +97,8 @@ impl Exporter {
 
     /// The enabled servers, and a note on each thing that did not carry over as it is.
     pub fn servers(&self, registry: &Registry) -> (Map<String, Value>, Vec<String>) {
-        let (mut servers, mut notes) = (Map::new(), Vec::new());
+        let mut servers = Map::new();
+        let mut notes = Vec::new();
         for (name, saved) in registry.entries() {
             let entry = modernize(saved).0;
             if let Some(reason) = self.reason_to_leave_out(&entry) {
@@ -151,20 +152,17 @@ impl Exporter {
 
     /// The client's own entry, or why it has none.
     fn direct(&self, entry: &Value, note: &mut dyn FnMut(String)) -> Result<Value, String> {
-        let (filter, is_stdio) =
-            (ToolFilter::from_json(&entry["toolFilter"]), non_blank(&entry["command"]).is_some());
+        let filter = ToolFilter::from_json(&entry["toolFilter"]);
+        let is_stdio = non_blank(&entry["command"]).is_some();
         let mut env = strings(&entry["env"]);
         let blocked: Vec<_> =
             env.keys().filter(|name| is_blocked_variable(name)).cloned().collect();
         env.retain(|name, _| !blocked.contains(name));
-        let mut out = without_empty(match is_stdio {
-            true => {
-                json!({"type": "stdio", "command": entry["command"], "args": entry["args"], "env": env, "cwd": entry["cwd"]})
-            }
-            false => {
-                let kind = if entry["transport"] == "streamable-http" { "http" } else { "sse" };
-                json!({"type": kind, "url": entry["url"], "headers": strings(&entry["headers"])})
-            }
+        let mut out = without_empty(if is_stdio {
+            json!({"type": "stdio", "command": entry["command"], "args": entry["args"], "env": env, "cwd": entry["cwd"]})
+        } else {
+            let kind = if entry["transport"] == "streamable-http" { "http" } else { "sse" };
+            json!({"type": kind, "url": entry["url"], "headers": strings(&entry["headers"])})
         });
         let has_filters = FIELDS.iter().any(|field| {
             field.kind == Kind::ToolNames && self.client.dialect.spelling_of(field).is_some()

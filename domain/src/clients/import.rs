@@ -89,11 +89,10 @@ impl Source {
         let all = documents.into_iter().map(Self::pasted);
         let (lists, others): (Vec<_>, Vec<_>) =
             all.partition(|source| !source.servers().is_empty());
-        match lists.is_empty() {
-            true => {
-                others.into_iter().filter(|source| is_entry(&source.document)).take(1).collect()
-            }
-            false => lists.into_iter().rev().collect(),
+        if lists.is_empty() {
+            others.into_iter().filter(|source| is_entry(&source.document)).take(1).collect()
+        } else {
+            lists.into_iter().rev().collect()
         }
     }
 
@@ -192,7 +191,8 @@ impl Importer {
             })
             .collect();
         let all = || sources.iter().chain(&own);
-        let (mut found, mut places) = (Vec::new(), HashMap::new());
+        let mut found = Vec::new();
+        let mut places = HashMap::new();
         for source in all() {
             for (name, entry) in source.servers() {
                 match *places.entry(name).or_insert(found.len()) {

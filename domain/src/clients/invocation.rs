@@ -39,7 +39,9 @@ impl Verb {
 
 /// Each flag in `names` with its value, whether it is written `--url X` or `--url=X`, and the other words.
 pub(crate) fn split_flags(words: &[String], names: &[&str]) -> (Vec<String>, Vec<String>) {
-    let (mut named, mut others, mut words) = (Vec::new(), Vec::new(), words.iter().cloned());
+    let mut named = Vec::new();
+    let mut others = Vec::new();
+    let mut words = words.iter().cloned();
     while let Some(word) = words.next() {
         match word.split_once('=') {
             Some((name, value)) if names.contains(&name) => {
@@ -92,7 +94,9 @@ impl Invocation {
     }
 
     fn from_arguments(is_openclaw: bool, arguments: &[String]) -> Option<Self> {
-        let (mut globals, mut has_mcp, mut words) = (Vec::new(), false, arguments.iter());
+        let mut globals = Vec::new();
+        let mut has_mcp = false;
+        let mut words = arguments.iter();
         let verb = loop {
             let word = words.next()?;
             match word.split('=').next()? {

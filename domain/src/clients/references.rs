@@ -47,7 +47,8 @@ impl Converter<'_> {
         if self.importer.client.dialect.references == References::ByName {
             return escape(text, &Variables::referenced_in(&text.into()));
         }
-        let (mut out, mut rest) = (String::new(), text);
+        let mut out = String::new();
+        let mut rest = text;
         while let Some((before, from)) = rest.find(['$', '%']).map(|at| rest.split_at(at)) {
             let (sign, after) = from.split_at(1);
             out.push_str(before);

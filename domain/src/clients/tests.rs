@@ -185,7 +185,9 @@ proptest! {
             "stdio" => json!({"command": "c", "args": ["-y", word], "env": {"V": "${V}", "A": word}, "cwd": "/w"}),
             _ => json!({"url": "https://a/b", "transport": kind, "headers": {"Authorization": "Bearer ${T}", "X-A": word}}),
         };
-        filter.iter().for_each(|side| entry["toolFilter"][side] = json!(["a", "b"]));
+        if let Some(side) = &filter {
+            entry["toolFilter"][side] = json!(["a", "b"]);
+        }
         if client == CODEX {
             crate::openclaw::config::merge(&mut entry, json!({"requestTimeoutMs": milliseconds, "codex": {"defaultToolsApprovalMode": "prompt"}}));
         }

@@ -39,7 +39,8 @@ fn compare_fields(old: &Value, new: &Value, path: &[String], found: &mut Vec<Dif
     };
     let added = keys(new).into_iter().filter(|key| old.get(key).is_none());
     for key in keys(old).into_iter().chain(added) {
-        let (before, after) = (old.get(&key), new.get(&key));
+        let before = old.get(&key);
+        let after = new.get(&key);
         let path = [path, std::slice::from_ref(&key)].concat();
         let holds_fields =
             |side: Option<&Value>| side.map_or(path == ["servers"], Value::is_object);

@@ -111,18 +111,16 @@ fn is_named_in(policy: &Value, start: &str) -> bool {
 /// Why a server must stay outside the hub, if it must. For example, the hub renames tools, so OpenClaw's
 /// rules about the old names would no longer apply.
 fn reason_to_leave(entry: &Value, prefix: &str, policy: &Value) -> Option<&'static str> {
-    match () {
-        () if entry["oauth"]["identity"] == "per-requester" => {
-            Some("each person logs in to it from their own chat")
-        }
-        () if entry.get("codex").is_some() => {
-            Some("its codex settings would not apply through the hub")
-        }
-        () if is_named_in(policy, &format!("{}__", prefix.to_lowercase())) => {
-            Some("a tool policy names it, and would not apply through the hub")
-        }
-        () => None,
+    if entry["oauth"]["identity"] == "per-requester" {
+        return Some("each person logs in to it from their own chat");
     }
+    if entry.get("codex").is_some() {
+        return Some("its codex settings would not apply through the hub");
+    }
+    if is_named_in(policy, &format!("{}__", prefix.to_lowercase())) {
+        return Some("a tool policy names it, and would not apply through the hub");
+    }
+    None
 }
 
 /// `policy` holds the `POLICY_SECTIONS`. Run again, it takes in the servers that have been added since.
@@ -144,8 +142,9 @@ pub fn attach(
     let name =
         existing.map(|(name, _)| name.to_owned()).or_else(|| free.next()).unwrap_or_default();
 
-    let (prefixes, mut moved, mut left) =
-        (server_prefixes(registry.enabled_names()), Vec::new(), Vec::new());
+    let prefixes = server_prefixes(registry.enabled_names());
+    let mut moved = Vec::new();
+    let mut left = Vec::new();
     for (server, entry) in registry.entries().filter(|(name, entry)| !is_hub(name, entry)) {
         let Some(prefix) = prefixes.get(server) else { continue };
         match reason_to_leave(entry, prefix, &policy) {
@@ -162,7 +161,8 @@ pub fn attach(
         return Err(Problem::new(cause, "Add one with `clawmcp add`, and run this again."));
     }
     let denied: Vec<_> = moved.iter().map(|(.., pattern)| pattern.clone()).collect();
-    let (mut mcp, mut tools) = (registry.section.clone(), policy["tools"].take());
+    let mut mcp = registry.section.clone();
+    let mut tools = policy["tools"].take();
     if !(tools.is_null() || tools.is_object())
         || !(tools["deny"].is_null() || tools["deny"].is_array())
     {
@@ -172,9 +172,10 @@ pub fn attach(
     let servers: Vec<_> = moved.iter().map(|(name, entry, _)| (*name, *entry)).collect();
     mcp["servers"][&name] =
         front_entry(registry, &servers, existing.map(|(_, entry)| entry), launch);
-    let replaced = match earlier.entry.as_ref() == Some(&name) {
-        true => earlier.replaced.clone(),
-        false => existing.map(|(_, entry)| entry.clone()),
+    let replaced = if earlier.entry.as_ref() == Some(&name) {
+        earlier.replaced.clone()
+    } else {
+        existing.map(|(_, entry)| entry.clone())
     };
     let moved = servers.into_iter().map(|(name, _)| name.to_owned()).collect();
     Ok(Plan {
@@ -211,7 +212,8 @@ fn front_entry(
         .fold(LEAST_TIMEOUT_MS, u128::max);
     let mut entry = existing.filter(|entry| entry.is_object()).cloned().unwrap_or(json!({}));
     entry.as_object_mut().map(|fields| fields.shift_remove("enabled"));
-    (entry["command"], entry["args"]) = (json!(launch.program), json!(args));
+    entry["command"] = json!(launch.program);
+    entry["args"] = json!(args);
     let needed =
         Variables::referenced_in(&servers.iter().map(|(_, entry)| (*entry).clone()).collect());
     let needed = needed
@@ -222,8 +224,8 @@ fn front_entry(
         crate::openclaw::config::merge(&mut entry, json!({"env": {name: value}}));
     }
     // With no requestTimeoutMs, OpenClaw gives a server only 1.5 s to list its tools.
-    (entry["requestTimeoutMs"], entry["supportsParallelToolCalls"]) =
-        (json!(timeout as u64), json!(true));
+    entry["requestTimeoutMs"] = json!(timeout as u64);
+    entry["supportsParallelToolCalls"] = json!(true);
     entry
 }
 
@@ -237,7 +239,8 @@ pub fn faults_of_entry(
     let invocation = hub_invocation(saved)?;
     let (named, flags) = split_flags(&invocation.flags, &["--server"]);
     let prefixes = server_prefixes(registry.enabled_names());
-    let (mut twice, mut unbound) = (Vec::new(), Vec::new());
+    let mut twice = Vec::new();
+    let mut unbound = Vec::new();
     for (name, _) in registry.entries().filter(|(_, entry)| hub_invocation(entry).is_none()) {
         let is_offered = named.is_empty() || named.iter().any(|word| word == name);
         let Some(prefix) = prefixes.get(name).filter(|_| is_offered) else { continue };

@@ -47,8 +47,9 @@ fn with(item: &Value, key: &str, text: &str) -> Value {
 impl Catalog {
     /// Takes each server's prefix and lists.
     pub fn new<'a>(servers: impl IntoIterator<Item = (&'a str, &'a ServerLists)>) -> Self {
-        let (mut catalog, mut tool_namer, mut prompt_namer) =
-            (Self::default(), ToolNamer::default(), ToolNamer::default());
+        let mut catalog = Self::default();
+        let mut tool_namer = ToolNamer::default();
+        let mut prompt_namer = ToolNamer::default();
         for (index, (prefix, lists)) in servers.into_iter().enumerate() {
             for (name, tool) in lists.listing.named(prefix, &mut tool_namer) {
                 let mut definition = with(&tool.definition, "name", &name);
@@ -97,10 +98,12 @@ impl Catalog {
 
     /// A URI stays as it is, so that links in tool results work, unless another server has it.
     fn claim_uri(&mut self, uri: &str, prefix: &str, index: usize) -> String {
-        match *self.uri_owners.entry(uri.to_owned()).or_insert(index) == index {
-            true => uri.to_owned(),
-            false if uri.starts_with("ui://") => format!("{OWN_VIEWS}{prefix}/{uri}"),
-            false => format!("{OWN_SCHEME}{prefix}/{uri}"),
+        if *self.uri_owners.entry(uri.to_owned()).or_insert(index) == index {
+            uri.to_owned()
+        } else if uri.starts_with("ui://") {
+            format!("{OWN_VIEWS}{prefix}/{uri}")
+        } else {
+            format!("{OWN_SCHEME}{prefix}/{uri}")
         }
     }
 

@@ -52,11 +52,13 @@ impl ListenGuard {
         let given = authorization
             .and_then(|value| value.split_once(' '))
             .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
-        let principal =
-            given.map(|(_, token)| token.trim()).and_then(|token| match self.token.is(token) {
-                true => Some(Principal::Owner),
-                false => find_token(token).map(Principal::Client),
-            });
+        let principal = given.map(|(_, token)| token.trim()).and_then(|token| {
+            if self.token.is(token) {
+                Some(Principal::Owner)
+            } else {
+                find_token(token).map(Principal::Client)
+            }
+        });
         principal.ok_or((401, "Send a valid token as Authorization: Bearer TOKEN. The listener's own is in --listen-token-file."))
     }
 }

@@ -76,9 +76,12 @@ impl RawLists {
 
     /// Takes a new start's handshake and tools. Its other lists stand until they come.
     pub fn started(&self, info: &ServerInfo, tools: Vec<Value>) -> Self {
-        let lists = ListKind::ALL.map(|kind| match info.has(kind.capability()) {
-            true => self.get(kind).cloned().filter(|_| !self.has_failed),
-            false => Some(Vec::new()),
+        let lists = ListKind::ALL.map(|kind| {
+            if info.has(kind.capability()) {
+                self.get(kind).cloned().filter(|_| !self.has_failed)
+            } else {
+                Some(Vec::new())
+            }
         });
         let mut started =
             Self { capabilities: info.capabilities.clone(), lists, ..Self::default() };

@@ -65,7 +65,9 @@ mod tests {
         #[test]
         fn no_flood_of_logs_passes_the_bound_or_costs_a_change(sizes in vec(0..300_000usize, 0..12)) {
             let mut outbox = Outbox::default();
-            sizes.iter().for_each(|size| outbox.push("notifications/message", &json!("x".repeat(*size))));
+            for size in &sizes {
+                outbox.push("notifications/message", &json!("x".repeat(*size)));
+            }
             outbox.push(UPDATED, &json!({"uri": "a"}));
             outbox.push(ListKind::Tools.changed_method(), &Value::Null);
             let read: Vec<_> = std::iter::from_fn(|| outbox.pop()).collect();

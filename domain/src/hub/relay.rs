@@ -239,7 +239,8 @@ impl Relay {
     /// Returns the lines that replay the session to a new hub, and the list-changed notifications for the
     /// client.
     pub fn resume(&mut self) -> (Vec<Line>, Vec<Line>) {
-        (self.farewell, self.unasked_hubs) = (None, self.unasked_hubs.saturating_add(1));
+        self.farewell = None;
+        self.unasked_hubs = self.unasked_hubs.saturating_add(1);
         let mut ids = (0..).map(|number| format!("{REPLAY_ID}-{number}"));
         let mut request = |method: &str, params: &Value| {
             line(json!({"id": ids.next(), "method": method, "params": params}))
@@ -306,8 +307,8 @@ mod tests {
 
     #[test]
     fn an_answer_to_one_hubs_question_never_reaches_the_next() {
-        let (mut relay, question) =
-            (Relay::default(), line(json!({"id": 0, "method": "elicitation/create"})));
+        let mut relay = Relay::default();
+        let question = line(json!({"id": 0, "method": "elicitation/create"}));
         let answer =
             |asked: Option<Line>| line(json!({"id": parsed(&asked.unwrap())["id"], "result": {}}));
         let late = answer(relay.for_client(question.clone()));

@@ -49,9 +49,10 @@ impl SeenTools {
             self.changed.retain(|name, _| listing.all_names.contains(name));
         }
         for (name, now) in seen {
-            match *self.accepted.entry(name.clone()).or_insert_with(|| now.clone()) == now {
-                true => self.changed.remove(&name),
-                false => self.changed.insert(name, now),
+            if *self.accepted.entry(name.clone()).or_insert_with(|| now.clone()) == now {
+                self.changed.remove(&name)
+            } else {
+                self.changed.insert(name, now)
             };
         }
     }

@@ -16,7 +16,9 @@ pub fn callable_from_views(lists: &ServerLists) -> impl Iterator<Item = &ListedT
 
 pub fn point_at(tool: &mut Value, uri: &str) {
     for pointer in ["/_meta/ui/resourceUri", "/_meta/ui~1resourceUri"] {
-        tool.pointer_mut(pointer).into_iter().for_each(|field| *field = uri.into());
+        if let Some(field) = tool.pointer_mut(pointer) {
+            *field = uri.into();
+        }
     }
 }
 

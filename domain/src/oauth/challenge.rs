@@ -38,7 +38,8 @@ fn value(text: &str) -> (String, &str) {
         let (token, rest) = text.split_at(text.find([',', ' ']).unwrap_or(text.len()));
         return (token.to_owned(), rest);
     };
-    let (mut value, mut chars) = (String::new(), quoted.chars());
+    let mut value = String::new();
+    let mut chars = quoted.chars();
     while let Some(c) = chars.next().filter(|c| *c != '"') {
         value.extend(if c == '\\' { chars.next() } else { Some(c) });
     }

@@ -70,10 +70,13 @@ impl Pending {
     }
 
     pub fn into_login(self, response: &Value, now: Millis) -> Login {
-        let asked = json!({"scope": self.scope});
-        let mut login = Login(
-            json!({"discoveryState": self.discovery, "clientInformation": self.client, "redirectUrl": self.redirect_url, "tokens": asked, "clawmcpIssuer": self.issuer}),
-        );
+        let mut login = Login(json!({
+            "discoveryState": self.discovery,
+            "clientInformation": self.client,
+            "redirectUrl": self.redirect_url,
+            "tokens": {"scope": self.scope},
+            "clawmcpIssuer": self.issuer,
+        }));
         login.accept(response, now);
         login
     }

@@ -30,7 +30,8 @@ impl Registry {
     /// Makes the section what `edited` says, by the rules of `set`, and gives the warnings.
     /// An entry that is as it was shown is left alone, faults and all.
     pub fn replace_section(&mut self, edited: &Value) -> Result<Vec<String>, Problem> {
-        let (saved, shown) = (self.section.clone(), masked_section(&self.section));
+        let saved = self.section.clone();
+        let shown = masked_section(&self.section);
         let faults = |section: &Value| schema::section_faults(&json!({"mcp": section}));
         let known = faults(&shown);
         let added: Vec<_> = faults(edited)
@@ -49,7 +50,8 @@ impl Registry {
         for (from, to) in renames(&shown, edited) {
             self.rename(&from, &to)?;
         }
-        let (shown, mut section) = (masked_section(&self.section), json!({}));
+        let shown = masked_section(&self.section);
+        let mut section = json!({});
         for (key, value) in fields {
             section[key] = match key.as_str() {
                 "servers" => {
@@ -76,7 +78,8 @@ impl Registry {
 
     /// What changed since `earlier`, with secrets masked. A changed secret counts.
     pub fn changes_since(&self, earlier: &Value) -> Vec<Difference> {
-        let (old, new) = (masked_section(earlier), masked_section(&self.section));
+        let old = masked_section(earlier);
+        let new = masked_section(&self.section);
         let changes = differences(earlier, &self.section).into_iter();
         changes.map(|change| change.shown_from(&old, &new)).collect()
     }

@@ -46,7 +46,8 @@ impl NewServer {
             }
             Pasted::Snippets(importer, sources) => (Importer { variables, ..importer }, sources),
         };
-        let (name, source) = (form.text("name").trim(), "the pasted text");
+        let name = form.text("name").trim();
+        let source = "the pasted text";
         let sources = sources
             .into_iter()
             .map(|each| each.named(Some(name)))

@@ -58,7 +58,9 @@ fn with_references(word: &str) -> String {
 
 /// Splitting forgets which parts were quoted, so whatever depends on that is settled first.
 fn with_literals_hidden(line: &str, has_escapes: bool) -> Result<String, Problem> {
-    let (mut quote, mut is_escaped, mut hidden) = (None, false, String::new());
+    let mut quote = None;
+    let mut is_escaped = false;
+    let mut hidden = String::new();
     let mut characters = line.chars().peekable();
     while let Some(character) = characters.next() {
         let is_plain = is_escaped || quote == Some('\'');
@@ -129,7 +131,8 @@ type Typed = BTreeMap<&'static str, Vec<String>>;
 
 /// The words after `claude mcp add` or the like. It gives the name, and the words that start the server.
 fn read_add_command(words: &[String], typed: &mut Typed) -> Result<(String, Vec<String>), Problem> {
-    let (mut words, mut plain) = (words.iter().cloned(), Vec::new());
+    let mut words = words.iter().cloned();
+    let mut plain = Vec::new();
     while let Some(word) = words.next() {
         if word == "--"
             || (word.starts_with('-')
@@ -174,7 +177,8 @@ fn read_add_command(words: &[String], typed: &mut Typed) -> Result<(String, Vec<
 
 /// A URL or a command, with any lines that set variables. It gives the name that the text has, if any, and the entry.
 pub fn pasted_command(text: &str, os: Os) -> Result<(String, Value), Problem> {
-    let (mut typed, mut command) = (Typed::new(), Vec::new());
+    let mut typed = Typed::new();
+    let mut command = Vec::new();
     for line in lines_of(text) {
         let words = words_of(&line, os)?;
         let (variables, rest) = words

@@ -111,12 +111,15 @@ impl GatewayConfig {
 
     /// `section` is ours, after `changes`. A server that the Gateway lacks is sent whole.
     pub fn patch_for(&self, changes: &[Difference], section: &Value) -> Option<Patch> {
-        let (theirs, mut merge) = (&self.document()["mcp"], json!({}));
-        let (mut replace_paths, mut changed_paths) = (Vec::new(), Vec::new());
+        let theirs = &self.document()["mcp"];
+        let mut merge = json!({});
+        let mut replace_paths = Vec::new();
+        let mut changed_paths = Vec::new();
         for change in changes {
             let entry = change.path.get(..2).filter(|entry| entry[0] == "servers");
             let path = entry.filter(|entry| at(theirs, entry).is_none()).unwrap_or(&change.path);
-            let (old, new) = (at(theirs, path), at(section, path));
+            let old = at(theirs, path);
+            let new = at(section, path);
             let dotted = format!("mcp.{}", path.join("."));
             if (old.is_none() && new.is_none()) || changed_paths.contains(&dotted) {
                 continue;

@@ -19,7 +19,8 @@ pub fn renames(old: &Value, new: &Value) -> Vec<(String, String)> {
         let own = entries.filter(|(name, _)| other["servers"].get(name).is_none());
         own.map(|(name, entry)| (name.clone(), entry.clone())).collect()
     };
-    let (gone, come) = (only_in(old, new), only_in(new, old));
+    let gone = only_in(old, new);
+    let come = only_in(new, old);
     if let ([(from, before)], [(to, after)]) = (&*gone, &*come)
         && ["command", "args", "url"].iter().all(|key| before.get(key) == after.get(key))
     {
@@ -43,7 +44,8 @@ fn hosts(entry: &Value, variables: &Variables) -> BTreeSet<String> {
     let env = entry["env"].as_object().into_iter().flatten();
     let named = env.filter_map(|(name, value)| Some((name.as_str(), value.as_str()?)));
     let host_in = |(name, text): (&str, &str)| {
-        let (name, text) = (name.to_lowercase(), variables.expand(text).text.to_lowercase());
+        let name = name.to_lowercase();
+        let text = variables.expand(text).text.to_lowercase();
         // PGHOST is a host, and GHOST_API_KEY is none.
         let is_for_a_host = ["host", "hostname", "domain", "endpoint", "url"]
             .iter()
@@ -63,7 +65,8 @@ fn hosts(entry: &Value, variables: &Variables) -> BTreeSet<String> {
 impl Registry {
     /// The entry keeps its place, which decides the prefix of its tools.
     pub fn rename(&mut self, from: &str, to: &str) -> Result<(), Problem> {
-        let (from, to) = (self.find(from)?.0.to_owned(), Self::new_name(to)?);
+        let from = self.find(from)?.0.to_owned();
+        let to = Self::new_name(to)?;
         if from != to && self.section["servers"].get(&to).is_some() {
             return Err(RegistryError::NameTaken { name: to }.into());
         }
@@ -178,8 +181,8 @@ mod tests {
 
     #[test]
     fn an_undo_does_not_overwrite_a_server_that_took_the_name() {
-        let (before, mut now) =
-            (registry(json!({"a": {"url": "u"}})), registry(json!({"a": {"command": "c"}})));
+        let before = registry(json!({"a": {"url": "u"}}));
+        let mut now = registry(json!({"a": {"command": "c"}}));
         assert!(
             now.undo(&before.section, &Value::Null).unwrap_err().cause().contains("mcp.servers.a")
         );

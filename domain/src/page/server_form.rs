@@ -112,9 +112,10 @@ impl ServerForm {
 
     /// As in OpenClaw, a command wins over a URL.
     pub fn transports(&self) -> Transports {
-        match non_blank(&self.0["command"]).is_none() && self.0.get("url").is_some() {
-            true => Transports::Http,
-            false => Transports::Stdio,
+        if non_blank(&self.0["command"]).is_none() && self.0.get("url").is_some() {
+            Transports::Http
+        } else {
+            Transports::Stdio
         }
     }
 
@@ -154,8 +155,8 @@ impl ServerForm {
         };
         let mut changes = Changes::default();
         for field in Self::fields() {
-            let (saved, typed) =
-                (value_at(&self.0, field.path), typed_items(field, form.text(field.path)));
+            let saved = value_at(&self.0, field.path);
+            let typed = typed_items(field, form.text(field.path));
             let shown = typed_items(field, &self.text(field));
             if Some(field.transports) == other && (kind != self.transports() || saved.is_none()) {
                 changes.clear(saved.is_some(), &[field.path]);
@@ -204,10 +205,14 @@ mod tests {
 
     /// The form as a browser sends it, with these controls typed into.
     fn saved(entry: Value, typed: &[(&str, &str)]) -> Result<Value, Problem> {
-        let (shown, mut form) = (ServerForm(entry), Form::default());
-        typed.iter().for_each(|(name, text)| form.add(name, *text));
-        ServerForm::fields()
-            .for_each(|field| form.add(field.path, shown.text(field).replace('\n', "\r\n")));
+        let shown = ServerForm(entry);
+        let mut form = Form::default();
+        for (name, text) in typed {
+            form.add(name, *text);
+        }
+        for field in ServerForm::fields() {
+            form.add(field.path, shown.text(field).replace('\n', "\r\n"));
+        }
         shown.edited(&form)
     }
 

@@ -28,7 +28,8 @@ impl Ticks {
     pub fn changes(&self, current: &ToolFilter) -> (Changes, Vec<String>) {
         let (wanted, unwanted): (Vec<_>, Vec<_>) =
             self.all.iter().cloned().partition(|name| self.wants(current, name));
-        let (mut changes, mut warnings) = (Changes::default(), Vec::new());
+        let mut changes = Changes::default();
+        let mut warnings = Vec::new();
         if wanted.iter().all(|name| current.allows(name))
             && !unwanted.iter().any(|name| current.allows(name))
         {

@@ -79,9 +79,10 @@ impl From<ConnectError<'_>> for Problem {
             CommandNotFound { command } => worded(
                 Kind::CommandNotFound,
                 format!("the command {command} was not found, or is not executable"),
-                match command.contains(' ') {
-                    true => "Put only the program in command, and the rest in args.",
-                    false => "Install it, or give its full path.",
+                if command.contains(' ') {
+                    "Put only the program in command, and the rest in args."
+                } else {
+                    "Install it, or give its full path."
                 },
             ),
             PathMissing { field, path } => worded(

@@ -77,7 +77,8 @@ fn refused_by_openclaw(fault: &schema::Fault) -> Finding {
 /// What can be told from the entry alone.
 pub fn examine_entry(registry: &Registry, name: &str, saved: &Value) -> Vec<Finding> {
     let (entry, older) = modernize(saved);
-    let (mut findings, is_enabled) = (Vec::new(), Registry::is_enabled(saved));
+    let mut findings = Vec::new();
+    let is_enabled = Registry::is_enabled(saved);
     if !is_enabled {
         let remedy = format!("`{}` enables it.", command_for("configure", name, "--enable"));
         findings.push(
@@ -110,11 +111,13 @@ pub fn examine_entry(registry: &Registry, name: &str, saved: &Value) -> Vec<Find
         findings.push(Level::Warning.of(problem.on_page(SAVING_MENDS)));
     }
     findings.extend(command_with_http(&entry).map(|problem| Level::Warning.of(problem)));
-    let (faults, is_refused) = (registry.faults(&entry), registry.faults(saved));
+    let faults = registry.faults(&entry);
+    let is_refused = registry.faults(saved);
     if !older.is_empty() {
-        let (level, effect) = match is_refused.len() > faults.len() {
-            true => (Level::Error, "OpenClaw refuses the whole file over this. "),
-            false => (Level::Warning, ""),
+        let (level, effect) = if is_refused.len() > faults.len() {
+            (Level::Error, "OpenClaw refuses the whole file over this. ")
+        } else {
+            (Level::Warning, "")
         };
         findings.push(
             level.of(Problem::new(

@@ -145,7 +145,8 @@ impl Server {
     /// Reads an entry in any spelling. As in OpenClaw, a command wins over a URL, and a URL with no
     /// transport means SSE.
     pub fn resolve(name: &str, saved: &Value, variables: &Variables) -> Result<Self, Problem> {
-        let (mut unset, saved) = (Vec::new(), modernize(saved).0);
+        let mut unset = Vec::new();
+        let saved = modernize(saved).0;
         let entry = variables.expand_all(&saved, &mut unset);
         unset.sort();
         unset.dedup();

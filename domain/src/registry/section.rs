@@ -108,9 +108,10 @@ impl Registry {
     }
 
     pub fn check_enabled(&self, name: &str) -> Result<(), Problem> {
-        match Self::is_enabled(self.find(name)?.1) {
-            true => Ok(()),
-            false => Err(RegistryError::Disabled { name: name.into() }.into()),
+        if Self::is_enabled(self.find(name)?.1) {
+            Ok(())
+        } else {
+            Err(RegistryError::Disabled { name: name.into() }.into())
         }
     }
 
@@ -211,11 +212,14 @@ impl Registry {
         let unset = Variables::referenced_in(entry)
             .into_iter()
             .filter(|name| self.variables.get(name).is_none());
-        let warnings = unset.map(|name| match spoil_a_url.contains(&name) {
-            true => format!(
-                "{name} is not set here. OpenClaw will refuse the whole file until it is set."
-            ),
-            false => format!("{name} is not set here, and the server cannot start until it is."),
+        let warnings = unset.map(|name| {
+            if spoil_a_url.contains(&name) {
+                format!(
+                    "{name} is not set here. OpenClaw will refuse the whole file until it is set."
+                )
+            } else {
+                format!("{name} is not set here, and the server cannot start until it is.")
+            }
         });
         let fresh = unknown_keys(entry).filter(|key| saved.get(key).is_none());
         Ok(warnings

@@ -6,7 +6,8 @@ use super::fields::{FIELDS, Unit, keys_of};
 
 /// Rewrites an entry in today's spelling, and says what changed. Today's key beats an older one.
 pub fn modernize(entry: &Value) -> (Value, Vec<String>) {
-    let (mut entry, mut notes) = (entry.clone(), Vec::new());
+    let mut entry = entry.clone();
+    let mut notes = Vec::new();
     let Some(fields) = entry.as_object_mut() else { return (entry, notes) };
     rename(fields, &mut notes, |key, value| match key {
         "type" if value == "stdio" => Some(("transport", None)),

@@ -34,16 +34,15 @@ impl Judge {
 
     /// `at` is the path of `tools` in the config.
     fn lists(&self, tools: &Value, at: &str, whom: &str) -> impl Iterator<Item = Problem> + use<> {
-        let narrowed = match self.allows(tools) {
-            false if tools["profile"] == "minimal" => Some(hides(
-                format!("the minimal {at}.profile"),
-                whom,
-                format!("Use another profile, or add bundle-mcp to {at}.alsoAllow."),
-            )),
-            false if !entries(&tools["allow"]).is_empty() => {
-                Some(hides(format!("{at}.allow"), whom, "Add bundle-mcp to it.".into()))
-            }
-            _ => None,
+        let narrowed = if self.allows(tools) {
+            None
+        } else if tools["profile"] == "minimal" {
+            let remedy = format!("Use another profile, or add bundle-mcp to {at}.alsoAllow.");
+            Some(hides(format!("the minimal {at}.profile"), whom, remedy))
+        } else if !entries(&tools["allow"]).is_empty() {
+            Some(hides(format!("{at}.allow"), whom, "Add bundle-mcp to it.".into()))
+        } else {
+            None
         };
         let denied = self.denial(tools).map(|entry| {
             hides(format!("{entry} in {at}.deny"), whom, "Remove it from that list.".into())
@@ -64,7 +63,8 @@ impl Judge {
 
 /// `config` holds `tools` and `agents`; `prefix` is the server's part of its tools' names.
 pub fn hidden_by(config: &Value, prefix: &str) -> Vec<Problem> {
-    let (judge, tools) = (Judge(format!("{}__", prefix.to_lowercase())), &config["tools"]);
+    let judge = Judge(format!("{}__", prefix.to_lowercase()));
+    let tools = &config["tools"];
     let mode = &config["agents"]["defaults"]["sandbox"]["mode"];
     let whom = "OpenClaw's agent";
     judge.lists(tools, "tools", whom).chain(judge.sandbox(mode, tools, "tools", whom)).collect()
@@ -72,7 +72,8 @@ pub fn hidden_by(config: &Value, prefix: &str) -> Vec<Problem> {
 
 /// The same for what is set on single agents, in `agents.entries` or the older `agents.list`.
 pub fn hidden_from_agents(config: &Value, prefix: &str) -> Vec<Problem> {
-    let (judge, agents) = (Judge(format!("{}__", prefix.to_lowercase())), &config["agents"]);
+    let judge = Judge(format!("{}__", prefix.to_lowercase()));
+    let agents = &config["agents"];
     let keyed = agents["entries"]
         .as_object()
         .into_iter()
@@ -83,8 +84,9 @@ pub fn hidden_from_agents(config: &Value, prefix: &str) -> Vec<Problem> {
         (agent["id"].as_str().unwrap_or_default(), format!("agents.list[{index}].tools"), agent)
     });
     let each = keyed.chain(listed).flat_map(|(id, at, agent)| {
-        let (whom, tools, own_mode) =
-            (format!("OpenClaw's agent {id:?}"), &agent["tools"], agent["sandbox"].get("mode"));
+        let whom = format!("OpenClaw's agent {id:?}");
+        let tools = &agent["tools"];
+        let own_mode = agent["sandbox"].get("mode");
         let mode = own_mode.unwrap_or(&agents["defaults"]["sandbox"]["mode"]);
         // An agent's own sandbox policy replaces the general one.
         let sandbox = match tools["sandbox"].get("tools") {

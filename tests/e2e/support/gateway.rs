@@ -71,7 +71,8 @@ impl FakeGateway {
         let recorded = serde_json::from_str(&std::fs::read_to_string(path).unwrap()).unwrap();
         let world = Arc::new(Mutex::new(World { recorded, protocol, ..World::default() }));
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
-        let (port, shared) = (listener.local_addr().unwrap().port(), world.clone());
+        let port = listener.local_addr().unwrap().port();
+        let shared = world.clone();
         tokio::spawn(async move {
             while let Ok((stream, _)) = listener.accept().await {
                 if !shared.lock().unwrap().is_away {
@@ -145,7 +146,9 @@ impl FakeGateway {
     pub fn say_with(&self, user: u64, text: &str, changes: Value) -> Value {
         let mut world = self.world();
         world.serial += 1;
-        let (id, to, time) = (format!("m{}", world.serial), format!("telegram:{user}"), now());
+        let id = format!("m{}", world.serial);
+        let to = format!("telegram:{user}");
+        let time = now();
         let mut payload = world.recorded["session.message user"]["payload"].clone();
         let own_key = chat_of(user);
         let key = changes["sessionKey"].as_str().unwrap_or(&own_key);
@@ -212,7 +215,8 @@ pub fn as_displayed(message: &Value) -> Value {
 impl World {
     pub fn replay(&mut self, mut payload: Value) -> Value {
         self.serial += 1;
-        let (id, time) = (format!("m{}", self.serial), now());
+        let id = format!("m{}", self.serial);
+        let time = now();
         let message =
             json!({"timestamp": time, "__openclaw": {"id": id, "recordTimestampMs": time}});
         merge(&mut payload, json!({"messageId": id, "updatedAt": time, "message": message}));
@@ -261,7 +265,9 @@ impl World {
 
     pub fn cut(&mut self) {
         self.watched.clear();
-        self.sockets.drain(..).for_each(|socket| drop(socket.send(None)));
+        for socket in self.sockets.drain(..) {
+            let _ = socket.send(None);
+        }
     }
 }
 

@@ -13,7 +13,8 @@ const NEWER_PARAMS: [&str; 2] = ["offset", "includeApprovals"];
 impl World {
     pub fn answer(&mut self, request: &Value, challenge: &Value) -> Value {
         self.requests.push(request.clone());
-        let (method, params) = (request["method"].as_str().unwrap(), &request["params"]);
+        let method = request["method"].as_str().unwrap();
+        let params = &request["params"];
         let is_newer = NEWER_METHODS.contains(&method)
             || NEWER_PARAMS.iter().any(|key| params.get(key).is_some());
         let outcome = match method {
@@ -44,8 +45,10 @@ impl World {
             .iter()
             .map(|scope| scope.as_str().unwrap())
             .collect();
-        let (time, nonce) = (&challenge["ts"], challenge["nonce"].as_str().unwrap());
-        let (token, platform) = (text("/auth/token"), text("/client/platform"));
+        let time = &challenge["ts"];
+        let nonce = challenge["nonce"].as_str().unwrap();
+        let token = text("/auth/token");
+        let platform = text("/client/platform");
         let signed = format!(
             "v3|{id}|cli|cli|operator|{}|{time}|{token}|{nonce}|{platform}|",
             scopes.join(",")
@@ -97,8 +100,8 @@ impl World {
                 json!({"messages": Vec::from_iter(Vec::from_iter(fitting).into_iter().rev())})
             }
             "chat.history" if params["messageId"].is_string() => {
-                let (all, size) =
-                    (Vec::from_iter(transcript.rev()), params["limit"].as_u64().unwrap() as usize);
+                let all = Vec::from_iter(transcript.rev());
+                let size = params["limit"].as_u64().unwrap() as usize;
                 let place = all
                     .iter()
                     .position(|message| message["__openclaw"]["id"] == params["messageId"]);

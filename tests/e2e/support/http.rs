@@ -9,7 +9,8 @@ pub async fn answer_head(address: &str, request: &str, headers: &str, body: &str
         format!("{request} HTTP/1.1\r\n{headers}\r\nContent-Length: {}\r\n\r\n{body}", body.len());
     // A refusal may come before the whole body has gone.
     let _ = socket.write_all(text.as_bytes()).await;
-    let (mut lines, mut head) = (BufReader::new(socket).lines(), String::new());
+    let mut lines = BufReader::new(socket).lines();
+    let mut head = String::new();
     while let Some(line) = lines.next_line().await.unwrap().filter(|line| !line.is_empty()) {
         head += &(line + "\n");
     }

@@ -89,7 +89,8 @@ impl HttpClient {
             body.len()
         );
         socket.write_all(request.as_bytes()).await.unwrap();
-        let (mut lines, mut head) = (BufReader::new(socket).lines(), Vec::new());
+        let mut lines = BufReader::new(socket).lines();
+        let mut head = Vec::new();
         while let Some(line) = lines.next_line().await.unwrap().filter(|line| !line.is_empty()) {
             head.push(line);
         }

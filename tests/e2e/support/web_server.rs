@@ -61,7 +61,8 @@ impl WebServer {
         let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
         let origin = format!("http://{}", listener.local_addr().unwrap());
         let site = Arc::new(Mutex::new(Site { expires_in: 3_600, ..Site::default() }));
-        let (shared, base) = (site.clone(), origin.clone());
+        let shared = site.clone();
+        let base = origin.clone();
         let answer = async move |method: Method, uri: Uri, headers: HeaderMap, body: String| {
             let (response, delay) = {
                 let mut site = shared.lock().unwrap();
@@ -194,11 +195,9 @@ impl Site {
                     .into_iter()
                     .chain([("issuer".to_owned(), origin.to_owned())])
                     .collect();
-                self.metadata
-                    .as_object()
-                    .into_iter()
-                    .flatten()
-                    .for_each(|(key, value)| metadata[key] = value.clone());
+                for (key, value) in self.metadata.as_object().into_iter().flatten() {
+                    metadata[key] = value.clone();
+                }
                 metadata
             }
             "/registration" if let Some(refusal) = &self.registration_refusal => {

@@ -101,8 +101,8 @@ fn content(entry: &Entry<'_>) -> (Vec<String>, Vec<Part>) {
     struct Media<'a> {
         media: &'a RawValue,
     }
-    let (mut texts, mut attachments) =
-        (Vec::from_iter(entry.content.text.as_deref().map(str::to_owned)), Vec::new());
+    let mut texts = Vec::from_iter(entry.content.text.as_deref().map(str::to_owned));
+    let mut attachments = Vec::new();
     for raw in entry.content.items.iter().copied() {
         let block: Block = object(raw);
         if block.kind.is("text") {
@@ -123,7 +123,8 @@ fn content(entry: &Entry<'_>) -> (Vec<String>, Vec<Part>) {
 /// `event_mark` is the event's own word on whether the sender is the owner. Either can deny it.
 fn read(json: &RawValue, event_mark: Option<bool>) -> Message {
     let entry: Entry = object(json);
-    let (meta, transport) = (&entry.meta, &entry.meta.transport);
+    let meta = &entry.meta;
+    let transport = &entry.meta.transport;
     let person = || Person {
         id: meta.sender_id.id(),
         name: meta.sender_name.text().or_else(|| entry.sender_label.text()),

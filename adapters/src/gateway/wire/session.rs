@@ -52,7 +52,8 @@ fn first<T: for<'t> From<&'t str>, const N: usize>(fields: [&Field<'_>; N]) -> O
 
 impl Row<'_> {
     pub fn session(&self) -> Option<Session> {
-        let (context, origin) = (&self.delivery_context, &self.origin);
+        let context = &self.delivery_context;
+        let origin = &self.origin;
         let route = || {
             Some(Route {
                 channel: first([

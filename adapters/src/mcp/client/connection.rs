@@ -127,7 +127,8 @@ impl McpClient {
         process: Option<Process>,
         is_stateless: bool,
     ) -> Self {
-        let (peer, inbound) = (running.peer().clone(), running.service().inbound.clone());
+        let peer = running.peer().clone();
+        let inbound = running.service().inbound.clone();
         let listening = (is_stateless && inbound.listener.is_some())
             .then(|| Listening::start(peer.clone(), inbound.clone()));
         Self {
@@ -166,35 +167,44 @@ impl McpClient {
         }
         let sent = self.peer.send_cancellable_request(request.into(), options).await;
         let handle = sent.map_err(|error| self.explain(error))?;
-        let (token, alive) = (json!(handle.progress_token).to_string(), Arc::new(Notify::new()));
+        let token = json!(handle.progress_token).to_string();
+        let alive = Arc::new(Notify::new());
         let renew = alive.clone();
         let report = move |params| {
             renew.notify_one();
-            progress.iter().for_each(|progress| progress(Value::clone(&params)));
+            if let Some(progress) = &progress {
+                progress(Value::clone(&params));
+            }
         };
         locked(&self.inbound.progress).insert(token.clone(), Arc::new(report));
-        let (id, shows_schemas) =
-            (id_key(&json!(handle.id)), self.is_stateless && method == "tools/list");
+        let id = id_key(&json!(handle.id));
+        let shows_schemas = self.is_stateless && method == "tools/list";
         let awaited = Awaited { shows_schemas, ..Awaited::default() };
         let stray = awaited.stray.subscribe();
         let stray_error = || stray.borrow().clone().map(|stray| UpstreamError::Rpc(stray.error));
         locked(&self.inbound.awaited).insert(id.clone(), awaited);
         let mut flight = Flight { handle: Some(handle), id, token, inbound: &self.inbound };
         while let Some(handle) = &mut flight.handle {
-            tokio::select! {
+            let answer = tokio::select! {
                 biased;
-                answer = &mut handle.rx => {
-                    flight.handle = None;
-                    let typed = answer.unwrap_or(Err(ServiceError::TransportClosed)).map_err(|error| match error {
-                        ServiceError::TransportClosed => stray_error().unwrap_or_else(|| self.explain(error)),
-                        error => self.explain(error),
-                    })?;
-                    let kept = locked(&self.inbound.awaited).remove(&flight.id).and_then(|awaited| awaited.result);
-                    return Ok(kept.unwrap_or_else(|| RawResult::of(&typed)));
-                }
+                answer = &mut handle.rx => answer.unwrap_or(Err(ServiceError::TransportClosed)),
                 () = blamed(stray.clone()) => break,
-                renewed = timeout(self.server.request_timeout, alive.notified()) => if renewed.is_err() { break },
-            }
+                renewed = timeout(self.server.request_timeout, alive.notified()) => match renewed {
+                    Ok(()) => continue,
+                    Err(_) => break,
+                },
+            };
+            flight.handle = None;
+            let typed = match answer {
+                Ok(typed) => typed,
+                Err(error @ ServiceError::TransportClosed) => {
+                    return Err(stray_error().unwrap_or_else(|| self.explain(error)));
+                }
+                Err(error) => return Err(self.explain(error)),
+            };
+            let awaited = locked(&self.inbound.awaited).remove(&flight.id);
+            let kept = awaited.and_then(|awaited| awaited.result);
+            return Ok(kept.unwrap_or_else(|| RawResult::of(&typed)));
         }
         let late = ConnectError::TimedOut {
             server: &self.server,

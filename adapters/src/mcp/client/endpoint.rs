@@ -47,7 +47,8 @@ impl Endpoint {
         launch: &HttpLaunch,
         tokens: Option<Arc<dyn TokenSource>>,
     ) -> Result<Self, Problem> {
-        let (mut url, mut headers) = (launch.parsed_url()?, HeaderMap::new());
+        let mut url = launch.parsed_url()?;
+        let mut headers = HeaderMap::new();
         if !url.username().is_empty() || url.password().is_some() {
             let user_info: Vec<_> = percent_decode_str(&format!(
                 "{}:{}",
@@ -184,22 +185,22 @@ impl Endpoint {
         {
             words = token.scrub(&words);
         }
-        let (is_passing, status) = (
-            status.is_server_error() || status == StatusCode::TOO_MANY_REQUESTS,
-            status.to_string(),
-        );
-        match is_passing {
-            true => UpstreamError::Failed(ConnectError::Unavailable { status, words }.into()),
-            false => UpstreamError::NotThisTransport(
+        let is_passing = status.is_server_error() || status == StatusCode::TOO_MANY_REQUESTS;
+        let status = status.to_string();
+        if is_passing {
+            UpstreamError::Failed(ConnectError::Unavailable { status, words }.into())
+        } else {
+            UpstreamError::NotThisTransport(
                 ConnectError::WrongEndpoint { server: &self.name, status, words }.into(),
-            ),
+            )
         }
     }
 }
 
 /// The body of an event stream. It fails at an event that is too large, as the parsers set no limit.
 pub fn bounded_events(response: Response) -> impl Stream<Item = Result<Bytes, Problem>> + Send {
-    let (mut event_bytes, mut last) = (0, 0);
+    let mut event_bytes = 0;
+    let mut last = 0;
     response.bytes_stream().map(move |chunk| {
         let chunk = chunk.map_err(http::explain)?;
         for byte in chunk.iter().filter(|byte| **byte != b'\r') {

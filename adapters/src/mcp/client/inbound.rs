@@ -143,7 +143,9 @@ impl Inbound {
         };
         let awaited = locked(&self.awaited);
         let stray = Stray { error, is_alone: awaited.len() == 1 };
-        awaited.values().for_each(|request| _ = request.stray.send_replace(Some(stray.clone())));
+        for request in awaited.values() {
+            let _ = request.stray.send_replace(Some(stray.clone()));
+        }
         !awaited.is_empty()
     }
 
@@ -192,7 +194,11 @@ impl Inbound {
                 report.inspect(|report| report(params));
             }
             "notifications/subscriptions/acknowledged" => self.acknowledged.notify_waiters(),
-            _ => self.listener.iter().for_each(|listener| listener.notified(method, params.take())),
+            _ => {
+                if let Some(listener) = &self.listener {
+                    listener.notified(method, params.take());
+                }
+            }
         }
     }
 

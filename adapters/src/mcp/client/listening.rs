@@ -30,7 +30,8 @@ impl Listening {
     /// Waits briefly for the server's acknowledgement, so that a change just after the first list is not
     /// missed.
     pub async fn start(peer: Peer<RoleClient>, inbound: Arc<Inbound>) -> Self {
-        let (uris, acknowledged) = (watch::Sender::default(), inbound.acknowledged.notified());
+        let uris = watch::Sender::default();
+        let acknowledged = inbound.acknowledged.notified();
         let task = AbortOnDropHandle::new(tokio::spawn(listen_for_ever(
             peer,
             inbound.clone(),
@@ -62,17 +63,18 @@ async fn listen_for_ever(
     inbound: Arc<Inbound>,
     mut uris: watch::Receiver<BTreeSet<String>>,
 ) {
-    let (mut failures, mut replaced, mut has_gap) = (0, None, false);
+    let mut failures = 0;
+    let mut replaced = None;
+    let mut has_gap = false;
     loop {
         let mut filter = json!({"toolsListChanged": true, "promptsListChanged": true, "resourcesListChanged": true});
         let followed = uris.borrow_and_update().clone();
         if !followed.is_empty() {
             filter["resourceSubscriptions"] = json!(followed);
         }
-        let (request, started) = (
-            CustomRequest::new("subscriptions/listen", Some(json!({"notifications": filter}))),
-            Instant::now(),
-        );
+        let request =
+            CustomRequest::new("subscriptions/listen", Some(json!({"notifications": filter})));
+        let started = Instant::now();
         let Ok(mut handle) =
             peer.send_cancellable_request(request.into(), PeerRequestOptions::no_options()).await
         else {
@@ -81,9 +83,9 @@ async fn listen_for_ever(
         cancel_in_background(replaced.take());
         // Whatever changed while no stream was open was not announced.
         for listener in inbound.listener.iter().filter(|_| has_gap) {
-            ListKind::ALL
-                .iter()
-                .for_each(|kind| listener.notified(kind.changed_method(), Value::Null));
+            for kind in &ListKind::ALL {
+                listener.notified(kind.changed_method(), Value::Null);
+            }
         }
         let ended = tokio::select! {
             ended = &mut handle.rx => Some(ended),

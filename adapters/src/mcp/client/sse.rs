@@ -98,8 +98,9 @@ impl Transport<RoleClient> for SseTransport {
         &mut self,
         message: ClientJsonRpcMessage,
     ) -> impl Future<Output = Result<(), UpstreamError>> + Send + 'static {
-        let (endpoint, url, body) =
-            (self.endpoint.clone(), self.post_url.clone(), json_body(&message));
+        let endpoint = self.endpoint.clone();
+        let url = self.post_url.clone();
+        let body = json_body(&message);
         async move {
             let response = endpoint
                 .send(Method::POST, &url, headers([("content-type", "application/json")]), body)

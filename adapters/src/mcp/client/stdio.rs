@@ -67,16 +67,19 @@ pub fn spawn(
     command.args(launch.args.iter().map(|arg| arg.expose())).env_clear().envs(inherited);
     command.envs(launch.env.iter().map(|(name, value)| (name, value.expose()))).envs(extra_env);
     command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-    launch.cwd.iter().for_each(|cwd| _ = command.current_dir(cwd));
+    if let Some(cwd) = &launch.cwd {
+        let _ = command.current_dir(cwd);
+    }
     let (tree, pipes) = ProcessTree::spawn(command).map_err(|error| ConnectError::NotStarted {
         command: &launch.command,
         reason: error.to_string(),
     })?;
     let (Some(stdin), Some(stdout), Some(stderr)) = pipes else { return Err(closed()) };
-    let ((outgoing, unwritten), (received, incoming)) =
-        (mpsc::channel(MAX_WAITING_MESSAGES), mpsc::channel(MAX_WAITING_MESSAGES));
-    let (stop, tail, (ended, stopped)) =
-        (CancellationToken::new(), Tail::default(), oneshot::channel());
+    let (outgoing, unwritten) = mpsc::channel(MAX_WAITING_MESSAGES);
+    let (received, incoming) = mpsc::channel(MAX_WAITING_MESSAGES);
+    let stop = CancellationToken::new();
+    let tail = Tail::default();
+    let (ended, stopped) = oneshot::channel();
     let life =
         Life { tree, inbound, stop: stop.clone(), tail: tail.clone(), received, _ended: ended };
     let life =
@@ -210,7 +213,8 @@ impl Transport<RoleClient> for ChildTransport {
         &mut self,
         message: ClientJsonRpcMessage,
     ) -> impl Future<Output = Result<(), UpstreamError>> + Send + 'static {
-        let (outgoing, mut line) = (self.outgoing.clone(), Vec::new());
+        let outgoing = self.outgoing.clone();
+        let mut line = Vec::new();
         crate::mcp::server::append_line(&mut line, &Outbound(&message));
         // If the child has gone, the end of the incoming messages reports it, with the reason.
         async move {

@@ -114,7 +114,12 @@ impl StreamableHttpClient for Streamable {
         let named = [("mcp-session-id", session.as_deref()), ("last-event-id", None)];
         // If `notifications/initialized` is refused, rmcp closes the session and discards the error. So the
         // error is saved in `Inbound`, to be reported as the reason.
-        let ends_the_handshake = matches!(&message, JsonRpcMessage::Notification(sent) if matches!(sent.notification, ClientNotification::InitializedNotification(_)));
+        let ends_the_handshake = match &message {
+            JsonRpcMessage::Notification(sent) => {
+                matches!(sent.notification, ClientNotification::InitializedNotification(_))
+            }
+            _ => false,
+        };
         let noted = |error: Error| {
             if let (Error::Client(refusal), true) = (&error, ends_the_handshake) {
                 self.inbound.end(refusal.clone().into());
@@ -123,8 +128,8 @@ impl StreamableHttpClient for Streamable {
         };
         let response =
             self.send(Method::POST, named, protocol, json_body(&message)).await.map_err(noted)?;
-        let (status, new_session) =
-            (response.status(), http::header(&response, "mcp-session-id").map(str::to_owned));
+        let status = response.status();
+        let new_session = http::header(&response, "mcp-session-id").map(str::to_owned);
         let is_json = http::has_media_type(&response, "application/json");
         let JsonRpcMessage::Request(request) = message else {
             return if status.is_success() {

@@ -63,7 +63,8 @@ mod tests {
 
     #[test]
     fn a_stalled_client_is_held_and_then_refused_and_costs_another_nothing() {
-        let (stalled, size) = (Backlog::default(), 32 << 20);
+        let stalled = Backlog::default();
+        let size = 32 << 20;
         let unread: Vec<_> = std::iter::from_fn(|| stalled.admit(size).ok()).collect();
         let other = stalled.for_another_client();
         assert_eq!(

@@ -239,12 +239,10 @@ impl ServerHandler for BridgeServer {
         context: RequestContext<RoleServer>,
     ) -> Result<(), ErrorData> {
         self.subscriptions.add(&request.uri).map_err(refused)?;
-        let (bridge, subscriptions, cursor, peer) = (
-            self.bridge.clone(),
-            self.subscriptions.clone(),
-            self.bridge.newest_cursor(),
-            context.peer,
-        );
+        let bridge = self.bridge.clone();
+        let subscriptions = self.subscriptions.clone();
+        let cursor = self.bridge.newest_cursor();
+        let peer = context.peer;
         let follow = async move {
             subscriptions
                 .follow(&*bridge, cursor, |uri| {
@@ -330,7 +328,9 @@ impl ServerHandler for BridgeServer {
                     .map(|(id, _)| id)
             }
         };
-        reader.filter(|_| is_claude).into_iter().for_each(|reader| self.bridge.mark_heeded(reader));
+        if let Some(reader) = reader.filter(|_| is_claude) {
+            self.bridge.mark_heeded(reader);
+        }
     }
 
     async fn on_custom_notification(

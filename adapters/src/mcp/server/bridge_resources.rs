@@ -66,14 +66,15 @@ pub struct Subscriptions(Mutex<HashSet<String>>);
 impl Subscriptions {
     pub fn add(&self, uri: &str) -> Result<(), Problem> {
         let mut uris = locked(&self.0);
-        match () {
-            () if uri != APPROVALS_URI && session_key_in(uri).is_none() => Err(unknown(uri)),
-            () if uris.len() >= MAX_SUBSCRIPTIONS => Err(Problem::new(
-                format!("{MAX_SUBSCRIPTIONS} resources are followed already"),
-                "Unsubscribe from some.",
-            )),
-            () => Ok(_ = uris.insert(uri.to_owned())),
+        if uri != APPROVALS_URI && session_key_in(uri).is_none() {
+            return Err(unknown(uri));
         }
+        if uris.len() >= MAX_SUBSCRIPTIONS {
+            let cause = format!("{MAX_SUBSCRIPTIONS} resources are followed already");
+            return Err(Problem::new(cause, "Unsubscribe from some."));
+        }
+        uris.insert(uri.to_owned());
+        Ok(())
     }
 
     pub fn remove(&self, uri: &str) {

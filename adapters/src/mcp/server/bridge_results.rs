@@ -26,7 +26,8 @@ pub fn result_text(mut answer: Box<dyn Answer>) -> Result<ResultText, Problem> {
         File(&'a FileContent),
     }
     let files = answer.take_files();
-    let (json, text) = (answer.json()?, answer.text_form()?);
+    let json = answer.json()?;
+    let text = answer.text_form()?;
     let first = Content::Text { text: text.as_ref().unwrap_or(&json) };
     let content = Vec::from_iter([first].into_iter().chain(files.iter().map(Content::File)));
     let mut members = Vec::with_capacity(json.len() * 9 / 4 + 100);

@@ -78,8 +78,8 @@ impl HttpClients {
         if client.principal == Principal::Owner {
             return response;
         }
-        let (find_token, revoked) =
-            (self.find_token.clone(), client.revoked.clone().cancelled_owned());
+        let find_token = self.find_token.clone();
+        let revoked = client.revoked.clone().cancelled_owned();
         let is_valid =
             move |_: &_| std::future::ready(find_token(client.presented.expose()).is_some());
         response.map(|body| {

@@ -36,7 +36,9 @@ pub struct KeptResults(Mutex<VecDeque<Kept>>);
 
 impl KeptResults {
     pub fn keep(&self, session: &str, id: RequestId, text: Arc<ResultText>) {
-        let (mut kept, now, mut bytes) = (locked(&self.0), Instant::now(), 0);
+        let mut kept = locked(&self.0);
+        let now = Instant::now();
+        let mut bytes = 0;
         kept.retain(|other| other.id != id || other.session != session);
         kept.push_front(Kept { session: session.into(), id, text, until: now + ANSWER_KEPT });
         kept.truncate(MAX_KEPT);

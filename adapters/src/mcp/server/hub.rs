@@ -53,7 +53,9 @@ pub async fn serve_hub(
         })
         .await;
     };
-    let (sessions, kept, tokens) = (listener.sessions.clone(), listener.kept.clone(), hub.clone());
+    let sessions = listener.sessions.clone();
+    let kept = listener.kept.clone();
+    let tokens = hub.clone();
     let server = move || {
         HubServer::new(
             hub.clone(),
@@ -119,7 +121,9 @@ fn params_of(params: impl Serialize, context: &Context) -> Value {
         .meta
         .iter()
         .filter(|(key, _)| *key != "progressToken" && !key.starts_with("io.modelcontextprotocol/"));
-    own_meta.for_each(|(key, value)| params["_meta"][key] = value.clone());
+    for (key, value) in own_meta {
+        params["_meta"][key] = value.clone();
+    }
     params
 }
 
@@ -157,7 +161,8 @@ impl HubServer {
         let open = || {
             let mut profile = profile();
             if let Some(Principal::Client(token)) = http.map(|client| &client.principal) {
-                (profile.token, profile.grant) = (Some(token.name.clone()), token.grant.clone());
+                profile.token = Some(token.name.clone());
+                profile.grant = token.grant.clone();
             }
             self.hub.open(profile, self.options.clone(), self.client.clone())
         };
@@ -202,8 +207,8 @@ impl HubServer {
             text != "null" && (key != "structuredContent" || allows_any || text.starts_with('{'))
         });
         let internal = |problem: Problem| ErrorData::internal_error(problem.to_string(), None);
-        let (reply, result) =
-            (pending_reply(&context).map_err(internal)?, Arc::new(ResultText::Fields(result)));
+        let reply = pending_reply(&context).map_err(internal)?;
+        let result = Arc::new(ResultText::Fields(result));
         reply.hold(self.backlog.admit(result.size()).map_err(internal)?);
         if let Some((kept, session)) = self.kept.as_ref().zip(http_session(&context)) {
             kept.keep(session, context.id.clone(), result.clone());
@@ -226,15 +231,23 @@ impl HubServer {
 
 impl ServerHandler for HubServer {
     fn get_info(&self) -> ServerConfig {
-        let changing = json!({"listChanged": true});
-        let capabilities = json!({"tools": changing, "prompts": changing, "resources": {"listChanged": true, "subscribe": true}, "completions": {}, "logging": {}});
+        let capabilities = json!({
+            "tools": {"listChanged": true},
+            "prompts": {"listChanged": true},
+            "resources": {"listChanged": true, "subscribe": true},
+            "completions": {},
+            "logging": {},
+        });
         let mut info = server_info(capabilities, self.hub.id());
-        info.instructions = Some("Tools and prompts are named server__name. If a server's tools are missing or fail, call hub_status.".into());
+        let instructions = "Tools and prompts are named server__name. \
+            If a server's tools are missing or fail, call hub_status.";
+        info.instructions = Some(instructions.into());
         info
     }
 
     async fn on_initialized(&self, context: NotificationContext<RoleServer>) {
-        let (http, peer) = (http_client(&context.extensions).cloned(), context.peer);
+        let http = http_client(&context.extensions).cloned();
+        let peer = context.peer;
         let notifying = self.client.clone().notify_for_ever(peer.clone(), http.clone());
         let _ = self.notifying.set(AbortOnDropHandle::new(tokio::spawn(notifying)));
         let profile = || {
@@ -256,10 +269,8 @@ impl ServerHandler for HubServer {
 
     /// The newest revision's way to hear of changes. Its sink refuses what was not asked for.
     async fn listen(&self, context: SubscriptionContext) -> Result<(), ErrorData> {
-        let (request, uris) = (
-            context.request_context(),
-            context.accepted().resource_subscriptions.clone().unwrap_or_default(),
-        );
+        let request = context.request_context();
+        let uris = context.accepted().resource_subscriptions.clone().unwrap_or_default();
         let stream = self.client.open_stream(uris.clone());
         // It opens the session, and has each server give its first list.
         let listening = async {

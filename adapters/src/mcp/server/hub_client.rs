@@ -104,8 +104,14 @@ impl HubClient {
                     http.as_ref().map(|http| http.stream_opened.notified()),
                 );
                 tokio::select! {
-                    notification = stream.next() => drop(peer.send_notification(notification).await),
-                    Some(()) = reopened => locked(&self.unheeded).iter().for_each(|method| stream.push(method, &Value::Null)),
+                    notification = stream.next() => {
+                        let _ = peer.send_notification(notification).await;
+                    }
+                    Some(()) = reopened => {
+                        for method in locked(&self.unheeded).iter() {
+                            stream.push(method, &Value::Null);
+                        }
+                    }
                 }
             }
         }
@@ -118,7 +124,9 @@ impl Listener for HubClient {
         let change =
             ListKind::ALL.map(ListKind::changed_method).into_iter().find(|known| *known == method);
         locked(&self.unheeded).extend(change);
-        locked(&self.streams).iter().for_each(|(stream, _)| stream.push(method, &params));
+        for (stream, _) in locked(&self.streams).iter() {
+            stream.push(method, &params);
+        }
     }
 
     async fn requested(&self, method: &str, params: Value) -> Result<Value, RpcError> {
@@ -140,7 +148,9 @@ pub struct HubCaller {
 #[async_trait]
 impl Caller for HubCaller {
     fn progress(&self, params: Value) {
-        self.progress.iter().for_each(|report| report(params.clone()));
+        if let Some(report) = &self.progress {
+            report(params.clone());
+        }
     }
 
     async fn ask(&self, method: &str, params: Value) -> Result<Value, RpcError> {

@@ -74,7 +74,9 @@ impl PushingSessions {
     ) -> impl Stream<Item = ServerSseMessage> + Send + Sync + use<S> {
         let ended = CancellationToken::new();
         let reader = locked(&self.readers).get_mut(session).map(|reader| {
-            reader.stream.replace(ended.clone()).iter().for_each(CancellationToken::cancel);
+            if let Some(item) = &reader.stream.replace(ended.clone()) {
+                CancellationToken::cancel(item);
+            }
             self.bridge.open_push_stream(reader.id, start);
             reader.id
         });
@@ -139,7 +141,9 @@ impl SessionManager for PushingSessions {
 
     async fn close_session(&self, id: &SessionId) -> Result<(), Error> {
         if let Some(reader) = locked(&self.readers).remove(id) {
-            reader.stream.iter().for_each(CancellationToken::cancel);
+            if let Some(item) = &reader.stream {
+                CancellationToken::cancel(item);
+            }
             self.bridge.remove_push_reader(reader.id);
         }
         self.sessions.close_session(id).await

@@ -141,8 +141,9 @@ impl PendingReply {
         let bytes = (answer_bytes * COPIES).min(BYTES_PER_CLIENT);
         {
             let mut room = locked(&self.room);
-            room.iter_mut()
-                .for_each(|held| drop(held.split(held.num_permits().saturating_sub(bytes))));
+            for held in room.iter_mut() {
+                let _ = held.split(held.num_permits().saturating_sub(bytes));
+            }
             if !room.is_empty() || answer_bytes <= SMALL_BYTES {
                 return Ok(());
             }

@@ -18,7 +18,8 @@ pub async fn serve<F: Future<Output = ()>>(
     service: impl Service<RoleServer>,
     alongside: impl FnOnce(StdoutWriter) -> F,
 ) -> Result<(), Problem> {
-    let (asked_to_stop, abandoned) = (platform::asked_to_stop(), platform::abandoned());
+    let asked_to_stop = platform::asked_to_stop();
+    let abandoned = platform::abandoned();
     let (input, output) = platform::stdio();
     let (stdout, writer) = StdoutWriter::new(output);
     tokio::select! {

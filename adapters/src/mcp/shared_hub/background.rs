@@ -71,7 +71,8 @@ impl SharedHub {
         let lock = files::lock(&self.file("lock"), CLAIM_WAIT).await?;
         let listener = LocalListener::bind(&self.file("sock"))
             .map_err(|error| files::failed("listen at", &self.file("sock"), &error))?;
-        let (address_file, key) = (self.file("json"), LocalSystem.random_token()?);
+        let address_file = self.file("json");
+        let key = LocalSystem.random_token()?;
         let text = stored::to_text(&Address { address: listener.address(), key: key.clone() });
         files::replace_unflushed(&address_file, text.as_bytes())?;
         let program = std::env::current_exe().unwrap_or_default();
@@ -100,9 +101,11 @@ impl BackgroundHub {
 
     /// Serves until it is stopped or replaced, or has had no client for `linger`.
     pub async fn serve(&mut self, hub: Arc<dyn ToolHub>, linger: Duration) {
-        let (mut clients, mut replies, mut greetings) =
-            (JoinSet::new(), JoinSet::new(), FuturesUnordered::new());
-        let (farewell, mut checks) = (watch::Sender::new(None), interval(ADDRESS_CHECK));
+        let mut clients = JoinSet::new();
+        let mut replies = JoinSet::new();
+        let mut greetings = FuturesUnordered::new();
+        let farewell = watch::Sender::new(None);
+        let mut checks = interval(ADDRESS_CHECK);
         let mut asked_to_stop = std::pin::pin!(platform::asked_to_stop());
         // The front that started it needs a moment to connect.
         let mut idle_until = Instant::now() + linger.max(GREETING_WAIT);
@@ -111,40 +114,56 @@ impl BackgroundHub {
             let accepting = futures_util::future::OptionFuture::from(
                 self.claim.as_mut().map(|claim| claim.listener.accept()),
             );
+            let mut arrival = None;
             tokio::select! {
                 Some(accepted) = accepting, if has_room => match accepted {
                     Ok(halves) => greetings.push(hello_on(Connection::new(halves))),
                     // The files have run out, and trying again at once would spin.
                     Err(_) => tokio::time::sleep(FAREWELL_WAIT).await,
                 },
-                Some(greeted) = greetings.next() => {
-                    let Some((mut connection, hello)) = greeted.filter(|(_, hello)| self.key.is(&hello.key)) else { continue };
-                    match hello.purpose {
-                        Purpose::Front { build, .. } if self.claim.is_none() || self.is_outdated(build.as_ref()) => {
-                            self.claim = None;
-                            farewell.send_replace(Some(Farewell::Replaced));
-                            replies.spawn(async move { connection.send(&Reply::Outdated).await });
-                        }
-                        Purpose::Front { options, .. } => _ = clients.spawn(serve_front(hub.clone(), connection, options, farewell.subscribe())),
-                        Purpose::Call { options, capabilities } => _ = clients.spawn(direct::serve(hub.clone(), connection, options, capabilities)),
-                        Purpose::Status => {
-                            replies.spawn(send_status(connection, hub.status()));
-                        }
-                        Purpose::Stop => {
-                            connection.send(&Reply::Done(RawResult::default())).await;
-                            self.stoppers.push(connection);
-                            break;
-                        }
-                    }
-                }
+                Some(greeted) = greetings.next() => arrival = greeted,
                 Some(_) = clients.join_next() => idle_until = Instant::now() + linger,
                 Some(_) = replies.join_next() => {}
                 () = sleep_until(idle_until), if clients.is_empty() && greetings.is_empty() => break,
                 // Without its file no front can find it, so it makes way.
-                _ = checks.tick() => if self.claim.take_if(|claim| !claim.address_file.exists()).is_some() {
-                    farewell.send_replace(Some(Farewell::Replaced));
-                },
+                _ = checks.tick() => {
+                    if self.claim.take_if(|claim| !claim.address_file.exists()).is_some() {
+                        farewell.send_replace(Some(Farewell::Replaced));
+                    }
+                }
                 () = &mut asked_to_stop => break,
+            }
+            let Some((mut connection, hello)) = arrival else { continue };
+            if !self.key.is(&hello.key) {
+                continue;
+            }
+            match hello.purpose {
+                Purpose::Front { build, .. }
+                    if self.claim.is_none() || self.is_outdated(build.as_ref()) =>
+                {
+                    self.claim = None;
+                    farewell.send_replace(Some(Farewell::Replaced));
+                    replies.spawn(async move { connection.send(&Reply::Outdated).await });
+                }
+                Purpose::Front { options, .. } => {
+                    clients.spawn(serve_front(
+                        hub.clone(),
+                        connection,
+                        options,
+                        farewell.subscribe(),
+                    ));
+                }
+                Purpose::Call { options, capabilities } => {
+                    clients.spawn(direct::serve(hub.clone(), connection, options, capabilities));
+                }
+                Purpose::Status => {
+                    replies.spawn(send_status(connection, hub.status()));
+                }
+                Purpose::Stop => {
+                    connection.send(&Reply::Done(RawResult::default())).await;
+                    self.stoppers.push(connection);
+                    break;
+                }
             }
         }
         self.claim = None;
@@ -167,7 +186,8 @@ async fn serve_front(
     let (output, writer) = StdoutWriter::new(connection.output);
     let bid_farewell = async {
         while farewell.changed().await.is_ok() {
-            let (word, mut line) = (*farewell.borrow_and_update(), Vec::new());
+            let word = *farewell.borrow_and_update();
+            let mut line = Vec::new();
             append_line(
                 &mut line,
                 &json!({"jsonrpc": "2.0", "method": word.map(Farewell::method)}),

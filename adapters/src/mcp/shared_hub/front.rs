@@ -87,8 +87,8 @@ impl Front {
         if let Some(connection) = self.join(self.build.as_ref()).await? {
             return Ok(connection);
         }
-        let (HubCommand { args, env, folder }, deadline) =
-            (&self.command, Instant::now() + START_WAIT);
+        let HubCommand { args, env, folder } = &self.command;
+        let deadline = Instant::now() + START_WAIT;
         // A hub may be killed as it starts, and then another is needed.
         while Instant::now() < deadline {
             platform::spawn_detached(&self.program, args, env, folder).await.map_err(|error| {
@@ -112,7 +112,8 @@ impl Front {
     /// Serves until stdin ends, stdout closes, the parent dies or a signal comes. `check` finds what would
     /// end a new hub before it could say why.
     pub async fn serve(self, check: impl AsyncFn() -> Result<(), Problem>) -> Result<(), Problem> {
-        let (asked_to_stop, abandoned) = (platform::asked_to_stop(), platform::abandoned());
+        let asked_to_stop = platform::asked_to_stop();
+        let abandoned = platform::abandoned();
         let (input, output) = platform::stdio();
         let (stdout, writer) = StdoutWriter::new(output);
         let client = Client { lines: Lines::new(input, MAX_REQUEST_BYTES), stdout, unsent: None };
@@ -146,9 +147,10 @@ impl Front {
             client.stdout.write(told.concat()).await;
             while client.unsent.is_none() && !self.relay.borrow().needs_a_hub() {
                 let Some(line) = self.next_line(&mut client).await else { return Ok(()) };
-                match Relay::is_request(&line) {
-                    true => client.unsent = Some(line),
-                    false => self.relay.borrow_mut().note_sent(&line),
+                if Relay::is_request(&line) {
+                    client.unsent = Some(line)
+                } else {
+                    self.relay.borrow_mut().note_sent(&line)
                 }
             }
             tokio::time::sleep_until(started + LEAST_BETWEEN_HUBS).await;

@@ -27,7 +27,8 @@ impl Site {
     /// The editor's text joined with what has been saved since it was loaded, and the revision that
     /// this may be saved over. There is none while a conflict is undecided.
     async fn merged(&self, form: &Form) -> Result<(Value, Option<String>), Problem> {
-        let (edited, now) = (edited_section(form)?, self.admin.overview(None).await?);
+        let edited = edited_section(form)?;
+        let now = self.admin.overview(None).await?;
         let (section, has_conflict) = match form.text("base") {
             _ if now.revision == form.text("revision") => (edited, false),
             "" => (edited, true),
@@ -68,10 +69,14 @@ impl Site {
                 editor::conflict(&self.admin.review(&section).await, publishes),
             ));
         };
-        renamed.iter().for_each(|(from, to)| self.tools.rename(from, to));
+        for (from, to) in &renamed {
+            self.tools.rename(from, to);
+        }
         let published = if publishes { Some(self.admin.publish().await) } else { None };
-        shown(
-            html! { (saved(&masked_section(&edited_section(form)?))) (warnings(&noted)) @if let Some(published) = &published { (editor::published(published)) } },
-        )
+        shown(html! {
+            (saved(&masked_section(&edited_section(form)?)))
+            (warnings(&noted))
+            @if let Some(published) = &published { (editor::published(published)) }
+        })
     }
 }

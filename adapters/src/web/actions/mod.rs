@@ -31,8 +31,10 @@ fn done(news: &str, noted: &[String]) -> Answer {
 
 impl Site {
     pub(super) async fn act(&self, action: &str, query: &Form, body: &[u8]) -> Response {
-        let (server, form) = (query.text("server"), &Form::parse(body));
-        let (id, run) = (query.text("id"), query.text("run"));
+        let server = query.text("server");
+        let form = &Form::parse(body);
+        let id = query.text("id");
+        let run = query.text("run");
         let answer = match action {
             "/follow" => self.follow(query, form).await,
             "/add" => self.add(form).await,

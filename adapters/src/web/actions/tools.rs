@@ -53,9 +53,10 @@ fn typed_json(form: &Form) -> Result<Value, Problem> {
 /// The controls for what was typed as JSON, or the JSON for what was typed into the controls.
 pub fn other_view_of_arguments(form: &Form) -> Answer {
     let (tool, controls) = typed(form);
-    shown(match form.has(IS_JSON_NEWER) {
-        true => arguments::controls_for_json(&tool, &typed_json(form)?),
-        false => arguments::json_for_controls(&tool.partial_arguments(&controls)?),
+    shown(if form.has(IS_JSON_NEWER) {
+        arguments::controls_for_json(&tool, &typed_json(form)?)
+    } else {
+        arguments::json_for_controls(&tool.partial_arguments(&controls)?)
     })
 }
 
@@ -93,7 +94,8 @@ impl Site {
     }
 
     pub(super) async fn open_view(&self, query: &Form) -> Answer {
-        let (origin, address) = (self.sandbox_origin().await?, links::view_address(query));
+        let origin = self.sandbox_origin().await?;
+        let address = links::view_address(query);
         shown(view::opened(
             &address,
             &self.tools.open_view(&address, query.text("run")).await?,

@@ -17,12 +17,10 @@ pub const JSON: &str = "json";
 pub const IS_JSON_NEWER: &str = "is-json-newer";
 
 pub fn form(server: &str, tool: &Value, arguments: &Value) -> Markup {
-    let (name, shape) =
-        (tool["name"].as_str().unwrap_or_default(), ToolForm::new(&tool["inputSchema"]));
-    let (action, place) = (
-        links::action_with("run/start", &[("server", server), ("tool", name)]),
-        id("said", &[name]),
-    );
+    let name = tool["name"].as_str().unwrap_or_default();
+    let shape = ToolForm::new(&tool["inputSchema"]);
+    let action = links::action_with("run/start", &[("server", server), ("tool", name)]);
+    let place = id("said", &[name]);
     let filled = shape.filled(arguments);
     html! {
         form.arguments id=(id("run", &[server, name])) method="post" action=(action) data-answers=(place) data-arguments=(links::action("arguments")) data-draft data-keeps-input autocomplete="off" spellcheck="false" {
@@ -89,7 +87,8 @@ impl Controls<'_> {
     }
 
     fn control(self, argument: &Argument, key: &str, label: &str) -> Markup {
-        let (name, text) = (format!("{PREFIX}{key}"), self.texts.text(key));
+        let name = format!("{PREFIX}{key}");
+        let text = self.texts.text(key);
         let labelled = |control: Markup| html! { label { (caption(argument, label)) (hint(argument)) (control) } };
         match &argument.shape {
             Shape::Constant(_) => Markup::default(),
@@ -135,7 +134,8 @@ impl Controls<'_> {
 
     /// The script makes a new item from the template, with a free number in place of its mark.
     fn list(self, list: &Argument, item: &Argument, key: &str, label: &str) -> Markup {
-        let (numbers, mark) = (Argument::numbers(key), format!("@{}", self.depth));
+        let numbers = Argument::numbers(key);
+        let mark = format!("@{}", self.depth);
         let inner = Self { depth: self.depth + 1, ..self };
         let shown = |number: &str| {
             html! {

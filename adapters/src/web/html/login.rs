@@ -6,7 +6,8 @@ use maud::{Markup, html};
 use super::{id, links, warnings};
 
 pub fn steps(server: &str, start: &LoginStart) -> Markup {
-    let (panel, pasted) = (id("login", &[server]), id("pasted", &[server]));
+    let panel = id("login", &[server]);
+    let pasted = id("pasted", &[server]);
     html! {
         (warnings(start.notice.as_slice()))
         div.fields {

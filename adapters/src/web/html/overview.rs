@@ -77,8 +77,8 @@ fn servers(overview: &Overview) -> Markup {
 
 /// Only what needs mending is spelt out here. The server's own page has the rest.
 fn summary(row: &Row) -> Markup {
-    let (link, launch) =
-        (links::server(&row.name), row.status.launch.as_ref().map_or("", |launch| &launch.summary));
+    let link = links::server(&row.name);
+    let launch = row.status.launch.as_ref().map_or("", |launch| &launch.summary);
     let findings = state::all_findings(row);
     let first_error = findings.iter().find(|finding| finding.level == Level::Error);
     let others = findings.iter().filter(|finding| finding.level != Level::Info).count()

@@ -15,8 +15,8 @@ pub fn list<'a>(part: &str, runs: impl Iterator<Item = &'a Run>) -> Markup {
 
 /// A result is fetched by itself, once, since it may be large and needs the key.
 fn card(run: &Run) -> Markup {
-    let (place, action) =
-        (id("result", &[&run.id]), |name| links::action_with(name, &[("run", &run.id)]));
+    let place = id("result", &[&run.id]);
+    let action = |name| links::action_with(name, &[("run", &run.id)]);
     html! {
         div.run id=(id("card", &[&run.id])) {
             header {

@@ -36,7 +36,8 @@ fn filter_text(filter: &ToolFilter) -> String {
 }
 
 fn summary(row: &Row) -> Markup {
-    let (status, findings) = (&row.status, state::all_findings(row));
+    let status = &row.status;
+    let findings = state::all_findings(row);
     let seconds = |ms: u64| ms as f64 / 1000.0;
     html! {
         div.row #state {

@@ -27,7 +27,8 @@ fn select(name: &str, text: &str, unset: &str, choices: &[&str]) -> Markup {
 }
 
 fn control(field: &Field, Control { label, hint, .. }: Control, entry: &ServerForm) -> Markup {
-    let (name, text) = (field.path, entry.text(field));
+    let name = field.path;
+    let text = entry.text(field);
     let unset = match (name, entry.0 == json!({})) {
         ("transport", true) => "Find out",
         ("transport", false) => "Not set, which means sse",

@@ -63,9 +63,10 @@ fn connection(server: &str, state: &ConnectionState) -> Markup {
 }
 
 fn item(row: &Row, tool: &ListedTool, activity: &Activity) -> Markup {
-    let (name, is_ticked) = (tool.name.as_str(), row.filter.allows(&tool.name));
-    let (part, description) =
-        (|kind| id(kind, &[name]), tool.definition["description"].as_str().unwrap_or_default());
+    let name = tool.name.as_str();
+    let is_ticked = row.filter.allows(&tool.name);
+    let part = |kind| id(kind, &[name]);
+    let description = tool.definition["description"].as_str().unwrap_or_default();
     let own_runs = || activity.runs.iter().filter(|run| run.tool == name);
     html! {
         div.tool id=(part("tool")) data-tool data-parts {

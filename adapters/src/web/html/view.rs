@@ -35,7 +35,8 @@ pub fn parts(address: &ViewAddress, id: &str, activity: &Activity) -> Markup {
 }
 
 pub fn opened(address: &ViewAddress, view: &OpenView, sandbox_origin: &str) -> Markup {
-    let (document, origins) = (&view.document, view.document.policy.origins());
+    let document = &view.document;
+    let origins = view.document.policy.origins();
     let (arguments, result) = view.run.clone().unzip();
     let setup = json!({
         "sandbox": sandbox::address(sandbox_origin, &document.policy),

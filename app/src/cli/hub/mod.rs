@@ -221,7 +221,8 @@ async fn serve(args: HubArgs, wiring: &Wiring) -> Result<(), Problem> {
             .await;
     }
     let sharing = if args.listen.listen.is_some() { Sharing::Listening } else { Sharing::Sole };
-    let (hub, listener) = (wiring.hub(sharing).await?, args.listen.bind(wiring).await?);
+    let hub = wiring.hub(sharing).await?;
+    let listener = args.listen.bind(wiring).await?;
     let _servers = listener.is_some().then(|| hub.hold_servers(options.clone()));
     run(&hub, wiring, wiring::serve_hub(hub.clone(), options, listener)).await?
 }

@@ -54,7 +54,14 @@ pub async fn token(command: TokenCommand, wiring: &Wiring) -> Result<(), Problem
         TokenCommand::List { json: true } => {
             let shown = |token: &Token| {
                 let Grant { servers, tools, read_only, removed_servers } = &token.grant;
-                json!({"name": token.name, "createdAt": token.created_at, "servers": servers, "tools": tools, "readOnly": read_only, "removedServers": removed_servers})
+                json!({
+                    "name": token.name,
+                    "createdAt": token.created_at,
+                    "servers": servers,
+                    "tools": tools,
+                    "readOnly": read_only,
+                    "removedServers": removed_servers,
+                })
             };
             output::print_json(
                 &json!({"tokens": access.tokens()?.iter().map(shown).collect::<Value>()}),

@@ -41,7 +41,9 @@ pub async fn drive(bridge: Arc<BridgeHandle>) {
         }
         let mut effects = std::mem::take(&mut *locked(&bridge.effects));
         effects.extend(input.into_iter().flat_map(|input| bridge.handle(input)));
-        effects.into_iter().for_each(|effect| driver.carry_out(effect));
+        for effect in effects {
+            driver.carry_out(effect);
+        }
         let (deadline, wants_events) = {
             let state = bridge.state();
             (state.next_deadline().map(|due| bridge.instant_of(due)), state.wants_events())

@@ -86,7 +86,9 @@ impl BridgeHandle {
 
     /// Disconnects for good, in a process that goes on without the bridge.
     pub fn stop(&self) {
-        self.driver.get().into_iter().for_each(AbortHandle::abort);
+        if let Some(item) = self.driver.get() {
+            AbortHandle::abort(item);
+        }
         *locked(&self.gateway) = None;
     }
 

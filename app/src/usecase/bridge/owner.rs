@@ -29,9 +29,10 @@ pub async fn chat(bridge: &BridgeHandle) -> Result<Visible<Destination>, Problem
 /// The chat with this session key or this name. Each person in a shared session has a name of their own.
 pub async fn chat_named(bridge: &BridgeHandle, who: &str) -> Result<Visible<Destination>, Problem> {
     let lookup = Lookup::new(bridge).await?;
-    let (session, message) = match who.starts_with("agent:") {
-        true => (lookup.session(&SessionKey::new(who)).await?, None),
-        false => recipient::named(who, candidates(bridge, &lookup).await?)?,
+    let (session, message) = if who.starts_with("agent:") {
+        (lookup.session(&SessionKey::new(who)).await?, None)
+    } else {
+        recipient::named(who, candidates(bridge, &lookup).await?)?
     };
     let Some(id) = message else {
         return bridge.state().addressing().send_to(&session, None, None);
@@ -48,7 +49,8 @@ async fn candidates(
     bridge: &BridgeHandle,
     lookup: &Lookup<'_>,
 ) -> Result<Vec<Candidate<(Session, Option<AnyMessageId>)>>, Problem> {
-    let (mut scan, mut next) = (SessionScan::back_to(0), Some(Position::default()));
+    let mut scan = SessionScan::back_to(0);
+    let mut next = Some(Position::default());
     while let Some(from) = next {
         next = scan
             .add(lookup.gateway.sessions(&SessionQuery::default(), from, SessionScan::PAGE).await?);
@@ -101,7 +103,8 @@ pub async fn deliver(
         }
     }
     for file in files {
-        let (name, earlier) = (file.name.clone(), receipts.len());
+        let name = file.name.clone();
+        let earlier = receipts.len();
         let explain = |failure: SendFailure| match earlier {
             0 => failure.problem,
             _ => failure.problem.context(format!("{earlier} went, and then {name} failed")),

@@ -67,8 +67,10 @@ fn link(mut gateway: MockGateway, boot_id: Option<&str>, lasts: Duration) -> Lin
 
 /// A bridge that gets these links in turn, and then failures. Also gives the time of each dial.
 fn bridge(links: impl Into<VecDeque<Link>>) -> (Arc<BridgeService>, Arc<Mutex<Vec<Instant>>>) {
-    let (mut links, dials) = (links.into(), Arc::new(Mutex::new(Vec::new())));
-    let (mut dialer, log) = (MockDialer::new(), dials.clone());
+    let mut links = links.into();
+    let dials = Arc::new(Mutex::new(Vec::new()));
+    let mut dialer = MockDialer::new();
+    let log = dials.clone();
     dialer.expect_address().return_const(Some("ws://gateway".to_owned()));
     dialer.expect_dial().returning(move || {
         log.lock().unwrap().push(Instant::now());
@@ -103,7 +105,8 @@ async fn send_across(
         ..Receipt::default()
     };
     let [first, second] = [Err(GatewayError::Lost(problem("cut"))), Ok(receipt)].map(|outcome| {
-        let (mut gateway, keys) = (MockGateway::new(), keys.clone());
+        let mut gateway = MockGateway::new();
+        let keys = keys.clone();
         gateway.expect_send().returning(move |outgoing| {
             keys.lock().unwrap().push(outgoing.key.to_string());
             outcome.clone()
@@ -147,7 +150,8 @@ async fn attempts_back_off_and_a_storm_of_calls_does_not_multiply_them() {
 #[tokio::test(start_paused = true)]
 async fn a_catch_up_that_is_refused_names_what_to_read_again() {
     let refused = || GatewayError::Refused(problem("busy"));
-    let (mut no_history, mut no_list) = (MockGateway::new(), MockGateway::new());
+    let mut no_history = MockGateway::new();
+    let mut no_list = MockGateway::new();
     no_history.expect_history().returning(move |_, _, _| Err(refused()));
     no_list.expect_sessions().returning(move |_, _, _| Err(refused()));
     for (gateway, key) in [(no_history, "k"), (no_list, "*")] {

@@ -88,7 +88,8 @@ impl Setup {
                     Err(problem) => Verdict::of_failed_start(&server.scrub(&problem), &own, wanted),
                 },
             };
-        let (mut checks, mut entries) = (Vec::new(), Vec::new());
+        let mut checks = Vec::new();
+        let mut entries = Vec::new();
         for file in clients.iter().flat_map(|client| self.lists(*client)) {
             let subject = format!("{} set up", file.client.title);
             match self.own_entries(&file, wanted) {

@@ -66,7 +66,9 @@ impl Setup {
             return Ok(None);
         }
         let mut value = found.value.clone();
-        changes.iter().for_each(|change| change.apply(&mut value));
+        for change in &changes {
+            change.apply(&mut value);
+        }
         Ok(Some(Edit { text: self.configs.edited(&file.path, &found, &value)?, found, changes }))
     }
 
@@ -107,7 +109,8 @@ impl Setup {
 
     /// The file is forgotten only once it has been restored, so that a failure can be tried again.
     pub fn undo(&self, file: &FileRecord) -> Result<(), Problem> {
-        let (path, found) = (&file.path, self.configs.read(&file.path)?);
+        let path = &file.path;
+        let found = self.configs.read(&file.path)?;
         let (undoing, steps) = file.undo(&found);
         match undoing {
             None => {}

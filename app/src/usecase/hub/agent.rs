@@ -26,8 +26,8 @@ impl AgentAttachment {
 
     /// The entry is saved before the servers are denied, so that the agent is never without them.
     pub async fn attach(&self, launch: &Launch) -> Result<Plan, Problem> {
-        let (registry, policy) =
-            (self.servers.load().await?, self.servers.config.load(&POLICY_SECTIONS).await?);
+        let registry = self.servers.load().await?;
+        let policy = self.servers.config.load(&POLICY_SECTIONS).await?;
         let earlier = self.servers.documents.attachment().load()?;
         let plan = agent::attach(&registry, &policy, &earlier, launch)?;
         self.note_attachment(&plan.attachment.joined_with(&earlier)).await?;

@@ -122,8 +122,8 @@ impl Session {
         caller: &Arc<dyn Caller>,
     ) -> Result<RawResult, UpstreamError> {
         let supervisor = &*member.supervisor;
-        let (server, _in_use) =
-            (supervisor.launch.server.as_ref().map_err(Clone::clone)?, supervisor.in_use());
+        let server = supervisor.launch.server.as_ref().map_err(Clone::clone)?;
+        let _in_use = supervisor.in_use();
         let not_sent = |problem: Problem| problem.of_kind(ProblemKind::NotSent);
         supervisor.upstream().await.map_err(not_sent)?;
         let deadline = Instant::now() + server.request_timeout;

@@ -81,7 +81,9 @@ impl Supervisor {
     fn enter(&self, phase: Option<Phase>, raw: Option<RawLists>) {
         let mut changes = Vec::new();
         self.state.send_modify(|state| {
-            phase.into_iter().for_each(|phase| state.phase = phase);
+            if let Some(phase) = phase {
+                state.phase = phase;
+            }
             let Some(raw) = raw.filter(|raw| *raw != *state.raw) else { return };
             let lists = self
                 .launch
@@ -90,13 +92,13 @@ impl Supervisor {
                 .map(|server| ServerLists::new(&raw, server))
                 .unwrap_or_default();
             changes = lists.changes_since(&state.lists);
-            (state.raw, state.lists) = (Arc::new(raw), Arc::new(lists));
+            state.raw = Arc::new(raw);
+            state.lists = Arc::new(lists);
         });
         if !changes.is_empty() {
-            self.sessions
-                .using(self)
-                .iter()
-                .for_each(|session| session.lists_changed(changes.iter().copied()));
+            for session in &self.sessions.using(self) {
+                session.lists_changed(changes.iter().copied());
+            }
         }
     }
 
@@ -123,7 +125,9 @@ impl Supervisor {
 
 impl Lifecycle<'_> {
     async fn run(&self) {
-        let (supervisor, mut failures, mut last_problem) = (self.supervisor, 0u32, None);
+        let supervisor = self.supervisor;
+        let mut failures = 0u32;
+        let mut last_problem = None;
         self.recall().await;
         loop {
             let mut changes = supervisor.state.subscribe();

@@ -90,8 +90,8 @@ async fn load(servers: &Servers) -> Result<Definitions, Problem> {
 impl Hub {
     /// Nothing runs before a session is opened.
     pub async fn new(parts: HubParts) -> Result<Arc<Self>, Problem> {
-        let (id, definitions) =
-            (parts.system.random_token()?, Arc::new(load(&parts.servers).await?));
+        let id = parts.system.random_token()?;
+        let definitions = Arc::new(load(&parts.servers).await?);
         let hub = Arc::new_cyclic(|this| Self {
             id,
             this: this.clone(),
@@ -168,12 +168,15 @@ impl Hub {
             has_changed |= session.read_variables().await;
         }
         // Nothing below awaits, so the sweep stops each replaced server before its replacement can start.
-        let (definitions, sessions) = (locked(&self.definitions).clone(), self.sessions.all());
+        let definitions = locked(&self.definitions).clone();
+        let sessions = self.sessions.all();
         if occasion == Occasion::Reload && outcome.is_ok() {
             self.pool.stop_all();
         }
         if has_changed || occasion == Occasion::Reload {
-            sessions.iter().for_each(|session| session.apply(&definitions, occasion));
+            for session in &sessions {
+                session.apply(&definitions, occasion);
+            }
         }
         self.pool.sweep(&sessions, &definitions.registry);
         outcome.map(drop)

@@ -53,8 +53,8 @@ pub fn from_server(member: &Member, error: UpstreamError) -> UpstreamError {
 #[async_trait]
 impl HubSession for Session {
     async fn request(&self, request: Request, caller: Arc<dyn Caller>) -> Answer {
-        let (mut recording, is_call) =
-            (Recording::begin(self, &request), matches!(request, Request::CallTool { .. }));
+        let mut recording = Recording::begin(self, &request);
+        let is_call = matches!(request, Request::CallTool { .. });
         let answer = self.answer(request, &caller, &mut recording).await;
         let was_admitted = recording.is_admitted;
         recording.finish(&answer);
@@ -68,7 +68,8 @@ impl HubSession for Session {
                 } else {
                     "The call was not made."
                 };
-                let content = json!([{"type": "text", "text": format!("{} {aftermath}", problem.for_profile(self.hub.parts.profile.as_deref()))}]);
+                let problem = problem.for_profile(self.hub.parts.profile.as_deref());
+                let content = json!([{"type": "text", "text": format!("{problem} {aftermath}")}]);
                 Ok(RawResult::of(&json!({"content": content, "isError": true})))
             }
             answer => answer,
@@ -104,7 +105,8 @@ impl Session {
             Request::GetPrompt { name, mut params } => {
                 let (member, own_name) = self.route_prompt(&name).await?;
                 recording.routed_to(&member.supervisor, &own_name);
-                (recording.is_admitted, params["name"]) = (true, own_name.into());
+                recording.is_admitted = true;
+                params["name"] = own_name.into();
                 self.forward(&member, Outgoing::Other("prompts/get", params), caller)
                     .await
                     .map_err(|error| from_server(&member, error))

@@ -60,7 +60,9 @@ impl Pool {
 
     pub fn stop_all(&self) -> Vec<Arc<Supervisor>> {
         let all = self.all();
-        all.iter().for_each(|supervisor| supervisor.stop());
+        for supervisor in &all {
+            supervisor.stop();
+        }
         all
     }
 
@@ -76,9 +78,9 @@ impl Pool {
         locked(&self.by_name).retain(|_, copies| {
             let unused =
                 copies.iter().filter(|supervisor| !used.contains(&Arc::as_ptr(supervisor)));
-            unused
-                .filter(|supervisor| !supervisor.may_linger(registry))
-                .for_each(|supervisor| supervisor.stop());
+            for supervisor in unused.filter(|supervisor| !supervisor.may_linger(registry)) {
+                supervisor.stop();
+            }
             copies.retain(|supervisor| !supervisor.stopped.initialized());
             !copies.is_empty()
         });

@@ -59,7 +59,8 @@ impl Session {
         caller: &Arc<dyn Caller>,
         recording: &mut Recording<'_>,
     ) -> Answer {
-        let ((candidates, own_uri), mut answer) = (self.route_resource(uri).await, not_found(uri));
+        let (candidates, own_uri) = self.route_resource(uri).await;
+        let mut answer = not_found(uri);
         params["uri"] = own_uri.into();
         for member in &candidates {
             recording.routed_to(&member.supervisor, own_uri);
@@ -76,7 +77,9 @@ impl Session {
             let own = contents.iter_mut().filter(|content| {
                 content.get::<String>("uri").is_some_and(|named| named == own_uri)
             });
-            own.for_each(|content| content.set("uri", &uri));
+            for content in own {
+                content.set("uri", &uri);
+            }
             result.set("contents", &contents);
         }
         Ok(result)
@@ -88,7 +91,8 @@ impl Session {
         mut params: Value,
         caller: &Arc<dyn Caller>,
     ) -> Answer {
-        let ((candidates, own_uri), mut answer) = (self.route_resource(uri).await, not_found(uri));
+        let (candidates, own_uri) = self.route_resource(uri).await;
+        let mut answer = not_found(uri);
         params["ref"]["uri"] = own_uri.into();
         for member in &candidates {
             answer = self.send(member, "completion/complete", params.clone(), caller).await;
@@ -100,7 +104,8 @@ impl Session {
     }
 
     pub async fn subscribe(&self, uri: &str, caller: &Arc<dyn Caller>) -> Answer {
-        let ((candidates, own_uri), mut answer) = (self.route_resource(uri).await, not_found(uri));
+        let (candidates, own_uri) = self.route_resource(uri).await;
+        let mut answer = not_found(uri);
         if locked(&self.subscriptions).len() >= MAX_SUBSCRIPTIONS
             || uri.len() > MAX_SUBSCRIBED_URI_BYTES
         {

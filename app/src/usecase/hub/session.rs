@@ -151,7 +151,8 @@ impl Session {
     }
 
     fn launch_of(&self, name: &str, registry: &Registry, is_marked: bool) -> Launch {
-        let (sharing, may_show_views) = (self.hub.parts.sharing, registry.hosts_apps());
+        let sharing = self.hub.parts.sharing;
+        let may_show_views = registry.hosts_apps();
         let is_own = is_marked || sharing == Sharing::Sole;
         let mut server = registry.resolve(name);
         let surroundings =
@@ -160,9 +161,10 @@ impl Session {
             name: name.to_owned(),
             surroundings: surroundings.unwrap_or_default(),
             server,
-            capabilities: match is_own {
-                true => self.client.usable_capabilities(may_show_views),
-                false => sharing.capabilities(may_show_views),
+            capabilities: if is_own {
+                self.client.usable_capabilities(may_show_views)
+            } else {
+                sharing.capabilities(may_show_views)
             },
             owner: is_own.then_some(self.id),
         }
@@ -172,7 +174,8 @@ impl Session {
     pub(super) fn apply(&self, definitions: &Definitions, occasion: Occasion) {
         let variables = locked(&self.variables).clone();
         let own = variables.map(|variables| Registry { variables, ..definitions.registry.clone() });
-        let (registry, old) = (own.as_ref().unwrap_or(&definitions.registry), self.members());
+        let registry = own.as_ref().unwrap_or(&definitions.registry);
+        let old = self.members();
         let mut old: HashMap<_, _> =
             old.iter().map(|member| (&*member.supervisor.launch.name, member)).collect();
         let is_marked = |name: &str| definitions.settings.per_client.contains(name);
@@ -183,7 +186,8 @@ impl Session {
                 && self.client.grant.allows_server(name)
                 && (self.peer.is_some() || !is_marked(name))
         });
-        let (mut members, mut changes) = (Vec::new(), BTreeSet::new());
+        let mut members = Vec::new();
+        let mut changes = BTreeSet::new();
         for name in names {
             let before = old.remove(name);
             let predecessor = before.map(|member| member.supervisor.clone());
@@ -208,10 +212,8 @@ impl Session {
                 let lists = predecessor.map(|old| old.mark_replaced().lists()).unwrap_or_default();
                 changes.extend(supervisor.lists().changes_since(&lists));
             }
-            let (prefix, turn) = (
-                locked(&self.hub.prefixes).of(name).to_owned(),
-                before.map(|member| member.turn.clone()),
-            );
+            let prefix = locked(&self.hub.prefixes).of(name).to_owned();
+            let turn = before.map(|member| member.turn.clone());
             let is_awaited =
                 before.map_or(occasion == Occasion::Opening, |member| member.is_awaited);
             members.push(Member { prefix, supervisor, turn: turn.unwrap_or_default(), is_awaited });
@@ -227,24 +229,24 @@ impl Session {
     }
 
     pub fn tell(&self, method: &str, params: Value) {
-        self.peer.iter().for_each(|peer| peer.notified(method, params.clone()));
+        if let Some(peer) = &self.peer {
+            peer.notified(method, params.clone());
+        }
     }
 
     pub fn lists_changed(&self, kinds: impl IntoIterator<Item = ListKind>) {
         let seen = locked(&self.seen_lists).clone();
-        kinds
-            .into_iter()
-            .filter(|kind| seen.contains(kind))
-            .for_each(|kind| self.tell(kind.changed_method(), Value::Null));
+        for kind in kinds.into_iter().filter(|kind| seen.contains(kind)) {
+            self.tell(kind.changed_method(), Value::Null);
+        }
     }
 }
 
 impl Drop for Session {
     fn drop(&mut self) {
         let members = self.members();
-        members
-            .iter()
-            .filter(|member| member.supervisor.launch.owner.is_some())
-            .for_each(|member| member.supervisor.stop());
+        for member in members.iter().filter(|member| member.supervisor.launch.owner.is_some()) {
+            member.supervisor.stop();
+        }
     }
 }

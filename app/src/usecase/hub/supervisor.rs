@@ -152,7 +152,8 @@ impl Supervisor {
             state.is_wanted = true;
             let is_idle = matches!(state.phase, Phase::Idle);
             if is_idle {
-                (state.phase, state.lists_due) = (Phase::Starting, Instant::now() + START_WAIT);
+                state.phase = Phase::Starting;
+                state.lists_due = Instant::now() + START_WAIT;
             }
             is_idle
         });
@@ -215,11 +216,13 @@ impl Supervisor {
                 let state = changes.borrow_and_update();
                 (state.raw.get(kind).is_some(), matches!(state.phase, Phase::Idle), state.lists_due)
             };
-            match () {
-                () if is_known => return,
-                () if is_idle => self.want(),
-                () if timeout_at(due, changes.changed()).await.is_err() => return,
-                () => {}
+            if is_known {
+                return;
+            }
+            if is_idle {
+                self.want();
+            } else if timeout_at(due, changes.changed()).await.is_err() {
+                return;
             }
         }
     }
@@ -300,20 +303,23 @@ impl Listener for ServerListener {
                 );
                 for session in supervisor.sessions.using(&supervisor) {
                     let known_as = locked(&session.subscriptions).get(&key).cloned();
-                    known_as.into_iter().for_each(|uri| session.tell(method, json!({"uri": uri})));
+                    if let Some(uri) = known_as {
+                        session.tell(method, json!({"uri": uri}));
+                    }
                 }
             }
             "notifications/message" if params.is_object() => supervisor.pass_on_log(params),
             "notifications/elicitation/complete" => {
-                supervisor
-                    .asked_by_id(&params["elicitationId"])
-                    .into_iter()
-                    .for_each(|session| session.tell(method, params.clone()));
+                if let Some(session) = supervisor.asked_by_id(&params["elicitationId"]) {
+                    session.tell(method, params.clone());
+                }
             }
             _ => {
                 let changed =
                     ListKind::ALL.into_iter().filter(|kind| kind.changed_method() == method);
-                changed.for_each(|kind| supervisor.relist[kind as usize].notify_one());
+                for kind in changed {
+                    supervisor.relist[kind as usize].notify_one();
+                }
             }
         }
     }

@@ -152,7 +152,8 @@ impl System for Clock {
 }
 
 async fn hub(machine: &Arc<Machine>, documents: &Documents, confirmer: MockConfirmer) -> Arc<Hub> {
-    let (mut config, mut host) = (MockConfigStore::new(), MockHost::new());
+    let mut config = MockConfigStore::new();
+    let mut host = MockHost::new();
     config.expect_location().return_const("here");
     config.expect_load().return_const(Ok(json!({"mcp": {"servers": {"s": {"command": "c"}}}})));
     host.expect_variables().returning(|_| Default::default());
@@ -166,7 +167,8 @@ async fn hub(machine: &Arc<Machine>, documents: &Documents, confirmer: MockConfi
     };
     let same = servers.clone();
     let servers_at = Box::new(move |_: &Origin| same.clone());
-    let (confirmer, system) = (Arc::new(confirmer), Arc::new(Clock));
+    let confirmer = Arc::new(confirmer);
+    let system = Arc::new(Clock);
     Hub::new(HubParts {
         profile: None,
         sharing: Sharing::Background,
@@ -219,7 +221,8 @@ async fn two_clients() -> (Arc<Machine>, Client, Client) {
 #[tokio::test(start_paused = true)]
 async fn remembered_tools_are_listed_at_once_and_their_server_starts_on_a_call_and_stops_when_idle()
 {
-    let (machine, documents) = (Arc::default(), in_memory());
+    let machine = Arc::default();
+    let documents = in_memory();
     let first = Client::of(&*hub(&machine, &documents, MockConfirmer::new()).await, "a").await;
     let (tools, waited) = first.timed(Request::List(ListKind::Tools)).await;
     assert_eq!((waited, first.timed(Request::List(ListKind::Resources)).await.1), (0, 5_000));
@@ -298,8 +301,9 @@ async fn a_question_goes_to_the_only_client_that_can_be_meant_and_else_to_none()
 
 #[tokio::test(start_paused = true)]
 async fn a_held_call_that_is_not_allowed_never_reaches_its_server_and_is_recorded() {
-    let (machine, documents, mut confirmer) =
-        (Arc::<Machine>::default(), in_memory(), MockConfirmer::new());
+    let machine = Arc::<Machine>::default();
+    let documents = in_memory();
+    let mut confirmer = MockConfirmer::new();
     let refusal = Problem::new("the owner refused it", "Do not.");
     confirmer
         .expect_confirm()

@@ -119,8 +119,8 @@ async fn an_auth_profile_is_used_while_valid_and_otherwise_named_as_the_cause() 
 #[tokio::test]
 async fn an_expired_auth_profile_is_renewed_by_openclaw_or_the_command_for_that_is_named() {
     for renewed_until in [9, 5] {
-        let (mut accounts, expiry) =
-            (MockOpenClawAccounts::new(), Arc::new(std::sync::Mutex::new(5)));
+        let mut accounts = MockOpenClawAccounts::new();
+        let expiry = Arc::new(std::sync::Mutex::new(5));
         let seen = expiry.clone();
         accounts.expect_auth_profile().returning(move |_| {
             Ok(Some(AuthProfile {

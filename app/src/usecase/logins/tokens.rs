@@ -99,7 +99,8 @@ impl Tokens {
         let was_refused = refused == Some(&token);
         if was_refused || login.is_due(self.logins.system.now()) {
             // Neither a caller's timeout nor an exit may lose a token that was just issued.
-            let (logins, server) = (self.logins.clone(), self.server.clone());
+            let logins = self.logins.clone();
+            let server = self.server.clone();
             let refreshing =
                 uninterrupted::spawn(
                     async move { logins.refresh(&server, &token, was_refused).await },

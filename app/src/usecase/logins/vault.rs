@@ -130,7 +130,8 @@ impl Vault {
         now: Millis,
     ) -> Result<(), Problem> {
         let _guard = self.index.lock(&index_key(key)).await?;
-        let (before, store) = (self.location(key).await?, self.named(&finished.store)?);
+        let before = self.location(key).await?;
+        let store = self.named(&finished.store)?;
         let held = store.lock(key).await?;
         store.put(key, &login.to_text()).await?;
         drop(held);

@@ -100,7 +100,8 @@ impl BridgeScreen for BridgeStatus {
             .wait(FIRST_LOOK, |state| state.knows_approvals() || state.connection.is_away())
             .await;
         bridge.away().map_or(Ok(()), Err)?;
-        let (now, state) = (bridge.now(), bridge.state());
+        let now = bridge.now();
+        let state = bridge.state();
         Ok(WaitingApprovals {
             approvals: state.open_approvals(now),
             warnings: state.approval_warnings(),

@@ -191,13 +191,17 @@ impl Connections {
     }
 
     pub fn rename(&self, from: &str, to: &str) {
-        self.alive(Some(from)).iter().for_each(|each| to.clone_into(&mut locked(&each.name)));
+        for each in &self.alive(Some(from)) {
+            to.clone_into(&mut locked(&each.name));
+        }
     }
 
     /// Ends the named server, or all, whatever they are doing.
     pub async fn close(&self, only: Option<&str>) {
         let ending = self.alive(only);
-        ending.iter().for_each(|each| _ = each.closed.set(()));
+        for each in &ending {
+            let _ = each.closed.set(());
+        }
         locked(&self.open).retain(|open| only.is_some_and(|name| !open.is_for(name)));
         join_all(ending.iter().filter_map(|each| Some(each.upstream.get()?.close()))).await;
     }

@@ -28,12 +28,13 @@ pub async fn to_gateway(
     since: &Value,
     now: &Value,
 ) -> Result<String, Problem> {
-    let (changes, ours) = (differences(since, now), store.load(&["gateway"]).await?);
+    let changes = differences(since, now);
+    let ours = store.load(&["gateway"]).await?;
     // A remote Gateway will need the patch, and one pairing is enough for that.
     let is_remote = ours["gateway"]["mode"] == "remote" && !changes.is_empty();
     let mut session = connect(publisher, is_remote).await?;
-    let (config, gateway) =
-        (session.read().await?, format!("the Gateway at {}", session.address()));
+    let config = session.read().await?;
+    let gateway = format!("the Gateway at {}", session.address());
     if !config.is_valid() {
         return Err(invalid(&gateway));
     }
@@ -94,9 +95,10 @@ async fn connect(
 ) -> Result<Box<dyn ConfigConnection>, Problem> {
     let role = if as_admin { Role::Admin } else { Role::Operator };
     publisher.connect(role).await.map_err(|problem| {
-        let why = match as_admin && problem.kind() == ProblemKind::NotPaired {
-            true => " Publishing needs admin rights, so it pairs as a device of its own.",
-            false => "",
+        let why = if as_admin && problem.kind() == ProblemKind::NotPaired {
+            " Publishing needs admin rights, so it pairs as a device of its own."
+        } else {
+            ""
         };
         let remedy = format!("{}{why} Then press Save & Publish again.", problem.remedy());
         problem.with_remedy(remedy)
@@ -172,7 +174,8 @@ mod tests {
         applied: &str,
         patches: usize,
     ) -> (Result<String, Problem>, Vec<Role>) {
-        let (mut store, mut publisher) = (MockConfigStore::new(), MockPublisher::new());
+        let mut store = MockConfigStore::new();
+        let mut publisher = MockPublisher::new();
         store.expect_load().returning(|_| Ok(json!({})));
         store.expect_location().return_const("here");
         publisher.expect_compare_paths().return_const(path);

@@ -93,7 +93,8 @@ impl Settings {
     }
 
     async fn add_one(&self, new: NewServer, notes: Vec<String>) -> Result<Added, Problem> {
-        let (name, needs_login) = (new.name.trim().to_owned(), new.entry["auth"] == "oauth");
+        let name = new.name.trim().to_owned();
+        let needs_login = new.entry["auth"] == "oauth";
         let trial = Trial {
             way_out: "Untick the check to save it anyway.",
             is_on_page: true,
@@ -125,7 +126,8 @@ impl RegistryAdmin for Settings {
         self.probes.keep_only_those_of(&registry);
         let mut rows = Vec::new();
         for (status, (name, findings)) in statuses.into_iter().zip(reports) {
-            let (saved, server) = (registry.find(&name)?.1, registry.resolve(&name).ok());
+            let saved = registry.find(&name)?.1;
+            let server = registry.resolve(&name).ok();
             let probed = match &server {
                 Some(server) => self.probes.last(server).await,
                 None => None,
@@ -233,9 +235,12 @@ impl RegistryAdmin for Settings {
     async fn save(&self, edited: &Value, base: &str) -> Result<Option<Vec<String>>, Problem> {
         let stale = Problem::new("the section has changed", "Review it again.")
             .of_kind(ProblemKind::Outdated);
-        let saved = self.update(|registry| match revision(&registry.section, &self.salt) == base {
-            true => registry.replace_section(edited),
-            false => Err(stale.clone()),
+        let saved = self.update(|registry| {
+            if revision(&registry.section, &self.salt) == base {
+                registry.replace_section(edited)
+            } else {
+                Err(stale.clone())
+            }
         });
         match saved.await {
             Err(problem) if problem.kind() == ProblemKind::Outdated => Ok(None),

@@ -52,7 +52,9 @@ impl Runs {
             let oldest = all.iter().rposition(Kept::has_ended).ok_or_else(busy)?;
             all.remove(oldest);
         }
-        let ((sender, outcome), runs, id) = (watch::channel(None), self.clone(), run.id.clone());
+        let (sender, outcome) = watch::channel(None);
+        let runs = self.clone();
+        let id = run.id.clone();
         let task = tokio::spawn(async move {
             let ran = work.await;
             runs.finish(&id, &ran);
@@ -69,7 +71,8 @@ impl Runs {
     }
 
     fn finish(&self, id: &str, ran: &Ran) {
-        let (mut all, mut bytes) = (locked(&self.0), 0);
+        let mut all = locked(&self.0);
+        let mut bytes = 0;
         for kept in all.iter_mut().filter(|kept| kept.run.id == id) {
             kept.bytes = [Some(&ran.arguments), ran.result.as_ref().ok()]
                 .iter()
@@ -93,10 +96,9 @@ impl Runs {
     }
 
     pub fn rename(&self, from: &str, to: &str) {
-        locked(&self.0)
-            .iter_mut()
-            .filter(|kept| kept.server == from)
-            .for_each(|kept| to.clone_into(&mut kept.server));
+        for kept in locked(&self.0).iter_mut().filter(|kept| kept.server == from) {
+            to.clone_into(&mut kept.server);
+        }
     }
 
     pub async fn outcome(&self, id: &str) -> Result<Arc<Ran>, Problem> {

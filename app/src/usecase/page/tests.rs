@@ -79,10 +79,13 @@ struct World {
 
 impl World {
     fn new() -> Self {
-        let (journal, entry) = (Journal::default(), Arc::new(Mutex::new(json!({"command": "x"}))));
-        let (mut config, mut host, mut connector) =
-            (MockConfigStore::new(), MockHost::new(), MockConnector::new());
-        let (saved, noted) = (entry.clone(), journal.clone());
+        let journal = Journal::default();
+        let entry = Arc::new(Mutex::new(json!({"command": "x"})));
+        let mut config = MockConfigStore::new();
+        let mut host = MockHost::new();
+        let mut connector = MockConnector::new();
+        let saved = entry.clone();
+        let noted = journal.clone();
         config.expect_location().return_const("here");
         config.expect_load().returning(move |_| Ok(json!({"mcp": {"apps": {"enabled": true}, "servers": {"a": *saved.lock().unwrap()}}})));
         host.expect_variables().returning(|_| Default::default());
@@ -176,7 +179,8 @@ async fn older_results_make_room_for_a_large_one() {
 #[tokio::test(start_paused = true)]
 async fn after_ten_minutes_a_view_is_rebuilt_without_its_run_and_cannot_call() {
     let world = World::new();
-    let (tools, id) = (&world.tools, world.run(json!({})).await);
+    let tools = &world.tools;
+    let id = world.run(json!({})).await;
     let address = tools.outcome(&id).await.unwrap().view.clone().unwrap().unwrap();
     sleep(Duration::from_secs(599)).await;
     assert!(
@@ -190,7 +194,8 @@ async fn after_ten_minutes_a_view_is_rebuilt_without_its_run_and_cannot_call() {
 
 #[tokio::test(start_paused = true)]
 async fn the_seventeenth_view_ends_the_first() {
-    let (world, mut ids) = (World::new(), Vec::new());
+    let world = World::new();
+    let mut ids = Vec::new();
     for _ in 0..17 {
         ids.push(world.run(json!({})).await);
     }

@@ -112,7 +112,8 @@ impl Settings {
 
     /// A login that was made since stays.
     async fn put_login_back(&self, name: &str, login: &LoginCopy) -> Result<(), Problem> {
-        let (logins, server) = (&self.servers.logins, self.server(name).await?);
+        let logins = &self.servers.logins;
+        let server = self.server(name).await?;
         match logins.copy(&server).await? {
             Some(_) => Ok(()),
             None => logins.restore(&server, login).await,

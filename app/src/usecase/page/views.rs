@@ -51,7 +51,8 @@ impl Views {
         run: Option<(Value, Value)>,
     ) -> Result<Arc<Kept>, Problem> {
         let Reached { server, connection, tool } = reached;
-        let (upstream, uri) = (&*connection.upstream, tool.view_uri().unwrap_or_default());
+        let upstream = &*connection.upstream;
+        let uri = tool.view_uri().unwrap_or_default();
         let answer = upstream.request("resources/read", json!({"uri": uri}), None).await?;
         let listed = match answer["contents"][0]["_meta"].get("ui") {
             Some(_) => Vec::new(),

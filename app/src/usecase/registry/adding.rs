@@ -57,7 +57,9 @@ impl Servers {
         let mut listing = None;
         if probes {
             let (listed, other) = self.try_out(&registry, &name, is_undecided, trial).await?;
-            other.into_iter().for_each(|other| entry["transport"] = other.name().into());
+            if let Some(other) = other {
+                entry["transport"] = other.name().into();
+            }
             listing = Some(listed);
         }
         let transport = entry["transport"].as_str().unwrap_or("sse").to_owned();
@@ -108,9 +110,10 @@ impl Servers {
             };
         }
         let _shown = on_start(&server);
-        match either_transport {
-            true => self.probe_either_transport(&server).await.map_err(failed),
-            false => Ok((self.probe(&server).await.map_err(|error| failed(error.into()))?, None)),
+        if either_transport {
+            self.probe_either_transport(&server).await.map_err(failed)
+        } else {
+            Ok((self.probe(&server).await.map_err(|error| failed(error.into()))?, None))
         }
     }
 }

@@ -72,7 +72,9 @@ pub async fn call_tool(
             let mut own =
                 Some(params["arguments"].take()).filter(Value::is_object).unwrap_or(json!({}));
             for key in ["inputResponses", "requestState"] {
-                params.get(key).into_iter().for_each(|value| own[key] = value.clone());
+                if let Some(value) = params.get(key) {
+                    own[key] = value.clone();
+                }
             }
             request(upstream, utility.method, own, how).await?
         }

@@ -34,7 +34,9 @@ impl Servers {
         let prefixes = server_prefixes(registry.enabled_names());
         let mut jobs = Vec::new();
         for (name, saved) in registry.select(name)? {
-            let (prefix, policy, done) = (prefixes.get(name), &users_policy, &done);
+            let prefix = prefixes.get(name);
+            let policy = &users_policy;
+            let done = &done;
             let for_agent = prefix
                 .and_then(|_| agent::faults_of_entry(registry, saved, [whole_policy, policy]));
             jobs.push(async move {
@@ -68,7 +70,7 @@ impl Servers {
         Ok(side_by_side(jobs).await)
     }
 
-    /// Takes a server's tools as they were last seen for the right ones. Gives how many had changed.
+    /// Accepts the server's current tools, so that `doctor` stops reporting them. Gives how many had changed.
     pub async fn accept_tools(&self, name: &str) -> Result<usize, Problem> {
         self.documents.seen_tools(name).change(|seen| Ok(seen.accept())).await
     }

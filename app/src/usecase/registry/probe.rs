@@ -20,7 +20,8 @@ const AT_ONCE: usize = 16;
 
 /// Runs several jobs at a time, and keeps their order.
 pub async fn side_by_side<F: Future>(work: impl IntoIterator<Item = F>) -> Vec<F::Output> {
-    let (mut waiting, mut running) = (work.into_iter().enumerate(), FuturesUnordered::new());
+    let mut waiting = work.into_iter().enumerate();
+    let mut running = FuturesUnordered::new();
     let mut results = Vec::new();
     loop {
         for (index, job) in waiting.by_ref().take(AT_ONCE - running.len()) {
@@ -38,7 +39,8 @@ pub async fn list_all(
     method: &str,
     key: &str,
 ) -> Result<Vec<Value>, UpstreamError> {
-    let (mut pages, mut params) = (Pages::default(), json!({}));
+    let mut pages = Pages::default();
+    let mut params = json!({});
     while let Some(cursor) = pages.add(upstream.request(method, params, None).await?, key)? {
         params = json!({"cursor": cursor});
     }

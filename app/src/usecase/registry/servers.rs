@@ -185,7 +185,8 @@ mod tests {
 
     #[tokio::test]
     async fn after_a_conflict_the_edit_is_made_again_on_what_the_rival_saved() {
-        let (mut config, mut host) = (MockConfigStore::new(), MockHost::new());
+        let mut config = MockConfigStore::new();
+        let mut host = MockHost::new();
         let mut loads = [json!({}), json!({"mcp": {"servers": {"rival": {}}}})].into_iter();
         config.expect_location().return_const("here");
         config.expect_load().returning(move |_| Ok(loads.next().unwrap()));

@@ -52,7 +52,8 @@ impl ApprovalWatch {
 
     /// Starts again, since events may have been missed.
     pub fn survey(&mut self, now: Millis) {
-        (self.connection.asked, self.connection.looked_up) = (Recent::default(), false);
+        self.connection.asked = Recent::default();
+        self.connection.looked_up = false;
         self.connection.checks.add(Check::Broadcast);
         self.connection.unconfirmed =
             self.open.list(now).iter().map(|open| open.id.clone()).collect();
@@ -205,7 +206,9 @@ impl ApprovalWatch {
         let Subscriptions { checks, unconfirmed, looked_up, .. } = &mut self.connection;
         if has_sessions && !*looked_up && checks.has_tried_all() {
             *looked_up = true;
-            unconfirmed.iter().for_each(|id| _ = checks.add(Check::Approval(id.clone())));
+            for id in unconfirmed.iter() {
+                let _ = checks.add(Check::Approval(id.clone()));
+            }
         }
         effects.extend(std::iter::from_fn(|| checks.start(steady)).map(|check| {
             Effect::Request(match check {

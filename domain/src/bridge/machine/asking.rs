@@ -48,8 +48,8 @@ impl Bridge {
     }
 
     pub(super) fn advance_questions(&mut self, now: Now, effects: &mut Vec<Effect>) {
-        let (at, is_connected) =
-            (self.connection.clocks(now), self.connection.greeting().is_some());
+        let at = self.connection.clocks(now);
+        let is_connected = self.connection.greeting().is_some();
         if self.questions.has_unsent() && self.is_caught_up() && self.knows_owners_chat() {
             let to = self.owner.chat_for_questions(&self.options, addressing!(self));
             if to.is_ok() || !self.survey.is_retrying() {

@@ -99,7 +99,8 @@ impl Connection {
 
     pub(super) fn advance(&mut self, now: Millis, effects: &mut Vec<Effect>) {
         if self.deadline().is_some_and(|due| due <= now) {
-            (self.phase, self.attempted_at) = (Phase::Connecting, now);
+            self.phase = Phase::Connecting;
+            self.attempted_at = now;
             effects.push(Effect::Connect);
         }
     }

@@ -17,7 +17,9 @@ impl Bridge {
                 if self.ledger.record(&event.session.key, &event.message) {
                     self.deliver_message(*event, heard, now);
                 }
-                time.into_iter().for_each(|time| self.heard_until(time, now));
+                if let Some(time) = time {
+                    self.heard_until(time, now);
+                }
             }
             Arrival::HistoryBegins(key) => self.feed.turns.forget(&key),
             Arrival::Turn(event, heard) => {
@@ -38,7 +40,9 @@ impl Bridge {
                 self.feed.report_withheld(&self.options.scope);
                 self.ledger.heard(self.connection.greeting().map_or(0, |greeting| greeting.clock));
                 self.caught_up_at = Some(now.steady);
-                self.feed.inbox.iter_mut().for_each(|inbox| inbox.changed(now.steady));
+                if let Some(inbox) = &mut self.feed.inbox {
+                    inbox.changed(now.steady);
+                }
                 self.has_more_to_do |= self.opened_inbox.is_some();
             }
         }

@@ -43,7 +43,9 @@ impl Feed {
         if let Some(push) = self.is_pushing.then(|| Push::of(&event, cursor)).flatten() {
             self.pushes.push(push);
         }
-        self.inbox.iter_mut().for_each(|inbox| inbox.queued(cursor, &event));
+        if let Some(inbox) = &mut self.inbox {
+            inbox.queued(cursor, &event);
+        }
         self.queue.push(event);
     }
 
@@ -56,7 +58,8 @@ impl Feed {
     ) -> Option<Visible<Event>> {
         let attribution = self.turns.attribute(&event, heard, known);
         let MessageEvent { session, mut message, payload } = event;
-        let (key, is_divided) = (session.key.clone(), known.scope.divides(&session.key));
+        let key = session.key.clone();
+        let is_divided = known.scope.divides(&session.key);
         let is_unattributed = is_divided && attribution.is_none() && !known.gateway_records_senders;
         if is_unattributed && heard != Heard::Live && !self.withheld.contains(&key) {
             self.withheld.push(key.clone());

@@ -106,8 +106,10 @@ impl Inbox {
                 self.expect_gap(chat.session.clone())
             }
             Event::Message(chat) => {
-                let (message, progress) = (&chat.message, Progress::Queued);
-                let (id, time) = (message.id.clone(), message.recorded_at.unwrap_or(Millis::MAX));
+                let message = &chat.message;
+                let progress = Progress::Queued;
+                let id = message.id.clone();
+                let time = message.recorded_at.unwrap_or(Millis::MAX);
                 let entry = Entry {
                     cursor,
                     id,
@@ -144,13 +146,15 @@ impl Inbox {
             }
         };
         self.gaps.retain_mut(|(_, event)| {
-            event.iter_mut().for_each(|(cursor, progress)| advance(*cursor, true, progress));
+            for (cursor, progress) in event.iter_mut() {
+                advance(*cursor, true, progress);
+            }
             event.is_none_or(|(_, progress)| progress != Progress::Delivered)
         });
         for (session, entries) in &mut self.pending {
-            entries
-                .iter_mut()
-                .for_each(|entry| advance(entry.cursor, entry.is_persons, &mut entry.progress));
+            for entry in entries.iter_mut() {
+                advance(entry.cursor, entry.is_persons, &mut entry.progress);
+            }
             // Pushes and filters skip the bot's own messages, so an undelivered one does not block the
             // bookmark.
             let settled = entries

@@ -35,7 +35,9 @@ fn hand_out(world: &mut World, cursor: u64, limit: usize) -> (Vec<String>, u64) 
 fn what_was_confirmed_is_not_repeated_and_the_bookmark_holds_no_text() {
     let mut world = world();
     world.say(6, &crate::bridge::question_for_agent("no client is given this"));
-    ["confirmed", "only handed out"].iter().for_each(|text| _ = world.say(0, text));
+    for text in &["confirmed", "only handed out"] {
+        let _ = world.say(0, text);
+    }
     let (_, cursor) = hand_out(&mut world, 0, 1);
     world.give(Input::Delivered(Delivery::ReadUpTo(cursor)));
     hand_out(&mut world, cursor, 1);

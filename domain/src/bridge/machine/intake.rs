@@ -79,7 +79,8 @@ impl Intake {
         {
             self.fetch = Fetch::Done;
             if let Some(whole) = whole {
-                (event.message.text, event.message.is_cut) = (whole.text, whole.is_cut);
+                event.message.text = whole.text;
+                event.message.is_cut = whole.is_cut;
             }
         }
     }

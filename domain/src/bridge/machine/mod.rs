@@ -137,7 +137,8 @@ impl Bridge {
     }
 
     pub fn handle(&mut self, input: Input, now: Now) -> Vec<Effect> {
-        let (mut effects, is_tick) = (Vec::new(), matches!(input, Input::Tick));
+        let mut effects = Vec::new();
+        let is_tick = matches!(input, Input::Tick);
         match input {
             Input::Tick => {}
             Input::ConnectionWanted => self.connection.wanted(),
@@ -221,7 +222,9 @@ impl Bridge {
         self.questions.gap();
         if self.options.watches_approvals() {
             self.approvals.survey(now.wall);
-            self.approvals.sessions_with_approvals(now.wall).iter().for_each(|key| self.watch(key));
+            for key in &self.approvals.sessions_with_approvals(now.wall) {
+                self.watch(key);
+            }
         }
         if let Some(key) = self.options.permission_chat.clone() {
             self.survey.inspections.add(key);
@@ -230,7 +233,9 @@ impl Bridge {
 
     fn disconnected(&mut self, problem: Problem, now: Now, effects: &mut Vec<Effect>) {
         self.connection.ended(problem, now.steady, effects);
-        (self.catch_up, self.next_catch_up, self.caught_up_at) = (None, None, None);
+        self.catch_up = None;
+        self.next_catch_up = None;
+        self.caught_up_at = None;
         (self.intake, self.survey) = Default::default();
         self.approvals.disconnected();
         self.questions.disconnected();
@@ -312,9 +317,9 @@ impl Bridge {
             self.deliver(arrival, now);
         }
         if self.connection.greeting().is_some() {
-            self.approvals
-                .sessions_to_inspect()
-                .for_each(|key| _ = self.survey.inspections.add(key.clone()));
+            for key in self.approvals.sessions_to_inspect() {
+                let _ = self.survey.inspections.add(key.clone());
+            }
             self.survey.is_searching = self.wants_owner || self.options.relays_permissions();
             if self.needs_owners_list()
                 && !std::mem::replace(&mut self.survey.has_asked_for_owners, true)
@@ -358,9 +363,12 @@ impl Bridge {
         let mut inbox = Inbox::resume(bookmark.clone());
         if let Some(bookmark) = bookmark {
             self.ledger = Ledger::resume(&bookmark);
-            bookmark.gaps.into_iter().for_each(|session| inbox.expect_gap(session));
+            for session in bookmark.gaps {
+                inbox.expect_gap(session);
+            }
         }
-        (self.feed.inbox, self.feed.is_standby) = (Some(inbox), false);
+        self.feed.inbox = Some(inbox);
+        self.feed.is_standby = false;
         if self.connection.greeting().is_some() {
             self.next_catch_up = Some(now.steady);
         }

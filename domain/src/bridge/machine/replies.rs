@@ -17,8 +17,10 @@ impl Bridge {
         now: Now,
         effects: &mut Vec<Effect>,
     ) -> Result<(), Problem> {
-        let (catch_up, scope) = (self.catch_up.as_mut(), &self.options.scope);
-        let (mut step, mut pending) = (None, Vec::new());
+        let catch_up = self.catch_up.as_mut();
+        let scope = &self.options.scope;
+        let mut step = None;
+        let mut pending = Vec::new();
         match reply {
             Reply::Sessions(Listing::CatchUp, page) => {
                 step = catch_up.map(|c| c.listed(page, scope))
@@ -52,17 +54,16 @@ impl Bridge {
                 }
             }
         }
-        pending
-            .into_iter()
-            .for_each(|open| self.update_approval(ApprovalUpdate::Requested(open), now));
+        for open in pending {
+            self.update_approval(ApprovalUpdate::Requested(open), now);
+        }
         match step.transpose()? {
             Some(Some(request)) => effects.push(request.into()),
             Some(None) => {
                 for gap in self.catch_up.iter().flat_map(CatchUp::gaps) {
-                    self.feed
-                        .inbox
-                        .iter_mut()
-                        .for_each(|inbox| inbox.expect_gap(gap.session_key().into()));
+                    if let Some(inbox) = &mut self.feed.inbox {
+                        inbox.expect_gap(gap.session_key().into());
+                    }
                 }
                 let found = self.catch_up.take().into_iter().flat_map(CatchUp::finish);
                 self.intake.add(found.chain([Arrival::CatchUpEnds]));

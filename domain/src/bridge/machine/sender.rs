@@ -129,8 +129,9 @@ impl Sender {
                     if greeting.remembers_sends_of(&send.connection.1)
                         && now < send.started_at + RETRY_WINDOW_MS =>
                 {
-                    (send.connection.0, send.retries, send.lost) =
-                        (connection.count, send.retries + 1, None);
+                    send.connection.0 = connection.count;
+                    send.retries += 1;
+                    send.lost = None;
                     effects.push(Effect::Send(send.outgoing.clone()));
                     return true;
                 }

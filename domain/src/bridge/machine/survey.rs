@@ -103,7 +103,9 @@ impl Survey {
             self.candidates
                 .retain(|session| seen_at.is_none_or(|time| session.may_have_changed_since(time)));
             self.candidate = self.candidates.pop_front().map(|session| session.key);
-            self.candidate.iter().for_each(|key| _ = self.inspections.add(key.clone()));
+            if let Some(key) = &self.candidate {
+                let _ = self.inspections.add(key.clone());
+            }
         }
         while let Some(key) = self.inspections.start(now) {
             effects.push(Request::Inspection(key, MESSAGES_INSPECTED).into());

@@ -118,15 +118,19 @@ fn a_pause_between_two_waiting_messages_confirms_nothing() {
 fn a_send_that_names_its_chat_survives_a_respelling_and_is_refused_after_another_writer() {
     for (peer, chat) in PEERS.iter().enumerate() {
         let mut world = world();
-        let (place, to) = (world.say(peer, "hi"), chat.to.into());
+        let place = world.say(peer, "hi");
+        let to = chat.to.into();
         let named = world.named(place);
         let check = |world: &World| {
-            let (known, session) = (world.bridge.addressing(), &world.session);
+            let known = world.bridge.addressing();
+            let session = &world.session;
             let target = known.target(session, &named).unwrap();
             [known.send_to(session, Some(&to), None), known.send_to(session, None, Some(&target))]
         };
         for _ in 0..2 {
-            check(&world).into_iter().for_each(|to| world.send(to.unwrap(), "answer"));
+            for to in check(&world) {
+                world.send(to.unwrap(), "answer");
+            }
         }
         assert_eq!(world.sent, vec![(peer, "answer".to_owned()); 4]);
         world.say(peer ^ 1, "hi");
@@ -163,7 +167,8 @@ fn a_refused_list_or_subscription_is_said_and_asked_for_until_it_works() {
     ];
     for refuses in refusals {
         let mut world = World::new(BridgeOptions::default());
-        (world.refuses, world.approvals) = (refuses, vec![approval("a", SHARED)]);
+        world.refuses = refuses;
+        world.approvals = vec![approval("a", SHARED)];
         world.pass(100_000);
         assert!(world.bridge.knows_approvals() && open_ids(&world).is_empty());
         assert!(world.bridge.approval_warnings()[0].contains("being asked for again: busy"));
@@ -245,7 +250,8 @@ fn steps() -> impl Strategy<Value = Vec<Step>> {
 
 /// Each text names the channel that it is for, and a reply's also its peer.
 fn play(options: BridgeOptions, steps: &[Step]) -> World {
-    let (mut world, mut stored) = (World::connected(options), Vec::new());
+    let mut world = World::connected(options);
+    let mut stored = Vec::new();
     for (step, id) in
         steps.iter().zip(('a'..='k').flat_map(|a| ('a'..='k').map(move |b| format!("aaa{a}{b}"))))
     {

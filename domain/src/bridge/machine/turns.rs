@@ -34,7 +34,8 @@ impl Turns {
         heard: Heard,
         known: Addressing<'_>,
     ) -> Option<Attribution> {
-        let (session, message) = (&event.session, &event.message);
+        let session = &event.session;
+        let message = &event.message;
         let by_stored_route = || Some(Attribution { route: session.route.clone()?, name: None });
         if !session.key.holds_several_chats() {
             return by_stored_route();

@@ -82,7 +82,8 @@ impl<'a> ConversationFinder<'a> {
 
     /// The next page to read and its size, if one is needed.
     pub fn wanted(&self) -> Option<(Position, usize)> {
-        let (from, limit) = (self.next?, self.list.limit.get());
+        let from = self.next?;
+        let limit = self.list.limit.get();
         let searched = from.skip - self.list.page.get();
         (self.found.len() < limit && searched < MAX_SESSIONS_SEARCHED)
             .then_some((from, if searched == 0 { limit } else { LATER_PAGE }))

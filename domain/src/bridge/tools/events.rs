@@ -146,7 +146,9 @@ impl ToolAnswer for Events {
             Found::Events(events) => events,
             Found::Event(event) => event.as_mut_slice(),
         };
-        events.iter_mut().for_each(|shown| shown.1 = EventForm::WithoutRaw);
+        for shown in events.iter_mut() {
+            shown.1 = EventForm::WithoutRaw;
+        }
         Some(slim)
     }
 

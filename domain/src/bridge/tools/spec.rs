@@ -183,11 +183,10 @@ impl ToolSpec {
             let absence =
                 if value.is_null() { Some("missing") } else { is_blank.then_some("blank") };
             let value = parameter.accept(value).ok_or_else(|| {
-                let remedy = match absence.is_some() && parameter.choices.is_empty() {
-                    false => format!("Give {}.", parameter.expectation()),
-                    true => {
-                        format!("{} needs it: {}", self.name, parameter.description)
-                    }
+                let remedy = if absence.is_some() && parameter.choices.is_empty() {
+                    format!("{} needs it: {}", self.name, parameter.description)
+                } else {
+                    format!("Give {}.", parameter.expectation())
                 };
                 Problem::new(
                     format!("the argument {name} is {}", absence.unwrap_or("not valid")),

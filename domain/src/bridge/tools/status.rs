@@ -113,8 +113,8 @@ impl Status {
         client: Option<Client>,
         (url, away): (Option<String>, Option<Problem>),
     ) -> Self {
-        let (greeting, prompts) =
-            (bridge.connection.greeting().cloned(), bridge.prompt_destination());
+        let greeting = bridge.connection.greeting().cloned();
+        let prompts = bridge.prompt_destination();
         let reason = why_no_pushes(client.as_ref(), options);
         let note = match client.as_ref().and_then(|client| client.name.as_deref()) {
             Some(CLAUDE_CODE) => {

@@ -94,17 +94,22 @@ fn entry_name(path: &[String]) -> String {
 impl Change {
     pub fn apply(&self, document: &mut Value) {
         match self {
-            Self::Container { path, empty: value } | Self::Entry { path, before: None, after: value } => {
+            Self::Container { path, empty: value }
+            | Self::Entry { path, before: None, after: value } => {
                 put(document, path, Some(value));
             }
             Self::Entry { path, after, .. } => {
-                at(document, path).into_iter().for_each(|entry| set_keys(entry, after, after));
+                if let Some(entry) = at(document, path) {
+                    set_keys(entry, after, after);
+                }
             }
             Self::Hook { event, before, after } => match (groups(document, event), before) {
                 (Some(groups), Some(before)) => rewrite_hook(groups, before, Some(after)),
-                (Some(groups), None) => groups.push(
-                    json!({"hooks": [{"type": "command", "command": after, "timeout": HOOK_TIMEOUT_S}]}),
-                ),
+                (Some(groups), None) => {
+                    let hook =
+                        json!({"type": "command", "command": after, "timeout": HOOK_TIMEOUT_S});
+                    groups.push(json!({"hooks": [hook]}));
+                }
                 (None, _) => {}
             },
         }
@@ -122,7 +127,8 @@ impl Change {
                 None
             }
             Self::Entry { path, before, after } => {
-                let (entry, name) = (at(document, path)?, entry_name(path));
+                let entry = at(document, path)?;
+                let name = entry_name(path);
                 let has = |key: &str, of: &Value| entry[key] == of[key];
                 match before {
                     None if is_as_added(entry, after) => {

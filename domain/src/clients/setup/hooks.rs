@@ -13,7 +13,8 @@ pub(super) fn changes(
     document: &Value,
     wanted: &Wanted,
 ) -> Result<Vec<Change>, Problem> {
-    let (mut changes, mut lacks_section) = (Vec::new(), document.get("hooks").is_none());
+    let mut changes = Vec::new();
+    let mut lacks_section = document.get("hooks").is_none();
     if !lacks_section && !document["hooks"].is_object() {
         return Err(misshapen("hooks", "an object"));
     }

@@ -98,7 +98,8 @@ pub(super) fn changes(
     document: &Value,
     wanted: &Wanted,
 ) -> Result<Vec<Change>, Problem> {
-    let (key, found) = (client.files.list_key, own_entries(client, document, &wanted.program));
+    let key = client.files.list_key;
+    let found = own_entries(client, document, &wanted.program);
     if document.get(key).is_some_and(|list| !list.is_object()) {
         return Err(misshapen(key, "an object"));
     }

@@ -30,10 +30,9 @@ fn entry(line: &str) -> Value {
 
 fn set_up(file: &ClientFile, value: &Value, wanted: &Wanted) -> Value {
     let mut value = value.clone();
-    changes(file, &value.clone(), wanted)
-        .unwrap()
-        .iter()
-        .for_each(|change| change.apply(&mut value));
+    for change in &changes(file, &value.clone(), wanted).unwrap() {
+        change.apply(&mut value);
+    }
     value
 }
 
@@ -218,7 +217,8 @@ fn recorded(record: &mut Record, file: &ClientFile, before: &Value, wanted: &Wan
 
 #[test]
 fn undo_leaves_an_entry_that_was_edited_and_says_what_it_was() {
-    let (file, mut record) = (file(CURSOR, Holds::Servers), Record::default());
+    let file = file(CURSOR, Holds::Servers);
+    let mut record = Record::default();
     let before = json!({"mcpServers": {"a": entry("openclaw mcp serve")}});
     let mut after = recorded(&mut record, &file, &before, &wanted());
     after["mcpServers"]["a"]["args"] = json!(["serve", "--brief"]);
@@ -237,7 +237,8 @@ fn undo_leaves_an_added_entry_that_holds_something_of_the_users() {
         ("env", json!({}), false),
         ("type", json!("stdio"), false),
     ] {
-        let (file, mut record) = (file(CURSOR, Holds::Servers), Record::default());
+        let file = file(CURSOR, Holds::Servers);
+        let mut record = Record::default();
         let mut after = recorded(&mut record, &file, &json!({}), &wanted());
         after["mcpServers"]["openclaw"][key] = value;
         let (undoing, lines) = record.files[0].undo(&document(&after));
@@ -266,8 +267,8 @@ fn hooks_follow_the_gateway_that_setup_is_given() {
         has_hooks: false,
         ..wanted()
     };
-    let (file, before) =
-        (file(CLAUDE, Holds::Hooks), hooks("clawmcp hook claude --url u --token 'x y' --wait"));
+    let file = file(CLAUDE, Holds::Hooks);
+    let before = hooks("clawmcp hook claude --url u --token 'x y' --wait");
     let after = set_up(&file, &before, &wanted);
     assert_eq!(after, hooks("clawmcp hook claude --wait --url u --token-file '/a b'"));
     assert_eq!(changes(&file, &after, &wanted), Ok(vec![]));
@@ -275,7 +276,8 @@ fn hooks_follow_the_gateway_that_setup_is_given() {
 
 #[test]
 fn an_edit_between_two_runs_survives_undo() {
-    let (file, mut record) = (file(CURSOR, Holds::Servers), Record::default());
+    let file = file(CURSOR, Holds::Servers);
+    let mut record = Record::default();
     let mut value = recorded(&mut record, &file, &json!({}), &wanted());
     value["theirs"] = 1.into();
     let value = recorded(

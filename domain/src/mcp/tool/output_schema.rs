@@ -55,7 +55,9 @@ fn is_valid(schema: &Value, root: &Value) -> bool {
 
 /// Refuses what Python's and Go's patterns have, and JavaScript's Unicode mode lacks.
 fn is_javascript_pattern(pattern: &str) -> bool {
-    let (mut rest, mut is_in_class, mut depth) = (pattern.chars(), false, 0u32);
+    let mut rest = pattern.chars();
+    let mut is_in_class = false;
+    let mut depth = 0u32;
     while let Some(c) = rest.next() {
         let is_fine = match c {
             '\\' => rest.next().is_some_and(|next| {

@@ -38,7 +38,9 @@ impl RawResult {
     }
 
     pub fn set(&mut self, key: &str, value: &impl Serialize) {
-        to_raw_value(value).into_iter().for_each(|value| self.set_raw(key, value));
+        if let Ok(value) = to_raw_value(value) {
+            self.set_raw(key, value);
+        }
     }
 
     pub fn set_raw(&mut self, key: &str, value: Box<RawValue>) {
@@ -54,12 +56,13 @@ impl RawResult {
 
     /// A tool's result that holds this twice, as text and as structure.
     pub fn into_tool_result(self) -> Self {
-        let (text, mut result) = (self.to_text(), Self::default());
+        let text = self.to_text();
+        let mut result = Self::default();
         drop(self);
         result.set("content", &[BTreeMap::from([("type", "text"), ("text", &text)])]);
-        RawValue::from_string(text)
-            .into_iter()
-            .for_each(|whole| result.set_raw("structuredContent", whole));
+        if let Ok(whole) = RawValue::from_string(text) {
+            result.set_raw("structuredContent", whole);
+        }
         result
     }
 

@@ -85,9 +85,9 @@ pub fn repair_tool(tool: &mut Value) -> Result<Vec<String>, &'static str> {
         &[("annotations", Value::is_object), ("execution", is_execution)],
         &mut repairs,
     );
-    tool.get_mut("annotations")
-        .into_iter()
-        .for_each(|hints| drop_invalid(hints, &HINTS, &mut repairs));
+    if let Some(hints) = tool.get_mut("annotations") {
+        drop_invalid(hints, &HINTS, &mut repairs);
+    }
     if let Some(schema) = tool.get_mut("outputSchema") {
         // MCP 2026-07-28 allows output of any type, so this is no fault, though older clients refuse it.
         let is_of_other_type = schema["type"].as_str().is_some_and(|kind| kind != "object");
@@ -145,10 +145,8 @@ fn repair_schema(
 
 /// Whether the prompt can be listed, after its repair.
 pub fn repair_prompt(prompt: &mut Value) -> bool {
-    let (unreported, fields) = (
-        &mut Vec::new(),
-        [("description", Value::is_string as _), ("required", Value::is_boolean as _)],
-    );
+    let unreported = &mut Vec::new();
+    let fields = [("description", Value::is_string as _), ("required", Value::is_boolean as _)];
     drop_invalid(prompt, &COMMON, unreported);
     drop_invalid(prompt, &[("arguments", |arguments| !arguments.is_null())], unreported);
     for argument in prompt.get_mut("arguments").and_then(Value::as_array_mut).into_iter().flatten()

@@ -100,7 +100,8 @@ impl Endpoint {
             (None, None) => sources.secrets(origin)?,
             (token, password) => (token.clone(), password.clone()),
         };
-        let (trust, edge_headers) = (sources.trust(origin)?, sources.edge_headers(&address)?);
+        let trust = sources.trust(origin)?;
+        let edge_headers = sources.edge_headers(&address)?;
         if matches!(trust, Trust::Pinned(_)) && !address.is_tls() {
             let cause = format!("gateway.remote.tlsFingerprint is set, but {address} has no TLS");
             return Err(Problem::new(cause, "Use a wss:// URL, or remove the fingerprint."));

@@ -111,7 +111,8 @@ fn a_channel_prompt_is_read_as_its_tool_and_known_to_be_cut() {
 
 /// The code blocks and the code spans of a message, as a Markdown renderer finds them.
 fn code_in(message: &str) -> (Vec<String>, Vec<String>) {
-    let (mut blocks, mut spans) = (Vec::<String>::new(), Vec::new());
+    let mut blocks = Vec::<String>::new();
+    let mut spans = Vec::new();
     let mut is_in_block = false;
     for event in Parser::new(message) {
         match event {

@@ -187,10 +187,12 @@ impl Masker {
     }
 
     fn value(&mut self, text: &str) -> String {
-        match text.contains("://") || text.contains('?') {
-            true => self.url(text),
-            false if is_token(text) => self.hide(text),
-            false => text.to_owned(),
+        if text.contains("://") || text.contains('?') {
+            self.url(text)
+        } else if is_token(text) {
+            self.hide(text)
+        } else {
+            text.to_owned()
         }
     }
 

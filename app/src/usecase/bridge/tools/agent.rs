@@ -35,20 +35,19 @@ impl Run for AgentAsk {
         let lookup = Lookup::new(bridge).await?;
         let session = lookup.session(&self.session_key).await?;
         let session = bridge.state().addressing().session(&session)?;
-        let (gateway, run) =
-            (lookup.gateway, bridge::Run { session, id: bridge.state().new_key() });
-        let (mut unanswered, started) =
-            (Unanswered(Some((gateway.clone(), run.clone()))), Instant::now());
+        let gateway = lookup.gateway;
+        let run = bridge::Run { session, id: bridge.state().new_key() };
+        let mut unanswered = Unanswered(Some((gateway.clone(), run.clone())));
+        let started = Instant::now();
         let answering = async {
             gateway.start_run(&run, &question_for_agent(&self.text)).await?;
             let mut step = 0u64;
             loop {
                 step += 1;
                 let message = format!("The agent has worked for {} s", started.elapsed().as_secs());
-                caller
-                    .progress
-                    .iter()
-                    .for_each(|report| report(json!({"progress": step, "message": message})));
+                if let Some(report) = &caller.progress {
+                    report(json!({"progress": step, "message": message}));
+                }
                 if let Some(answer) = gateway.wait_for_run(&run).await? {
                     return Ok::<_, Problem>(answer);
                 }

@@ -18,7 +18,8 @@ impl Run for PermissionsListOpen {
         bridge.gateway().await?;
         bridge.settle(Bridge::knows_approvals).await;
         bridge.away().map_or(Ok(()), Err)?;
-        let (now, state) = (bridge.now(), bridge.state());
+        let now = bridge.now();
+        let state = bridge.state();
         Ok(Approvals::oldest(state.open_approvals(now), state.approval_warnings()))
     }
 }

@@ -57,10 +57,9 @@ impl Run for OwnerAsk {
         for step in 1u64.. {
             let next = last.into_iter().fold(Instant::now() + PROGRESS_EVERY, Instant::min);
             let message = format!("Waiting for the owner to answer question {id}");
-            caller
-                .progress
-                .iter()
-                .for_each(|report| report(json!({"progress": step, "message": message})));
+            if let Some(report) = &caller.progress {
+                report(json!({"progress": step, "message": message}));
+            }
             match timeout_at(next, owner::ending(bridge, &id)).await {
                 Ok(ending) => return OwnersAnswer::new(id, Some(ending?)),
                 Err(_) if Some(next) == last => break,

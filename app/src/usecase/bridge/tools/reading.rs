@@ -21,7 +21,8 @@ const KEYS_PER_SEARCH: usize = 200;
 
 impl Run for MessagesRead {
     async fn run(self, Call { bridge, .. }: Call<'_>) -> Outcome<Self> {
-        let (lookup, key) = (Lookup::new(bridge).await?, &self.session_key);
+        let lookup = Lookup::new(bridge).await?;
+        let key = &self.session_key;
         let read = lookup.transcript(key, self.before.as_ref(), self.limit.get()).await?;
         // An unknown key gives no messages too, and so does a session with nothing inside the scope.
         if read.messages.is_empty() && read.next_before.is_none() && self.before.is_none() {
@@ -40,11 +41,14 @@ impl Run for MessagesRead {
 
 impl Run for MessagesSearch {
     async fn run(self, Call { bridge, .. }: Call<'_>) -> Outcome<Self> {
-        let (lookup, limit) = (Lookup::new(bridge).await?, self.limit.get());
-        let (mut scan, mut next) = (SessionScan::back_to(0), Some(Position::default()));
+        let lookup = Lookup::new(bridge).await?;
+        let limit = self.limit.get();
+        let mut scan = SessionScan::back_to(0);
+        let mut next = Some(Position::default());
         if let Some(key) = &self.session_key {
-            (scan.sessions, scan.is_complete, next) =
-                (vec![lookup.session(key).await?], true, None);
+            scan.sessions = vec![lookup.session(key).await?];
+            scan.is_complete = true;
+            next = None;
         }
         while let Some(from) = next {
             next = scan.add(
@@ -90,11 +94,15 @@ async fn visible_hit(
 
 impl Run for AttachmentsFetch {
     async fn run(self, Call { bridge, .. }: Call<'_>) -> Outcome<Self> {
-        let (lookup, key, id) = (Lookup::new(bridge).await?, &self.session_key, &self.message_id);
+        let lookup = Lookup::new(bridge).await?;
+        let key = &self.session_key;
+        let id = &self.message_id;
         let Some(message) = lookup.message(key, id, self.limit.get()).await?.flatten() else {
             return Err(lookup.missing(key, id).await);
         };
-        let (mut content, mut warnings, mut room) = (Vec::new(), Vec::new(), Self::MAX_DATA_BYTES);
+        let mut content = Vec::new();
+        let mut warnings = Vec::new();
+        let mut room = Self::MAX_DATA_BYTES;
         for (index, part) in message.attachments.iter().enumerate().filter(|_| self.include_data) {
             match lookup.gateway.download(key, &message, index, room).await {
                 Ok(data) => {
@@ -109,8 +117,8 @@ impl Run for AttachmentsFetch {
                 ),
             }
         }
-        let (attachments, content) =
-            (message.visible_attachments(), self.include_data.then_some(content));
+        let attachments = message.visible_attachments();
+        let content = self.include_data.then_some(content);
         let message =
             ShownMessage::new(message, Detail::is_brief(self.detail, &bridge.options), false);
         Ok(Warned { answer: Attachments { attachments, message, content }, warnings })

@@ -54,7 +54,8 @@ impl Run for MessagesSend {
 }
 
 pub async fn send(bridge: &BridgeHandle, outgoing: Outgoing) -> Result<Warned<Sent>, SendFailure> {
-    let (key, to) = (outgoing.key.clone(), outgoing.to.clone());
+    let key = outgoing.key.clone();
+    let to = outgoing.to.clone();
     let limit = if outgoing.quote.is_some() { COPY_WAIT } else { SHORT_COPY_WAIT };
     let before = bridge.state().feed.queue.newest_cursor();
     let receipt = bridge.send(outgoing).await?;

@@ -21,8 +21,8 @@ fn world() -> World {
 
 fn ask(world: &mut World, text: &str) -> RequestId {
     world.pass(1);
-    let (id, question) =
-        (world.bridge.new_question_id(), Question::new("me", text, Form::Open, MINUTE).unwrap());
+    let id = world.bridge.new_question_id();
+    let question = Question::new("me", text, Form::Open, MINUTE).unwrap();
     world.give(Input::Ask(id.clone(), question, Asker::Call(None)));
     id
 }
@@ -118,8 +118,8 @@ fn a_quote_that_names_another_question_answers_only_that_one() {
 fn a_plain_message_from_before_the_question_was_shown_is_no_answer() {
     let mut world = world();
     world.give(Input::OwnerWanted);
-    let (id, question) =
-        (RequestId::new("abcde"), Question::new("me", "Go?", Form::YesOrNo, MINUTE).unwrap());
+    let id = RequestId::new("abcde");
+    let question = Question::new("me", "Go?", Form::YesOrNo, MINUTE).unwrap();
     // Its effects are not carried out, so the send stays on its way.
     let effects =
         world.bridge.handle(Input::Ask(id.clone(), question, Asker::Call(None)), world.time());
