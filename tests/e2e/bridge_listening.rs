@@ -2,8 +2,10 @@
 
 use serde_json::{Value, json};
 
-use crate::bridge_owner::{question_id, with_owner};
-use crate::support::{FakeGateway, HttpClient, OWNER, assert_has, eventually};
+use crate::{
+    bridge_owner::{question_id, with_owner},
+    support::{FakeGateway, HttpClient, OWNER, assert_has, eventually},
+};
 
 async fn queued(client: &HttpClient, count: u64) -> Value {
     eventually(async || {

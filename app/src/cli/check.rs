@@ -21,8 +21,10 @@ use super::{
     output::{self, BAD, DIM, GOOD, WARY, paint},
     progress::{Progress, SlowStart},
 };
-use crate::usecase::registry::{probe::side_by_side, servers::Servers};
-use crate::wiring::profile;
+use crate::{
+    usecase::registry::{probe::side_by_side, servers::Servers},
+    wiring::profile,
+};
 
 #[derive(Args)]
 pub struct ProbeArgs {

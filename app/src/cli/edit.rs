@@ -13,13 +13,12 @@ use super::{
     output,
     progress::{Progress, SlowStart},
 };
-use crate::wiring::profile;
 use crate::{
     usecase::registry::{
-        adding::{Detected, Trial, Vetted},
+        adding::{CheckedServer, Detected, ProbeOptions},
         servers::Servers,
     },
-    wiring::{clients, parse_json5},
+    wiring::{clients, parse_json5, profile},
 };
 
 pub async fn save(servers: &Servers, name: &str, edit: &Edit) -> Result<(), Problem> {
@@ -75,8 +74,8 @@ pub async fn add(args: AddArgs, servers: &Servers) -> Result<(), Problem> {
     let name = &new.name.clone();
     let uses_oauth = new.entry["auth"] == "oauth";
     let way_out = "If it is only slow, add --connect-timeout SECONDS. --no-probe saves it anyway.";
-    let trial = Trial { way_out, is_on_page: false, on_start: show_probe };
-    let Vetted { edit, detected, .. } = servers.vet_new(new, trial).await?;
+    let options = ProbeOptions { way_out, is_on_page: false, on_start: show_probe };
+    let CheckedServer { edit, detected, .. } = servers.check_new(new, options).await?;
     save(servers, name, &edit).await?;
     match detected {
         Detected::NothingToDetect => {}
@@ -96,12 +95,12 @@ pub async fn configure(args: ConfigureArgs, servers: &Servers) -> Result<(), Pro
     let name = &args.name;
     let edit = Edit::Change(args.changes()?);
     if args.probe {
-        let trial = Trial {
+        let options = ProbeOptions {
             way_out: "Without --probe it is saved anyway.",
             is_on_page: false,
             on_start: show_probe,
         };
-        servers.vet_change(name, &edit, trial).await?;
+        servers.check_change(name, &edit, options).await?;
     }
     save(servers, name, &edit).await
 }

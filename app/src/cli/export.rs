@@ -9,10 +9,10 @@ use clawmcp_domain::{
 use serde_json::Map;
 
 use super::{client_names::client_parser, output};
-use crate::wiring::profile;
 use crate::wiring::{
     Wiring,
     clients::{self, Program},
+    profile,
 };
 
 #[derive(Args)]

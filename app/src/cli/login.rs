@@ -9,10 +9,9 @@ use clawmcp_ports::driven::oauth::{LoggedIn, Visit, Visits};
 use tokio::io::{AsyncBufReadExt, BufReader, Lines, Stdin};
 
 use super::output;
-use crate::wiring::profile;
 use crate::{
     usecase::logins::{LoginOptions, Logins},
-    wiring::{Callback, Wiring, log, secrets},
+    wiring::{Callback, Wiring, log, profile, secrets},
 };
 
 #[derive(Args)]

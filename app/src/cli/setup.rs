@@ -21,10 +21,9 @@ use super::{
     output::{self, BAD, DIM, GOOD, paint},
     prompt,
 };
-use crate::wiring::profile;
 use crate::{
     usecase::clients::{PluginSetup, Preview, Setup},
-    wiring::{Wiring, clients::Program},
+    wiring::{Wiring, clients::Program, profile},
 };
 
 /// A Gateway that reloads its channels along with its plugins takes about 15 s.

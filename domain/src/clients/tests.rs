@@ -2,8 +2,8 @@ use proptest::{prelude::*, sample::select};
 use serde_json::{Value, json};
 
 use super::*;
-use crate::clients::table::{CLAUDE, CLAUDE_DESKTOP, CODEX, CURSOR, GEMINI, MCPORTER, VSCODE};
 use crate::{
+    clients::table::{CLAUDE, CLAUDE_DESKTOP, CODEX, CURSOR, GEMINI, MCPORTER, VSCODE},
     openclaw::config::{Os, Variables},
     registry::Registry,
 };

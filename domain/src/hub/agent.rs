@@ -5,10 +5,10 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::common::stored::Stored;
 use crate::{
     Problem,
     clients::{Invocation, Verb, split_flags},
+    common::stored::Stored,
     mcp::tool::server_prefixes,
     openclaw::config::Variables,
     registry::{Registry, tool_policy},

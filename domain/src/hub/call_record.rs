@@ -3,9 +3,11 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::common::stored::Stored;
 use crate::{
-    common::text::{one_line, shorten},
+    common::{
+        stored::Stored,
+        text::{one_line, shorten},
+    },
     registry::mask::{Masker, masked, masked_text},
 };
 

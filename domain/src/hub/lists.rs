@@ -5,10 +5,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::{HUB_MARKER, NESTED_HUB_ID};
-use crate::common::stored::Stored;
 use crate::{
     Problem,
-    common::stored::digest,
+    common::stored::{Stored, digest},
     mcp::tool::{Listing, ServerInfo, repair_prompt, repair_resource},
     registry::{Server, Transport},
 };

@@ -29,7 +29,7 @@ pub use lists::{ListKind, RawLists, ServerLists};
 pub use outbox::Outbox;
 pub use policy::Grant;
 pub use prefixes::Prefixes;
-pub use relay::{Farewell, Relay};
+pub use relay::{Relay, ShutdownReason};
 pub use request::{LogLevel, Reference, Request};
 pub use seen_tools::SeenTools;
 use serde::{Deserialize, Serialize};

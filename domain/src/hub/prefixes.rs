@@ -5,8 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use crate::common::stored::Stored;
-use crate::{mcp::tool::server_prefixes, registry::Registry};
+use crate::{common::stored::Stored, mcp::tool::server_prefixes, registry::Registry};
 
 /// Past this many, those of servers that are no longer saved are forgotten.
 const MAX_PREFIXES: usize = 20_000;

@@ -29,14 +29,14 @@ const MAX_UNASKED_HUBS: u8 = 5;
 
 /// What a hub tells its fronts before it ends.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Farewell {
+pub enum ShutdownReason {
     /// A newer hub has taken over. This one stays until its calls have been answered.
     Replaced,
     /// The user stopped it, so no other is started until there is a request.
     Stopped,
 }
 
-impl Farewell {
+impl ShutdownReason {
     pub fn method(self) -> &'static str {
         match self {
             Self::Replaced => "clawmcp/replaced",
@@ -71,7 +71,7 @@ struct Outstanding {
 
 #[derive(Default)]
 pub struct Relay {
-    pub farewell: Option<Farewell>,
+    pub shutdown: Option<ShutdownReason>,
     initialize: Option<Value>,
     is_initialized: bool,
     /// The hubs that have been joined since the client's last request.
@@ -187,7 +187,7 @@ impl Relay {
                 return Some(line(json!({"method": CANCELLED, "params": params})));
             }
             (None, Some(method)) if method.starts_with("clawmcp/") => {
-                self.farewell = [Farewell::Replaced, Farewell::Stopped]
+                self.shutdown = [ShutdownReason::Replaced, ShutdownReason::Stopped]
                     .into_iter()
                     .find(|known| known.method() == method);
                 return None;
@@ -207,7 +207,8 @@ impl Relay {
         let is_following = !self.outstanding.is_empty() || !self.subscriptions.is_empty();
         let hears_of_changes = self.is_initialized && self.unasked_hubs < MAX_UNASKED_HUBS;
         self.is_waiting()
-            || ((is_following || hears_of_changes) && self.farewell != Some(Farewell::Stopped))
+            || ((is_following || hears_of_changes)
+                && self.shutdown != Some(ShutdownReason::Stopped))
     }
 
     /// What the client is told when the hub has gone. A call that may have run is never repeated.
@@ -239,7 +240,7 @@ impl Relay {
     /// Returns the lines that replay the session to a new hub, and the list-changed notifications for the
     /// client.
     pub fn resume(&mut self) -> (Vec<Line>, Vec<Line>) {
-        self.farewell = None;
+        self.shutdown = None;
         self.unasked_hubs = self.unasked_hubs.saturating_add(1);
         let mut ids = (0..).map(|number| format!("{REPLAY_ID}-{number}"));
         let mut request = |method: &str, params: &Value| {

@@ -6,11 +6,11 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::common::stored::Stored;
 use crate::{
     Problem,
     common::{
         difference::differences,
+        stored::Stored,
         text::{command_for, one_line, shorten},
     },
     mcp::tool::Listing,

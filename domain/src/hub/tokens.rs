@@ -3,8 +3,10 @@
 use serde::{Deserialize, Serialize};
 
 use super::Grant;
-use crate::common::stored::Stored;
-use crate::{Problem, Secret, common::stored::digest};
+use crate::{
+    Problem, Secret,
+    common::stored::{Stored, digest},
+};
 
 const MAX_TOKENS: usize = 1_000;
 

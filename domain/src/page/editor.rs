@@ -4,9 +4,9 @@ use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
 use super::renames;
-use crate::common::difference::{Difference, differences};
 use crate::{
     Problem,
+    common::difference::{Difference, differences},
     registry::{Registry, mask, schema},
 };
 

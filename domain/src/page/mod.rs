@@ -22,6 +22,6 @@ pub use new_server::{NewServer, Pasted};
 pub use paste::{is_for_shell, pasted_command};
 pub use publish::{GatewayConfig, Patch, PathMatch, Sharing};
 pub use renaming::renames;
-pub use server_form::{ServerEdit, ServerForm};
+pub use server_form::{FormOutcome, ServerEdit, ServerForm};
 pub use ticks::Ticks;
 pub use tool_form::{Argument, Shape, ToolForm};

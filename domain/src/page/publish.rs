@@ -2,8 +2,10 @@
 
 use serde_json::{Value, json};
 
-use crate::common::difference::{Difference, at};
-use crate::registry::mask::OPENCLAW_MASK;
+use crate::{
+    common::difference::{Difference, at},
+    registry::mask::OPENCLAW_MASK,
+};
 
 /// A Gateway's answer to `config.get`. Its secrets are redacted and its variables expanded.
 #[derive(Debug, Clone, PartialEq, Eq)]

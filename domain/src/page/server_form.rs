@@ -180,6 +180,15 @@ impl ServerForm {
     }
 }
 
+#[derive(Debug, Clone, PartialEq)]
+pub enum FormOutcome {
+    Saved {
+        warnings: Vec<String>,
+    },
+    /// Someone else has changed the same values, and nothing was saved.
+    Conflicts(Vec<Conflict>),
+}
+
 impl Registry {
     /// Joins the edit with what has been saved since, and gives the warnings. If both have changed one
     /// value, it changes nothing and gives the conflicts, unless `is_decided` says that the edit wins.
@@ -188,12 +197,12 @@ impl Registry {
         name: &str,
         edit: &ServerEdit,
         is_decided: impl Fn(&[Conflict]) -> bool,
-    ) -> Result<Result<Vec<String>, Vec<Conflict>>, Problem> {
+    ) -> Result<FormOutcome, Problem> {
         let joined = merge(&edit.base, &edit.edited, &ServerForm::of(self.find(name)?.1).0);
         if !joined.conflicts.is_empty() && !is_decided(&joined.conflicts) {
-            return Ok(Err(joined.conflicts));
+            return Ok(FormOutcome::Conflicts(joined.conflicts));
         }
-        self.set_masked(name, &joined.merged).map(Ok)
+        Ok(FormOutcome::Saved { warnings: self.set_masked(name, &joined.merged)? })
     }
 }
 
@@ -278,9 +287,12 @@ mod tests {
             mine: Some(json!("mine")),
             theirs: Some(json!("theirs")),
         };
-        assert_eq!(registry.save_form("s", &edit, |_| false), Ok(Err(vec![conflict])));
+        assert_eq!(
+            registry.save_form("s", &edit, |_| false),
+            Ok(FormOutcome::Conflicts(vec![conflict]))
+        );
         assert_eq!(registry.section["servers"]["s"], theirs);
-        registry.save_form("s", &edit, |_| true).unwrap().unwrap();
+        assert!(matches!(registry.save_form("s", &edit, |_| true), Ok(FormOutcome::Saved { .. })));
         assert_eq!(
             registry.section["servers"]["s"],
             json!({"command": "mine", "env": {"API_KEY": "hush", "A": "1", "B": "2"}})

@@ -2,11 +2,12 @@
 
 use serde_json::{Value, json};
 
-use super::probe::NO_ANNOTATIONS_HINT;
 use super::{
     Registry, Server, Transport,
     fields::keys_of,
-    mask, modernize, schema,
+    mask, modernize,
+    probe::NO_ANNOTATIONS_HINT,
+    schema,
     section::{command_with_http, unknown_keys},
     tool_policy,
 };

@@ -7,7 +7,7 @@ use clawmcp_domain::{
     Millis, Problem,
     common::difference::Difference,
     mcp::tool::{Listing, ToolFilter},
-    page::{Conflict, Form, Health, Pasted, ServerEdit, ServerForm, Ticks},
+    page::{Form, FormOutcome, Health, Pasted, ServerEdit, ServerForm, Ticks},
     registry::{ServerStatus, doctor::Finding},
 };
 use serde_json::Value;
@@ -111,7 +111,7 @@ pub trait RegistryAdmin: Send + Sync {
         name: &str,
         edit: &ServerEdit,
         decided: &str,
-    ) -> Result<Result<Vec<String>, Vec<Conflict>>, Problem>;
+    ) -> Result<FormOutcome, Problem>;
 
     async fn rename(&self, name: &str, new_name: &str) -> Result<(), Problem>;
 

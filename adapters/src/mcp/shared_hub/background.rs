@@ -7,11 +7,10 @@ use std::{
     time::Duration,
 };
 
-use clawmcp_domain::hub::HubStatus;
 use clawmcp_domain::{
     Problem, Secret,
     common::stored,
-    hub::{Build, Farewell, SessionOptions},
+    hub::{Build, HubStatus, SessionOptions, ShutdownReason},
     mcp::tool::RawResult,
 };
 use clawmcp_ports::{driven::system::System, driving::hub::ToolHub};
@@ -37,7 +36,7 @@ const MAX_CONNECTIONS: usize = 1_024;
 /// A hub that is ending may still hold the lock for a moment.
 const CLAIM_WAIT: Duration = Duration::from_secs(5);
 const ADDRESS_CHECK: Duration = Duration::from_secs(1);
-const FAREWELL_WAIT: Duration = Duration::from_millis(200);
+const SHUTDOWN_WAIT: Duration = Duration::from_millis(200);
 
 /// The right to be the hub of this config.
 struct Claim {
@@ -104,7 +103,7 @@ impl BackgroundHub {
         let mut clients = JoinSet::new();
         let mut replies = JoinSet::new();
         let mut greetings = FuturesUnordered::new();
-        let farewell = watch::Sender::new(None);
+        let shutdown = watch::Sender::new(None);
         let mut checks = interval(ADDRESS_CHECK);
         let mut asked_to_stop = std::pin::pin!(platform::asked_to_stop());
         // The front that started it needs a moment to connect.
@@ -119,7 +118,7 @@ impl BackgroundHub {
                 Some(accepted) = accepting, if has_room => match accepted {
                     Ok(halves) => greetings.push(hello_on(Connection::new(halves))),
                     // The files have run out, and trying again at once would spin.
-                    Err(_) => tokio::time::sleep(FAREWELL_WAIT).await,
+                    Err(_) => tokio::time::sleep(SHUTDOWN_WAIT).await,
                 },
                 Some(greeted) = greetings.next() => arrival = greeted,
                 Some(_) = clients.join_next() => idle_until = Instant::now() + linger,
@@ -128,7 +127,7 @@ impl BackgroundHub {
                 // Without its file no front can find it, so it makes way.
                 _ = checks.tick() => {
                     if self.claim.take_if(|claim| !claim.address_file.exists()).is_some() {
-                        farewell.send_replace(Some(Farewell::Replaced));
+                        shutdown.send_replace(Some(ShutdownReason::Replaced));
                     }
                 }
                 () = &mut asked_to_stop => break,
@@ -142,7 +141,7 @@ impl BackgroundHub {
                     if self.claim.is_none() || self.is_outdated(build.as_ref()) =>
                 {
                     self.claim = None;
-                    farewell.send_replace(Some(Farewell::Replaced));
+                    shutdown.send_replace(Some(ShutdownReason::Replaced));
                     replies.spawn(async move { connection.send(&Reply::Outdated).await });
                 }
                 Purpose::Front { options, .. } => {
@@ -150,7 +149,7 @@ impl BackgroundHub {
                         hub.clone(),
                         connection,
                         options,
-                        farewell.subscribe(),
+                        shutdown.subscribe(),
                     ));
                 }
                 Purpose::Call { options, capabilities } => {
@@ -167,9 +166,9 @@ impl BackgroundHub {
             }
         }
         self.claim = None;
-        farewell.send_replace(Some(Farewell::Stopped));
+        shutdown.send_replace(Some(ShutdownReason::Stopped));
         let _ =
-            timeout(FAREWELL_WAIT, async { tokio::join!(clients.join_all(), replies.join_all()) })
+            timeout(SHUTDOWN_WAIT, async { tokio::join!(clients.join_all(), replies.join_all()) })
                 .await;
     }
 }
@@ -178,22 +177,22 @@ async fn serve_front(
     hub: Arc<dyn ToolHub>,
     mut connection: Connection,
     options: SessionOptions,
-    mut farewell: watch::Receiver<Option<Farewell>>,
+    mut shutdown: watch::Receiver<Option<ShutdownReason>>,
 ) {
     if connection.send(&Reply::Done(RawResult::default())).await.is_none() {
         return;
     }
     let (output, writer) = StdoutWriter::new(connection.output);
-    let bid_farewell = async {
-        while farewell.changed().await.is_ok() {
-            let word = *farewell.borrow_and_update();
+    let announce_shutdown = async {
+        while shutdown.changed().await.is_ok() {
+            let word = *shutdown.borrow_and_update();
             let mut line = Vec::new();
             append_line(
                 &mut line,
-                &json!({"jsonrpc": "2.0", "method": word.map(Farewell::method)}),
+                &json!({"jsonrpc": "2.0", "method": word.map(ShutdownReason::method)}),
             );
             output.write(line).await;
-            if word == Some(Farewell::Stopped) {
+            if word == Some(ShutdownReason::Stopped) {
                 break;
             }
         }
@@ -201,7 +200,7 @@ async fn serve_front(
     tokio::select! {
         _ = serve_hub_connection(hub, options, Box::new(connection.lines.reader), output.clone()) => {}
         () = writer => {}
-        () = bid_farewell => {}
+        () = announce_shutdown => {}
     }
 }
 

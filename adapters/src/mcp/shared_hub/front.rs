@@ -4,7 +4,7 @@ use std::{cell::RefCell, ffi::OsString, path::PathBuf, time::Duration};
 
 use clawmcp_domain::{
     Problem,
-    hub::{Build, Farewell, Relay, SessionOptions},
+    hub::{Build, Relay, SessionOptions, ShutdownReason},
 };
 use serde_json::json;
 use tokio::{
@@ -195,7 +195,7 @@ impl Front {
                 futures_util::future::OptionFuture::from(passed.map(|line| stdout.write(line)))
                     .await;
                 let relay = self.relay.borrow();
-                if relay.farewell == Some(Farewell::Replaced) && !relay.is_waiting() {
+                if relay.shutdown == Some(ShutdownReason::Replaced) && !relay.is_waiting() {
                     break;
                 }
             }

@@ -13,10 +13,9 @@ use std::{
 };
 
 pub use background::BackgroundHub;
-use clawmcp_domain::common::stored::Stored;
 use clawmcp_domain::{
     Problem, ProblemKind,
-    common::stored,
+    common::stored::{self, Stored},
     hub::{Build, HubStatus, SessionOptions},
     mcp::tool::RawResult,
 };

@@ -5,7 +5,9 @@ use clawmcp_domain::{
     Problem,
     clients::{Client, table::CLAUDE},
     openclaw::config::Variables,
-    page::{Form, Pasted, ServerEdit, ServerForm, Ticks, is_for_shell, pasted_command},
+    page::{
+        Form, FormOutcome, Pasted, ServerEdit, ServerForm, Ticks, is_for_shell, pasted_command,
+    },
 };
 use clawmcp_ports::{driven::oauth::LoggedIn, driving::settings::Undoable};
 use maud::html;
@@ -66,8 +68,8 @@ impl Site {
         })?;
         let edit = ServerEdit { edited: base.edited(form)?, base: base.0 };
         let noted = match self.admin.edit(server, &edit, form.text(server_form::OVER)).await? {
-            Ok(noted) => noted,
-            Err(conflicts) => {
+            FormOutcome::Saved { warnings } => warnings,
+            FormOutcome::Conflicts(conflicts) => {
                 return Ok(reply::markup(StatusCode::CONFLICT, server_form::conflicts(&conflicts)));
             }
         };

@@ -1,9 +1,11 @@
 //! What the list and a server's own page both say of a server.
 
-use clawmcp_domain::registry::{LoginState, LoginStatus, LoginSummary, ServerStatus};
 use clawmcp_domain::{
     page::{Health, ToolCount},
-    registry::doctor::{Finding, Level},
+    registry::{
+        LoginState, LoginStatus, LoginSummary, ServerStatus,
+        doctor::{Finding, Level},
+    },
 };
 use clawmcp_ports::driving::settings::{Probed, Row};
 use maud::{Markup, html};

@@ -9,10 +9,9 @@ use clawmcp_domain::{
 };
 use serde_json::json;
 
-use crate::wiring::profile;
 use crate::{
     cli::output,
-    wiring::{Wiring, clients::Program},
+    wiring::{Wiring, clients::Program, profile},
 };
 
 const NOT_RUNNING: &str = "No shared hub is running.";

@@ -8,8 +8,10 @@ use clawmcp_domain::{
 };
 use serde_json::{Value, json};
 
-use crate::wiring::profile;
-use crate::{cli::output, wiring::Wiring};
+use crate::{
+    cli::output,
+    wiring::{Wiring, profile},
+};
 
 #[derive(Subcommand)]
 pub enum TokenCommand {

@@ -1,9 +1,11 @@
-use clawmcp_domain::{clients::setup::Record, openclaw::config::Os};
+use clawmcp_domain::{
+    clients::{setup::Record, table::CURSOR},
+    openclaw::config::Os,
+};
 use clawmcp_ports::driven::client_configs::MockClientConfigs;
 use serde_json::json;
 
 use super::*;
-use clawmcp_domain::clients::table::CURSOR;
 
 fn full_disk() -> Problem {
     Problem::new("the disk is full", "Free some space.")

@@ -40,7 +40,7 @@ use clawmcp_ports::{
 use tokio::time::{interval, sleep};
 
 use self::{
-    pool::{Occasion, Pool},
+    pool::{Pool, Trigger},
     session::{Session, Sessions},
 };
 use super::{documents::Parsed, locked, registry::servers::Servers};
@@ -115,7 +115,7 @@ impl Hub {
 
     fn add_session(&self, session: Arc<Session>) -> Arc<Session> {
         self.sessions.add(&session);
-        session.apply(&locked(&self.definitions).clone(), Occasion::Opening);
+        session.apply(&locked(&self.definitions).clone(), Trigger::Opening);
         session
     }
 
@@ -146,15 +146,15 @@ impl Hub {
         checks.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
         loop {
             tokio::select! {
-                () = reloads.next() => reloads.answer(self.refresh(Occasion::Reload).await),
-                _ = checks.tick() => drop(self.refresh(Occasion::Edit).await),
+                () = reloads.next() => reloads.answer(self.refresh(Trigger::Reload).await),
+                _ = checks.tick() => drop(self.refresh(Trigger::Edit).await),
             }
         }
     }
 
-    async fn refresh(&self, occasion: Occasion) -> Result<(), Problem> {
+    async fn refresh(&self, trigger: Trigger) -> Result<(), Problem> {
         let _one_at_a_time = self.refreshing.lock().await;
-        let outcome = self.take_definitions(occasion).await;
+        let outcome = self.take_definitions(trigger).await;
         let problem = outcome.as_ref().err();
         if std::mem::replace(&mut *locked(&self.config_problem), problem.cloned()).as_ref()
             != problem
@@ -170,12 +170,12 @@ impl Hub {
         // Nothing below awaits, so the sweep stops each replaced server before its replacement can start.
         let definitions = locked(&self.definitions).clone();
         let sessions = self.sessions.all();
-        if occasion == Occasion::Reload && outcome.is_ok() {
+        if trigger == Trigger::Reload && outcome.is_ok() {
             self.pool.stop_all();
         }
-        if has_changed || occasion == Occasion::Reload {
+        if has_changed || trigger == Trigger::Reload {
             for session in &sessions {
-                session.apply(&definitions, occasion);
+                session.apply(&definitions, trigger);
             }
         }
         self.pool.sweep(&sessions, &definitions.registry);
@@ -183,7 +183,7 @@ impl Hub {
     }
 
     /// Gives whether they have changed.
-    async fn take_definitions(&self, occasion: Occasion) -> Result<bool, Problem> {
+    async fn take_definitions(&self, trigger: Trigger) -> Result<bool, Problem> {
         let loaded = load(&self.parts.servers).await;
         let is_known = match &loaded {
             Ok(definitions) => *definitions == **locked(&self.definitions),
@@ -192,7 +192,7 @@ impl Hub {
         if is_known {
             return loaded.map(|_| false);
         }
-        if occasion != Occasion::Reload {
+        if trigger != Trigger::Reload {
             sleep(CONFIG_SETTLE).await;
             if load(&self.parts.servers).await != loaded {
                 return Ok(false);
@@ -227,7 +227,7 @@ impl ToolHub for Hub {
         let session = Session::new(&hub, client, options, Some(peer));
         // A front that starts just after an edit expects to see it, as a hub of its own would.
         if session.options.origin.is_some() {
-            let _ = self.refresh(Occasion::Edit).await;
+            let _ = self.refresh(Trigger::Edit).await;
             session.read_variables().await;
         }
         self.add_session(session)

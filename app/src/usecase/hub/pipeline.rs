@@ -6,10 +6,12 @@
 use std::{sync::Arc, time::Duration};
 
 use async_trait::async_trait;
-use clawmcp_domain::hub::{SessionStatus, SupervisedServer};
 use clawmcp_domain::{
     Problem, ProblemKind,
-    hub::{ListKind, LogLevel, Reference, Request, STATUS_TOOL, ToolRoute},
+    hub::{
+        ListKind, LogLevel, Reference, Request, STATUS_TOOL, SessionStatus, SupervisedServer,
+        ToolRoute,
+    },
     mcp::tool::{ListedTool, RawResult},
     owner::{Preview, asker},
 };

@@ -21,7 +21,7 @@ const MAX_CATALOGS: usize = 8;
 
 /// Why a session's servers are being worked out.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Occasion {
+pub enum Trigger {
     Opening,
     Edit,
     /// `clawmcp reload`, which starts every server afresh.

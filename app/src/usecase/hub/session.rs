@@ -21,7 +21,7 @@ use serde_json::Value;
 
 use super::{
     Definitions, Hub,
-    pool::Occasion,
+    pool::Trigger,
     supervisor::{Launch, Supervisor},
 };
 use crate::usecase::{locked, registry::servers::Servers};
@@ -171,7 +171,7 @@ impl Session {
     }
 
     /// Keeps each server whose launch is the same, and tells the client what has changed.
-    pub(super) fn apply(&self, definitions: &Definitions, occasion: Occasion) {
+    pub(super) fn apply(&self, definitions: &Definitions, trigger: Trigger) {
         let variables = locked(&self.variables).clone();
         let own = variables.map(|variables| Registry { variables, ..definitions.registry.clone() });
         let registry = own.as_ref().unwrap_or(&definitions.registry);
@@ -205,7 +205,7 @@ impl Session {
                 },
             );
             supervisor.set_idle_limit(idle_limit(&registry.section));
-            if self.options.is_eager || occasion == Occasion::Reload {
+            if self.options.is_eager || trigger == Trigger::Reload {
                 supervisor.want();
             }
             if predecessor.as_ref().is_none_or(|old| !Arc::ptr_eq(old, &supervisor)) {
@@ -214,8 +214,7 @@ impl Session {
             }
             let prefix = locked(&self.hub.prefixes).of(name).to_owned();
             let turn = before.map(|member| member.turn.clone());
-            let is_awaited =
-                before.map_or(occasion == Occasion::Opening, |member| member.is_awaited);
+            let is_awaited = before.map_or(trigger == Trigger::Opening, |member| member.is_awaited);
             members.push(Member { prefix, supervisor, turn: turn.unwrap_or_default(), is_awaited });
         }
         changes.extend(
@@ -223,7 +222,7 @@ impl Session {
                 .flat_map(|gone| ServerLists::default().changes_since(&gone.supervisor.lists())),
         );
         *locked(&self.members) = members.into();
-        if occasion != Occasion::Opening {
+        if trigger != Trigger::Opening {
             self.lists_changed(changes);
         }
     }

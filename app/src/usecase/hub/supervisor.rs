@@ -6,10 +6,9 @@ use std::{
 };
 
 use async_trait::async_trait;
-use clawmcp_domain::hub::{ServerFaults, ServerState, SupervisedServer};
 use clawmcp_domain::{
     Problem,
-    hub::{ListKind, LogLevel, RawLists, ServerLists},
+    hub::{ListKind, LogLevel, RawLists, ServerFaults, ServerLists, ServerState, SupervisedServer},
     mcp::tool::ListedTool,
     registry::{Registry, Server},
 };

@@ -10,10 +10,9 @@ use clawmcp_domain::{
 };
 use clawmcp_ports::driven::confirmer::{Confirmer, HeldCall};
 
-use crate::usecase::locked;
 use crate::usecase::{
-    bridge::owner,
-    bridge::{BridgeHandle, BridgeService, CloseOnDrop},
+    bridge::{BridgeHandle, BridgeService, CloseOnDrop, owner},
+    locked,
 };
 
 type Start = dyn Fn() -> Result<Arc<BridgeService>, Problem> + Send + Sync;

@@ -18,10 +18,7 @@ use clawmcp_ports::driving::{
 };
 use tokio::sync::Mutex;
 
-use crate::usecase::{
-    bridge::owner,
-    bridge::{BridgeHandle, Running},
-};
+use crate::usecase::bridge::{BridgeHandle, Running, owner};
 
 /// A page that nobody is looking at cannot answer an approval, so it stays connected only this long after its last look.
 const LINGER: Duration = Duration::from_secs(30);

@@ -7,8 +7,8 @@ use clawmcp_domain::{
     Problem, ProblemKind,
     mcp::tool::ToolFilter,
     page::{
-        Conflict, Form, Health, NewServer, Pasted, ServerEdit, ServerForm, Ticks, masked_section,
-        renames, revision,
+        Conflict, Form, FormOutcome, Health, NewServer, Pasted, ServerEdit, ServerForm, Ticks,
+        masked_section, renames, revision,
     },
     registry::{Changes, Edit, Registry, Server, doctor},
 };
@@ -28,7 +28,7 @@ use crate::usecase::{
     locked,
     logins::LoginOptions,
     registry::{
-        adding::{Detected, Trial, Vetted},
+        adding::{CheckedServer, Detected, ProbeOptions},
         servers::Servers,
     },
 };
@@ -95,12 +95,13 @@ impl Settings {
     async fn add_one(&self, new: NewServer, notes: Vec<String>) -> Result<Added, Problem> {
         let name = new.name.trim().to_owned();
         let needs_login = new.entry["auth"] == "oauth";
-        let trial = Trial {
+        let options = ProbeOptions {
             way_out: "Untick the check to save it anyway.",
             is_on_page: true,
             on_start: |_: &Server| (),
         };
-        let Vetted { edit, detected, listing } = self.servers.vet_new(new, trial).await?;
+        let CheckedServer { edit, detected, listing } =
+            self.servers.check_new(new, options).await?;
         let warnings = self.update(|registry| registry.edit(&name, &edit)).await?;
         if let Some((listing, server)) = listing.zip(self.server(&name).await.ok()) {
             self.probes.remember(server, Ok(listing)).await;
@@ -191,11 +192,14 @@ impl RegistryAdmin for Settings {
         name: &str,
         edit: &ServerEdit,
         decided: &str,
-    ) -> Result<Result<Vec<String>, Vec<Conflict>>, Problem> {
+    ) -> Result<FormOutcome, Problem> {
         let is_decided = |conflicts: &[Conflict]| Conflict::digest(conflicts) == decided;
-        let (outcome, others) =
+        let (mut outcome, others) =
             self.transact(|registry| registry.save_form(name, edit, is_decided)).await?;
-        Ok(outcome.map(|own| [own, others].concat()))
+        if let FormOutcome::Saved { warnings } = &mut outcome {
+            warnings.extend(others);
+        }
+        Ok(outcome)
     }
 
     async fn rename(&self, name: &str, new_name: &str) -> Result<(), Problem> {

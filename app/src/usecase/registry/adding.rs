@@ -17,7 +17,7 @@ const QUICK_CONNECT: Duration = Duration::from_secs(5);
 const PATIENT_START: Duration = Duration::from_secs(180);
 
 /// How the caller takes part in a probe.
-pub struct Trial<'a, F> {
+pub struct ProbeOptions<'a, F> {
     /// Says how to save the server all the same.
     pub way_out: &'a str,
     pub is_on_page: bool,
@@ -31,7 +31,7 @@ pub enum Detected {
     Assumed(String),
 }
 
-pub struct Vetted {
+pub struct CheckedServer {
     /// It has the transport, if that was left open.
     pub edit: Edit,
     pub detected: Detected,
@@ -40,11 +40,11 @@ pub struct Vetted {
 }
 
 impl Servers {
-    pub async fn vet_new<G>(
+    pub async fn check_new<G>(
         &self,
         new: NewServer,
-        trial: Trial<'_, impl FnOnce(&Server) -> G>,
-    ) -> Result<Vetted, Problem> {
+        options: ProbeOptions<'_, impl FnOnce(&Server) -> G>,
+    ) -> Result<CheckedServer, Problem> {
         let NewServer { name, mut entry, probe, guesses_transport } = new;
         let uses_oauth = entry["auth"] == "oauth";
         let is_undecided = entry.get("url").is_some() && entry.get("transport").is_none();
@@ -56,7 +56,7 @@ impl Servers {
         let registry = self.preview(&name, &Edit::Add(entry.clone())).await?;
         let mut listing = None;
         if probes {
-            let (listed, other) = self.try_out(&registry, &name, is_undecided, trial).await?;
+            let (listed, other) = self.try_out(&registry, &name, is_undecided, options).await?;
             if let Some(other) = other {
                 entry["transport"] = other.name().into();
             }
@@ -68,19 +68,19 @@ impl Servers {
             (true, true) => Detected::Spoken(transport),
             (true, false) => Detected::Assumed(transport),
         };
-        Ok(Vetted { edit: Edit::Add(entry), detected, listing })
+        Ok(CheckedServer { edit: Edit::Add(entry), detected, listing })
     }
 
     /// Probes the server as it would be after `edit`, unless it would be disabled.
-    pub async fn vet_change<G>(
+    pub async fn check_change<G>(
         &self,
         name: &str,
         edit: &Edit,
-        trial: Trial<'_, impl FnOnce(&Server) -> G>,
+        options: ProbeOptions<'_, impl FnOnce(&Server) -> G>,
     ) -> Result<(), Problem> {
         let registry = self.preview(name, edit).await?;
         if registry.check_enabled(name).is_ok() {
-            self.try_out(&registry, name, false, trial).await?;
+            self.try_out(&registry, name, false, options).await?;
         }
         Ok(())
     }
@@ -96,9 +96,9 @@ impl Servers {
         registry: &Registry,
         name: &str,
         either_transport: bool,
-        trial: Trial<'_, impl FnOnce(&Server) -> G>,
+        options: ProbeOptions<'_, impl FnOnce(&Server) -> G>,
     ) -> Result<(Listing, Option<HttpKind>), Problem> {
-        let Trial { way_out, is_on_page, on_start } = trial;
+        let ProbeOptions { way_out, is_on_page, on_start } = options;
         let failed = |problem: Problem| not_saved(name, &problem, way_out, is_on_page);
         let mut server =
             Server { filter: Default::default(), ..registry.resolve(name).map_err(failed)? };

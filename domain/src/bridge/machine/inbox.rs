@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, VecDeque};
 
 use serde::{Deserialize, Serialize};
 
-use crate::common::stored::Stored;
 use crate::{
     Millis,
     bridge::{Event, MessageId, SessionKey, outgoing::is_question_for_agent},
+    common::stored::Stored,
 };
 
 /// Saving waits this long, so that a burst is one write.

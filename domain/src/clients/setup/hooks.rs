@@ -3,8 +3,12 @@
 use serde_json::{Value, json};
 
 use super::{Change, Wanted, misshapen};
-use crate::clients::{Invocation, Verb, invocation::reconnected};
-use crate::{Problem, clients::Client, common::text::shell_word, openclaw::config::Os};
+use crate::{
+    Problem,
+    clients::{Client, Invocation, Verb, invocation::reconnected},
+    common::text::shell_word,
+    openclaw::config::Os,
+};
 
 const EVENTS: [&str; 2] = ["PermissionRequest", "Stop"];
 

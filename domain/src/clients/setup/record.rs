@@ -4,8 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::{Change, Document, Reverted};
-use crate::common::stored::Stored;
-use crate::common::stored::digest;
+use crate::common::stored::{Stored, digest};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Record {

@@ -3,10 +3,9 @@
 use serde_json::{Value, json};
 
 use super::{Change, Wanted, misshapen};
-use crate::clients::{Invocation, Verb};
 use crate::{
     Problem,
-    clients::{Client, Importer, Source},
+    clients::{Client, Importer, Invocation, Source, Verb},
     openclaw::config::Variables,
     registry::{Registry, Server},
 };

@@ -2,10 +2,12 @@ use proptest::prelude::*;
 use serde_json::{Value, json};
 
 use super::*;
-use crate::clients::table::{CLAUDE, CLAUDE_DESKTOP, CODEX, CURSOR, GEMINI, VSCODE};
-use crate::clients::{Invocation, Verb};
 use crate::{
     ProblemKind,
+    clients::{
+        Invocation, Verb,
+        table::{CLAUDE, CLAUDE_DESKTOP, CODEX, CURSOR, GEMINI, VSCODE},
+    },
     openclaw::config::{Os, Variables},
 };
 

@@ -2,9 +2,8 @@
 
 use serde_json::{Value, json};
 
-use crate::clients::{Invocation, Verb, invocation::reconnected};
 use crate::{
-    clients::{Client, Exporter, Launcher},
+    clients::{Client, Exporter, Invocation, Launcher, Verb, invocation::reconnected},
     openclaw::config::{Os, Variables},
     registry::masked_text,
 };

@@ -4,7 +4,8 @@ use serde_json::{Map, Value};
 
 use super::{
     Part, Preview, escaped_line,
-    secrets::{before_any_separator, is_secret_value, runs_of},
+    secret_values::is_secret_value,
+    secrets::{before_any_separator, runs_of},
 };
 use crate::{
     common::masking::{MASK, is_secret_flag},

@@ -6,6 +6,7 @@
 mod arguments;
 mod diff;
 mod escapes;
+mod secret_values;
 mod secrets;
 #[cfg(test)]
 mod tests;

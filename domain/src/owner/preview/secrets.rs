@@ -5,21 +5,15 @@
 
 use std::{collections::HashSet, ops::Range};
 
-use base64::{Engine, prelude::BASE64_STANDARD_NO_PAD};
-
-use crate::common::masking::{
-    has_token_prefix, is_scheme, is_secret_flag, is_secret_name, names_a_password,
+use super::secret_values::{
+    JUDGED_BYTES, is_random, is_secret_value, looks_secret, start_of, token_length,
 };
+use crate::common::masking::{is_scheme, is_secret_flag, is_secret_name};
 
-/// A value is judged by this much of its start, which keeps the pass linear.
-const JUDGED_BYTES: usize = 64;
 /// These end a word, a command or a quotation.
 const SEPARATORS: &[u8] = b";&|<>()`'\"";
 /// A shell expands these, unless they are in single quotes.
 const EXPANSIONS: &[u8] = b"$*?[]{}\\,";
-/// What code and configs put after a name such as `password`.
-const KEYWORDS: [&str; 10] =
-    ["true", "false", "null", "none", "nil", "undefined", "string", "str", "required", "optional"];
 
 fn is_in_word(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || b"_-.".contains(&byte)
@@ -31,50 +25,6 @@ fn is_in_password(byte: u8) -> bool {
 
 fn is_in_secret(byte: u8) -> bool {
     is_in_password(byte) && !EXPANSIONS.contains(&byte)
-}
-
-fn has_digit(text: &str) -> bool {
-    text.contains(|c: char| c.is_ascii_digit())
-}
-
-fn start_of(text: &str) -> &str {
-    text.split_at(text.floor_char_boundary(JUDGED_BYTES)).0
-}
-
-/// Digits and both cases, mixed as no name mixes them. A hash has only one case, and encoded text is no secret.
-fn is_random(word: &str) -> bool {
-    let start = start_of(word);
-    let kind =
-        |byte: &u8| [byte.is_ascii_digit(), byte.is_ascii_uppercase(), byte.is_ascii_lowercase()];
-    let kinds =
-        Vec::from_iter(start.bytes().filter(u8::is_ascii_alphanumeric).map(|byte| kind(&byte)));
-    let has_all_kinds = b"0Aa".iter().all(|byte| kinds.contains(&kind(byte)));
-    let changes = kinds.windows(2).filter(|pair| pair[0] != pair[1]).count();
-    let whole_groups = start.get(..start.len() / 4 * 4).unwrap_or_default();
-    let is_encoded_text =
-        BASE64_STANDARD_NO_PAD.decode(whole_groups).is_ok_and(|bytes| bytes.is_ascii());
-    kinds.len() >= 24 && has_all_kinds && changes * 5 >= kinds.len() * 2 && !is_encoded_text
-}
-
-/// The length of the token that this word starts with, if it does. A word can go on past a dot, as a host's name does.
-fn token_length(word: &str) -> Option<usize> {
-    let is_long = |part: &str| part.len() >= 16 || (part.len() >= 10 && has_digit(part));
-    let mut parts = word.split('.');
-    let first = parts.next()?;
-    if !has_token_prefix(first) || !first.split(['-', '_']).any(is_long) {
-        let is_whole = first == word.trim_end_matches('.');
-        return (is_whole && is_random(first)).then_some(first.len());
-    }
-    // A JSON Web Token has three parts, and its second starts as its first does.
-    let is_web_token = first.starts_with("eyJ") && word.contains(".eyJ");
-    let mut length = first.len();
-    for part in parts {
-        if !(is_random(part) || is_web_token && is_long(part)) {
-            break;
-        }
-        length += 1 + part.len();
-    }
-    Some(length)
 }
 
 /// The runs of a password between the characters that a shell expands, which stay in view.
@@ -105,29 +55,6 @@ fn expanded_names(text: &str) -> HashSet<&str> {
         names.extend(after.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').next());
     }
     names
-}
-
-/// Under a name that is often no secret's, such as `key`, the value must look like one too.
-fn looks_secret(value: &str) -> bool {
-    value.len() >= 8 && has_digit(value) && value.contains(char::is_alphabetic)
-}
-
-/// Whether a value is a secret, given its name. `is_literal` says that it cannot be the name of a variable.
-pub(super) fn is_secret_value(name: &str, value: &str, is_literal: bool) -> bool {
-    let start = start_of(value);
-    let is_path = ["/", "~", "./", "../"].iter().any(|root| start.starts_with(root));
-    let is_keyword = KEYWORDS.iter().any(|keyword| start.eq_ignore_ascii_case(keyword));
-    if start.is_empty() || start == name || is_keyword || start.contains("://") {
-        return false;
-    }
-    if is_path && !is_random(start) {
-        return false;
-    }
-    if is_literal && names_a_password(name) {
-        true
-    } else {
-        is_secret_name(name) && looks_secret(start)
-    }
 }
 
 #[derive(Default)]

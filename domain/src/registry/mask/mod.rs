@@ -13,11 +13,14 @@ use super::{
     current_name,
     fields::{self, FIELDS, Secrecy},
 };
-use crate::common::masking::{
-    MASK, announces_secret, is_scheme, is_secret_flag, is_secret_name, is_token,
-    starts_with_secret_pair,
+use crate::{
+    Secret,
+    common::masking::{
+        MASK, announces_secret, is_scheme, is_secret_flag, is_secret_name, is_token,
+        starts_with_secret_pair,
+    },
+    openclaw::config::Variables,
 };
-use crate::{Secret, openclaw::config::Variables};
 
 /// What OpenClaw's own interfaces show in place of a secret.
 pub const OPENCLAW_MASK: &str = "__OPENCLAW_REDACTED__";

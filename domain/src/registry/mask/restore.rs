@@ -3,8 +3,7 @@
 use serde_json::Value;
 
 use super::{OPENCLAW_MASK, masked};
-use crate::common::masking::MASK;
-use crate::{Problem, registry::RegistryError};
+use crate::{Problem, common::masking::MASK, registry::RegistryError};
 
 /// A mask is never saved: one that matches no saved value is an error.
 pub fn restore(given: &Value, saved: &Value) -> Result<Value, Problem> {
