@@ -47,12 +47,12 @@ pub fn failed(verb: &str, path: &Path, error: &io::Error) -> Problem {
 
 /// An owner-only file beside `path` that holds `bytes` on disk, ready to take its name.
 fn staged(path: &Path, bytes: &[u8]) -> io::Result<NamedTempFile> {
-    let file = staged_in_cache(path, bytes)?;
+    let file = staged_unflushed(path, bytes)?;
     file.as_file().sync_all()?;
     Ok(file)
 }
 
-pub fn staged_in_cache(path: &Path, bytes: &[u8]) -> io::Result<NamedTempFile> {
+pub fn staged_unflushed(path: &Path, bytes: &[u8]) -> io::Result<NamedTempFile> {
     let folder = folder_of(path);
     platform::create_private_dir(folder)?;
     let mut file = tempfile::Builder::new().prefix(STAGING_PREFIX).tempfile_in(folder)?;
@@ -91,7 +91,7 @@ pub fn replace(path: &Path, bytes: &[u8]) -> Result<(), Problem> {
 
 /// Replaces a file whole, with no wait for the disk. It is for a file that is of no use after a crash.
 pub fn replace_unflushed(path: &Path, bytes: &[u8]) -> Result<(), Problem> {
-    let written = staged_in_cache(path, bytes).and_then(|file| put_in_place(file, path));
+    let written = staged_unflushed(path, bytes).and_then(|file| put_in_place(file, path));
     written.map_err(|error| failed("write", path, &error))
 }
 
@@ -147,7 +147,7 @@ pub fn beside(path: &Path, suffix: &str) -> std::path::PathBuf {
 
 /// An owner-only file that is locked from the moment it has its name until its holder ends, however that is.
 pub fn create_held(path: &Path) -> io::Result<File> {
-    let file = staged_in_cache(path, &[])?;
+    let file = staged_unflushed(path, &[])?;
     file.as_file().lock()?;
     Ok(file.persist(path)?)
 }

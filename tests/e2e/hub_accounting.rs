@@ -107,6 +107,10 @@ async fn a_grant_does_not_pass_to_a_later_server_of_the_same_name() {
     home.run(&["unset", "a"]).await.success();
     home.run(&["set", "a", &entry]).await.success();
     assert_has(home.run(&["hub", "token", "list"]).await.success(), &["a (removed)"]);
+    add_token(&home, "other", &["--server", "b"]).await;
+    home.write("b.json", r#"{"b": {"command": "another"}}"#);
+    home.run(&["import", "b.json", "--force"]).await.success();
+    assert_has(home.run(&["hub", "token", "list"]).await.success(), &["b (removed)"]);
     let (_hub, address) = HttpClient::listener(&home, &["hub"]).await;
     let listed = HttpClient::connect(&address, &token).await.request("tools/list", json!({})).await;
     assert_eq!(pluck(&listed["result"]["tools"], "/name"), ["hub_status"]);

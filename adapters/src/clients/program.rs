@@ -34,7 +34,7 @@ impl Program {
 
     pub fn copy(&self) -> Result<(), Problem> {
         let copy = || -> io::Result<()> {
-            let new = files::staged_in_cache(&self.lasting, &fs::read(&self.running)?)?;
+            let new = files::staged_unflushed(&self.lasting, &fs::read(&self.running)?)?;
             new.as_file().set_permissions(self.running.metadata()?.permissions())?;
             new.as_file().sync_all()?;
             // Windows lets a running program be renamed, but not replaced or deleted.

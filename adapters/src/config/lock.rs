@@ -35,7 +35,7 @@ impl ConfigLock {
             clawmcp_domain::drop_nulls(&mut holder);
             let content = format!("{holder:#}\n");
             // It appears with its content, so that a kill never leaves a lock with no holder's name.
-            match files::staged_in_cache(&path, content.as_bytes())
+            match files::staged_unflushed(&path, content.as_bytes())
                 .and_then(|file| Ok(file.persist_noclobber(&path)?))
             {
                 Ok(_) => return Ok(Self { path, content }),

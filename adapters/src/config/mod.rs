@@ -80,7 +80,7 @@ fn write(path: &Path, before: &str, after: &str) -> Result<(), Problem> {
 }
 
 fn back_up(path: &Path, text: &str) -> std::io::Result<()> {
-    let newest = files::staged_in_cache(path, text.as_bytes())?;
+    let newest = files::staged_unflushed(path, text.as_bytes())?;
     let names = BACKUPS.map(|suffix| files::beside(path, suffix));
     for (newer, older) in names.iter().zip(&names[1..]).rev().filter(|(newer, _)| newer.exists()) {
         fs::rename(newer, older)?;

@@ -57,7 +57,7 @@ impl CredentialStore for FileStore {
 
     async fn check_writable(&self) -> Result<(), Problem> {
         let trial = platform::create_private_dir(&self.0)
-            .and_then(|()| files::staged_in_cache(&self.path("trial"), b"{}"));
+            .and_then(|()| files::staged_unflushed(&self.path("trial"), b"{}"));
         trial.map(drop).map_err(|error| files::failed("write in", &self.0, &error))
     }
 }

@@ -2,6 +2,7 @@
 
 use std::{
     path::{Path, PathBuf},
+    sync::Arc,
     time::Duration,
 };
 
@@ -111,14 +112,15 @@ impl OpenClawStore {
         files::off_thread(move || write(&database, work)).await
     }
 
-    async fn try_lease(&self, key: String, owner: String) -> Result<Option<()>, Problem> {
+    /// The write holds the lease, so that one that is taken after its caller has given up is still let go.
+    async fn try_lease(&self, lease: Arc<Lease>) -> Result<Option<()>, Problem> {
         let sql = "INSERT INTO state_leases (scope, lease_key, owner, expires_at, heartbeat_at, created_at, updated_at)
                    VALUES (?1, ?2, ?3, ?4 + ?5, ?4, ?4, ?4)
                    ON CONFLICT (scope, lease_key) DO UPDATE
                    SET owner = ?3, expires_at = ?4 + ?5, heartbeat_at = ?4, payload_json = NULL, created_at = ?4, updated_at = ?4
                    WHERE expires_at <= ?4 OR owner LIKE 'clawmcp-%'";
         let take = move |connection: &Connection| {
-            connection.execute(sql, params![LEASE_SCOPE, key, owner, now(), LEASE_MS])
+            connection.execute(sql, params![LEASE_SCOPE, lease.key, lease.owner, now(), LEASE_MS])
         };
         Ok((self.write(take).await? == 1).then_some(()))
     }
@@ -189,13 +191,10 @@ impl CredentialStore for OpenClawStore {
         // another clawmcp is a dead one's, and need not wait a minute for it to expire.
         let _among_our_own = super::FileStore(StateFolder::of(&self.0).leases()).lock(key).await?;
         let owner = format!("clawmcp-{}", LocalSystem.random_token()?);
-        super::poll_for_lock(key, || self.try_lease(key.to_owned(), owner.clone())).await?;
-        Ok(Box::new(Lease {
-            database: self.0.state_database(),
-            key: key.to_owned(),
-            owner,
-            _among_our_own,
-        }))
+        let database = self.0.state_database();
+        let lease = Arc::new(Lease { database, key: key.to_owned(), owner, _among_our_own });
+        super::poll_for_lock(key, || self.try_lease(lease.clone())).await?;
+        Ok(Box::new(lease))
     }
 
     async fn check_writable(&self) -> Result<(), Problem> {

@@ -18,8 +18,7 @@ use crate::wiring::{Wiring, clients};
 
 #[derive(Args)]
 pub struct ImportArgs {
-    /// claude, claude-desktop, codex, cursor, gemini, mcporter, vscode, a file, or - for a snippet on stdin. Without it, show what there is
-    #[arg(value_name = "CLIENT|FILE")]
+    #[arg(value_name = "CLIENT|FILE", help = source_help())]
     source: Option<String>,
     /// The name for the one server in a file or a snippet
     #[arg(long = "name", value_name = "NAME", requires = "source")]
@@ -30,6 +29,11 @@ pub struct ImportArgs {
     /// Replace saved servers of the same name, and save the bridge or the hub too
     #[arg(long)]
     force: bool,
+}
+
+fn source_help() -> String {
+    let clients = Vec::from_iter(CLIENTS.iter().map(|client| client.name)).join(", ");
+    format!("{clients}, a file, or - for a snippet on stdin. Without it, show what there is")
 }
 
 fn read(client: Client, lists: &[PathBuf], wiring: &Wiring) -> Result<Vec<Source>, Problem> {

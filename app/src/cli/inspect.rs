@@ -9,7 +9,7 @@ use clawmcp_domain::{
 use serde_json::{Value, json};
 
 use super::output::{self, BAD, DIM, GOOD, paint};
-use crate::usecase::registry::servers::Servers;
+use crate::{usecase::registry::servers::Servers, wiring::profile};
 
 #[derive(Args)]
 pub struct ListArgs {
@@ -123,6 +123,7 @@ fn status_row(status: &ServerStatus) -> Vec<String> {
     match &status.login {
         Some(LoginSummary::Shared(login)) => {
             match login.state {
+                LoginState::Authorized if login.has_run_out => tags.push("expired".into()),
                 LoginState::Authorized => tags.push("authorized".into()),
                 LoginState::RequiresAuthorization => tags.push("authorization-required".into()),
                 LoginState::PendingAuthorization | LoginState::Unauthenticated => {}
@@ -156,7 +157,8 @@ fn details(status: &ServerStatus) -> String {
         ));
     }
     if let Some(login) = status.shared_login() {
-        lines.push(format!("oauth: {}", login.error.as_deref().unwrap_or(login.state.into())));
+        let state = login.error.as_deref().unwrap_or(login.state.into());
+        lines.push(format!("oauth: {}", profile::applied_to(state)));
     }
     if !status.tool_filter.is_null() {
         lines.push(format!("tools: {}", status.tool_filter));

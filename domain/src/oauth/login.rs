@@ -67,8 +67,11 @@ impl Login {
     pub fn parse(text: &str) -> Result<Self, Problem> {
         let record = serde_json::from_str::<Value>(text).ok().filter(Value::is_object);
         let record = record.ok_or_else(|| {
-            Problem::new("the stored login is damaged", "Run `clawmcp logout`, and log in again.")
-                .on_page("Log out, and log in again.")
+            Problem::new(
+                "the stored login is damaged",
+                "Run `clawmcp logout NAME`, and log in again.",
+            )
+            .on_page("Log out, and log in again.")
         })?;
         match record.get(VERSION_KEY) {
             Some(version) if version != FORMAT_VERSION => {
@@ -232,6 +235,7 @@ impl Login {
             state,
             expires_at: if state == LoginState::Authorized { self.expires_at() } else { None },
             store: None,
+            has_run_out: false,
             error: None,
         }
     }

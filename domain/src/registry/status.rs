@@ -61,6 +61,9 @@ pub struct LoginStatus {
     pub expires_at: Option<Millis>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub store: Option<String>,
+    /// It has expired, and cannot be renewed. OpenClaw's `state` does not tell that.
+    #[serde(skip)]
+    pub has_run_out: bool,
     /// Why the login could not be read.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error: Option<String>,

@@ -31,6 +31,13 @@ pub struct HttpClient {
     revoked: CancellationToken,
 }
 
+impl HttpClient {
+    /// A session keeps the grant that it was opened with, so it also ends when that grant changes.
+    fn is_valid_with(&self, current: Option<&Token>) -> bool {
+        matches!(&self.principal, Principal::Client(own) if Some(own) == current)
+    }
+}
+
 pub fn http_client(extensions: &Extensions) -> Option<&Arc<HttpClient>> {
     extensions.get::<http::request::Parts>()?.extensions.get()
 }
@@ -80,8 +87,10 @@ impl HttpClients {
         }
         let find_token = self.find_token.clone();
         let revoked = client.revoked.clone().cancelled_owned();
-        let is_valid =
-            move |_: &_| std::future::ready(find_token(client.presented.expose()).is_some());
+        let is_valid = move |_: &_| {
+            let current = find_token(client.presented.expose());
+            std::future::ready(client.is_valid_with(current.as_ref()))
+        };
         response.map(|body| {
             Body::from_stream(body.into_data_stream().take_until(revoked).take_while(is_valid))
         })
@@ -90,14 +99,14 @@ impl HttpClients {
     pub async fn end_revoked_for_ever(&self, sessions: &impl SessionManager) {
         loop {
             tokio::time::sleep(REVOCATION_CHECK).await;
-            let mut is_valid = HashMap::new();
+            let mut tokens = HashMap::new();
             locked(&self.with_tokens).retain(|client| {
                 let Some(client) = client.upgrade() else { return false };
                 let presented = client.presented.expose();
-                if !*is_valid
+                let current = tokens
                     .entry(presented.to_owned())
-                    .or_insert_with(|| (self.find_token)(presented).is_some())
-                {
+                    .or_insert_with(|| (self.find_token)(presented));
+                if !client.is_valid_with(current.as_ref()) {
                     client.revoked.cancel();
                 }
                 !client.revoked.is_cancelled()

@@ -39,7 +39,8 @@ fn status_text(status: &HubStatus) -> String {
         status.pid
     );
     if let Some(fault) = &status.config_error {
-        text += &format!("\nIt keeps its last good config: {}", one_line(fault));
+        text +=
+            &format!("\nIt keeps its last good config: {}", one_line(&profile::applied_to(fault)));
     }
     let mut clients = Vec::new();
     for client in &status.clients {

@@ -98,9 +98,9 @@ impl Logins {
             }
         };
         let mut status = login.status(is_pending);
-        let has_run_out = login.is_expired(self.system.now()) && login.refresh_token().is_none();
+        status.has_run_out = login.is_expired(self.system.now()) && login.refresh_token().is_none();
         let cause = match status.state {
-            LoginState::Authorized if has_run_out => Some("its login has expired"),
+            LoginState::Authorized if status.has_run_out => Some("its login has expired"),
             LoginState::Authorized => None,
             LoginState::RequiresAuthorization => Some("its login was refused, or needs more scope"),
             LoginState::PendingAuthorization | LoginState::Unauthenticated => {

@@ -115,11 +115,19 @@ impl Tokens {
 
     async fn remember(&self, challenge: &Challenge) -> Result<(), Problem> {
         let key = http_and_key(&self.server)?.1;
-        let Some((store, mut login, _guards)) = self.logins.vault.find_locked(&key).await? else {
-            return Ok(());
-        };
-        login.demand(challenge);
-        store.put(&key, &login.to_text()).await
+        let logins = self.logins.clone();
+        let challenge = challenge.clone();
+        // A write goes on when its caller gives up, so its lock must too.
+        let saving = uninterrupted::spawn(async move {
+            let Some((store, mut login, _guards)) = logins.vault.find_locked(&key).await? else {
+                return Ok(());
+            };
+            login.demand(&challenge);
+            store.put(&key, &login.to_text()).await
+        });
+        saving.await.map_err(|error| {
+            Problem::new(format!("the login was not saved: {error}"), "Try again.")
+        })?
     }
 }
 

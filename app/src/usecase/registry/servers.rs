@@ -81,11 +81,7 @@ impl Servers {
                     == Commit::Saved
             {
                 let mut warnings = self.clear_orphaned_logins(&before, &after).await;
-                if let Err(problem) = self.move_grants(&before, &after).await {
-                    warnings.push(
-                        problem.context("the hub's tokens were not brought up to date").to_string(),
-                    );
-                }
+                warnings.extend(self.move_grants(&before, &after).await);
                 return Ok((outcome, warnings));
             }
         }
@@ -103,28 +99,45 @@ impl Servers {
             Ok(found.iter().map(|server| registry.merge(server, force)).collect())
         };
         if is_dry {
-            Ok((merge(&mut self.load().await?)?, Vec::new()))
-        } else {
-            self.transact(merge).await
+            return Ok((merge(&mut self.load().await?)?, Vec::new()));
         }
+        let (outcomes, mut warnings): (Vec<Merged>, _) = self.transact(merge).await?;
+        // What `force` has replaced was another server of the same name.
+        let saved = found.iter().zip(&outcomes).filter(|(_, outcome)| outcome.is_ok());
+        let names = Vec::from_iter(saved.map(|(server, _)| server.name.trim()));
+        warnings.extend(self.update_grants(&names, &[]).await);
+        Ok((outcomes, warnings))
+    }
+
+    /// Gives a warning if it fails.
+    async fn update_grants(
+        &self,
+        vacated: &[&str],
+        renames: &[(String, String)],
+    ) -> Option<String> {
+        if vacated.is_empty() {
+            return None;
+        }
+        let follow = |tokens: &mut Tokens| {
+            tokens.follow(vacated, renames);
+            Ok(())
+        };
+        let problem = self.documents.tokens().change(follow).await.err()?;
+        Some(problem.context("the hub's tokens were not brought up to date").to_string())
     }
 
     /// A new name counts too, since its earlier server may have been removed by hand.
-    async fn move_grants(&self, before: &Registry, after: &Registry) -> Result<(), Problem> {
+    async fn move_grants(&self, before: &Registry, after: &Registry) -> Option<String> {
         let mut vacated = Vec::new();
         for (one, other) in [(before, after), (after, before)] {
             let names = one.entries().map(|(name, _)| name);
             vacated.extend(names.filter(|name| other.section["servers"].get(name).is_none()));
         }
-        if vacated.is_empty() {
-            return Ok(());
-        }
-        let renames = renames(&before.section, &after.section);
-        let follow = |tokens: &mut Tokens| {
-            tokens.follow(&vacated, &renames);
-            Ok(())
-        };
-        self.documents.tokens().change(follow).await
+        // With other variables or headers, the same program may be another account.
+        let mut renames = renames(&before.section, &after.section);
+        renames
+            .retain(|(from, to)| before.section["servers"][from] == after.section["servers"][to]);
+        self.update_grants(&vacated, &renames).await
     }
 
     /// A login goes with its entry, and with its URL.

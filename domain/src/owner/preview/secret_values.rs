@@ -6,6 +6,8 @@ use crate::common::masking::{has_token_prefix, is_secret_name, names_a_password}
 
 /// A value is judged by this much of its start, which keeps the pass linear.
 pub(super) const JUDGED_BYTES: usize = 64;
+/// The length of `shutdown`. A longer word is more likely a password.
+const MAX_PROGRAM_BYTES: usize = 8;
 /// What code and configs put after a name such as `password`.
 const KEYWORDS: [&str; 10] =
     ["true", "false", "null", "none", "nil", "undefined", "string", "str", "required", "optional"];
@@ -36,8 +38,10 @@ pub(super) fn is_random(word: &str) -> bool {
 /// The length of the token that this word starts with, if it does. A word can go on past a dot, as a host's name does.
 pub(super) fn token_length(word: &str) -> Option<usize> {
     let is_long = |part: &str| part.len() >= 16 || (part.len() >= 10 && has_digit(part));
-    let mut parts = word.split('.');
-    let first = parts.next()?;
+    // Slack's rotating tokens have a second prefix in front.
+    let token = word.strip_prefix("xoxe.").unwrap_or(word);
+    let rest = token.trim_start_matches(|c| c != '.');
+    let first = word.strip_suffix(rest)?;
     if !has_token_prefix(first) || !first.split(['-', '_']).any(is_long) {
         let is_whole = first == word.trim_end_matches('.');
         return (is_whole && is_random(first)).then_some(first.len());
@@ -45,7 +49,7 @@ pub(super) fn token_length(word: &str) -> Option<usize> {
     // A JSON Web Token has three parts, and its second starts as its first does.
     let is_web_token = first.starts_with("eyJ") && word.contains(".eyJ");
     let mut length = first.len();
-    for part in parts {
+    for part in rest.split('.').skip(1) {
         if !(is_random(part) || is_web_token && is_long(part)) {
             break;
         }
@@ -57,6 +61,17 @@ pub(super) fn token_length(word: &str) -> Option<usize> {
 /// Under a name that is often no secret's, such as `key`, the value must look like one too.
 pub(super) fn looks_secret(value: &str) -> bool {
     value.len() >= 8 && has_digit(value) && value.contains(char::is_alphabetic)
+}
+
+pub(super) fn is_lower_case_path(value: &str) -> bool {
+    value.contains('/') && !value.contains(char::is_uppercase)
+}
+
+/// Whether a variable's value could be a program, a host or a path. Once a command expands it, the owner must see it.
+pub(super) fn could_be_acted_on(value: &str) -> bool {
+    let is_program = value.len() <= MAX_PROGRAM_BYTES && !looks_secret(value);
+    let is_host = value.contains('.') && !value.contains(char::is_uppercase);
+    is_program || is_host || is_lower_case_path(value)
 }
 
 /// Whether a value is a secret, given its name. `is_literal` says that it cannot be the name of a variable.

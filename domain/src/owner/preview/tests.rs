@@ -82,6 +82,8 @@ fn any_other_tool_has_its_arguments_one_to_a_line() {
 fn an_arguments_mask_leaves_syntax_in_view() {
     let plain = Preview::of_arguments(&json!({"password": "Pa$s' OR 1=1"})).plain();
     assert!(plain.starts_with("password: \"***$***' OR 1=1\""), "{plain}");
+    let plain = Preview::of_arguments(&json!({"password": "it's-Hunter2"})).plain();
+    assert!(plain.starts_with("password: \"***'***\""), "{plain}");
 }
 
 #[test]
