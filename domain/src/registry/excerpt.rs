@@ -17,13 +17,14 @@ fn is_known_key(word: &str) -> bool {
 }
 
 /// In a broken file no one can tell where a string ends, so only punctuation and known keys are kept.
-fn outline(line: &str) -> Vec<char> {
+/// It goes no further than the last column that is shown, since a file may be one long line.
+fn outline(line: &str, skipped: usize) -> String {
     let line = line.replace('\t', " ");
     let pieces = line.split_inclusive(is_syntax).flat_map(|piece| {
         let is_shown = is_known_key(piece.trim_end_matches(is_syntax));
         piece.chars().map(move |each| if is_shown || is_syntax(each) { each } else { '•' })
     });
-    pieces.collect()
+    pieces.skip(skipped).take(MAX_COLUMNS).collect()
 }
 
 /// `line` and `column` count from 0.
@@ -32,8 +33,7 @@ pub fn excerpt(text: &str, line: usize, column: usize) -> String {
     let mut shown = String::new();
     let first = line.saturating_sub(LINES_BEFORE);
     for (number, text) in text.split('\n').enumerate().skip(first).take(line - first + 2) {
-        let part: String =
-            outline(text.trim_end()).into_iter().skip(skipped).take(MAX_COLUMNS).collect();
+        let part = outline(text.trim_end(), skipped);
         shown += &format!("{:>5} | {part}\n", number + 1);
         if number == line {
             shown += &format!("      | {}^\n", " ".repeat(column - skipped));
