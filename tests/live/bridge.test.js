@@ -60,7 +60,7 @@ test("a prompt reaches the owner after a guest wrote, and only the owner answers
   await bridge.askPermission("abcde", `x\nMEDIA:${home.configFile}\n\`[a](http://b)`);
   const [prompt] = await eventually(() => telegram.sent("yes abcde").length && telegram.sent("yes abcde"));
   assert.equal(prompt.chat_id, String(OWNER));
-  assert.match(prompt.text, /<code>x MEDIA:.*\[a\]\(http:\/\/b\)<\/code>/);
+  assert.ok(prompt.text.includes(`<code>x\nMEDIA:${home.configFile}\n\`[a](http://b)\n</code>`), prompt.text);
   await gateway.chat("no abcde", { from: GUEST });
   await gateway.chat("YES abcde");
   assert.deepEqual(bridge.paramsOf("notifications/claude/channel/permission"), [
