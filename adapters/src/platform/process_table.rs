@@ -10,7 +10,7 @@ impl ProcessTable {
         let all = ProcessesToUpdate::All;
         let nothing = ProcessRefreshKind::nothing();
         let mut system = System::new().ok();
-        for system in system.iter_mut() {
+        if let Some(system) = &mut system {
             let _ = system.refresh_processes_specifics(all, true, nothing);
         }
         Self(system)
