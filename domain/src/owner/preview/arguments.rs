@@ -6,11 +6,9 @@ use super::{
     Part, Preview, escaped_line,
     secret_values::is_secret_value,
     secrets::{before_any_separator, runs_of},
+    with_masks,
 };
-use crate::{
-    common::masking::{MASK, is_secret_flag},
-    owner::wording::MAX_ATTACHMENT_BYTES,
-};
+use crate::{common::masking::is_secret_flag, owner::wording::MAX_ATTACHMENT_BYTES};
 
 /// Starts each line of a value that has several, so that none can pass for an argument.
 const MARGIN: &str = "\n  │ ";
@@ -82,14 +80,7 @@ impl Preview {
         let runs = runs_of(before_any_separator(text));
         if !runs.is_empty() && is_secret_value(name, text, true) {
             self.has_masks = true;
-            let mut shown = String::new();
-            let mut done = 0;
-            for run in runs {
-                shown.push_str(&self.shown(text.get(done..run.start).unwrap_or_default()));
-                shown.push_str(MASK);
-                done = run.end;
-            }
-            return shown + &self.shown(text.get(done..).unwrap_or_default());
+            return with_masks(text, &runs, |between| self.shown(between));
         }
         // An id can look as random as a token, and it says what the call acts on.
         let is_word = text.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c));

@@ -12,6 +12,8 @@ mod secrets;
 mod tests;
 mod tool_call;
 
+use std::ops::Range;
+
 pub use escapes::{escaped, escaped_line};
 pub use tool_call::{TargetFile, ToolCall};
 
@@ -58,16 +60,25 @@ fn escaped_stars(text: &str) -> String {
     text.replace(MASK, &format!("*{}*", escape('*')))
 }
 
-/// A text with each of its secrets masked, and nothing else changed.
-pub(super) fn masked(text: &str) -> String {
-    let mut masked = String::with_capacity(text.len());
+/// Puts a mask in the place of each range, and passes the text between them through `show`.
+fn with_masks(
+    text: &str,
+    secrets: &[Range<usize>],
+    mut show: impl FnMut(&str) -> String,
+) -> String {
+    let mut shown = String::with_capacity(text.len());
     let mut done = 0;
-    for secret in secrets::secrets_in(text) {
-        masked.extend([text.get(done..secret.start).unwrap_or_default(), MASK]);
+    for secret in secrets {
+        shown.push_str(&show(text.get(done..secret.start).unwrap_or_default()));
+        shown.push_str(MASK);
         done = secret.end;
     }
-    masked.extend(text.get(done..));
-    masked
+    shown + &show(text.get(done..).unwrap_or_default())
+}
+
+/// A text with each of its secrets masked, and nothing else changed.
+pub(super) fn masked(text: &str) -> String {
+    with_masks(text, &secrets::secrets_in(text), str::to_owned)
 }
 
 impl Preview {
@@ -85,15 +96,9 @@ impl Preview {
     /// Escapes a text and masks its secrets. It keeps its number of lines.
     fn shown(&mut self, text: &str) -> String {
         let text = escaped(text);
-        let mut shown = String::with_capacity(text.len());
-        let mut done = 0;
-        for secret in secrets::secrets_in(&text) {
-            shown.push_str(&escaped_stars(text.get(done..secret.start).unwrap_or_default()));
-            shown.push_str(MASK);
-            done = secret.end;
-            self.has_masks = true;
-        }
-        shown + &escaped_stars(text.get(done..).unwrap_or_default())
+        let secrets = secrets::secrets_in(&text);
+        self.has_masks |= !secrets.is_empty();
+        with_masks(&text, &secrets, escaped_stars)
     }
 
     fn add_label(&mut self, label: impl Into<String>) {

@@ -1,7 +1,7 @@
 //! Finds the secrets in a command or a file, in one pass.
 //!
 //! Whatever is masked cannot be judged by the owner. So a mask stops at anything that a shell could act on, even
-//! inside quotes, which `eval` or `sh -c` would take away. It never covers a path or an address.
+//! inside quotes, which `eval` or `sh -c` would take away.
 
 use std::{collections::HashSet, ops::Range};
 
@@ -298,14 +298,7 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-
-    fn masked(text: &str) -> String {
-        let mut text = text.to_owned();
-        for range in secrets_in(&text).into_iter().rev() {
-            text.replace_range(range, "***");
-        }
-        text
-    }
+    use crate::owner::preview::masked;
 
     #[test]
     fn a_mask_covers_the_secret_and_no_more() {
