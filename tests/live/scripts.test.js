@@ -5,6 +5,7 @@ import path from "node:path";
 import { after, test } from "node:test";
 import { gzipSync } from "node:zlib";
 import { Gateway } from "./support/gateway.js";
+import { eventually } from "./support/net.js";
 import { CLAWMCP } from "./support/programs.js";
 import { asRead } from "./support/telegram.js";
 
@@ -40,10 +41,29 @@ test("run sends the outcome and the last lines in one message", async () => {
   assert.deepEqual(others, []);
 });
 
+test("Ctrl-C stops the whole script, and `run` still reports it", async () => {
+  const tmux = (...args) => home.run("tmux", "-S", path.join(home.dir, "tmux.sock"), ...args);
+  const has = (file) => fs.existsSync(path.join(home.dir, file));
+  for (const [command, isRunning] of [
+    ["confirm Interrupted?", () => telegram.sent("Interrupted?")[0]],
+    ["watch --demo >events", () => has("events") && fs.statSync(`${home.dir}/events`).size],
+    ["run -- sh -c 'touch started; exec sleep 60'", () => has("started")],
+  ]) {
+    const script = `'${CLAWMCP}' ${command}; touch went-on`;
+    await tmux("new-session", "-d", "-c", home.dir, "bash", "-c", script);
+    await eventually(isRunning);
+    await tmux("send-keys", "C-c");
+    await eventually(async () => (await tmux("has-session")).code !== 0);
+    assert.ok(!has("went-on"), command);
+  }
+  assert.equal(telegram.sent("signal 2").length, 1);
+});
+
 test("forty sends that start while the Gateway restarts all arrive, once", async () => {
   await gateway.stop();
-  const sends = Array.from({ length: 40 }, (_, number) => home.run(CLAWMCP, "send", `job ${number} ended`));
-  await Promise.all([gateway.boot(), ...sends]);
-  const texts = telegram.sent(" ended").map(({ text }) => text);
-  assert.deepEqual([texts.length, new Set(texts).size], [40, 40]);
+  const earlier = telegram.sent(" ended").length;
+  const texts = Array.from({ length: 40 }, (_, number) => `job ${number} ended`);
+  await Promise.all([gateway.boot(), ...texts.map((text) => home.run(CLAWMCP, "send", text))]);
+  const arrived = telegram.sent(" ended").slice(earlier).map(asRead);
+  assert.deepEqual(arrived.toSorted(), texts.toSorted());
 });

@@ -2,6 +2,7 @@
 // Starts the native binary, which npm has installed as an optional package for this system.
 import { spawn } from "node:child_process";
 import { createRequire } from "node:module";
+import { isatty } from "node:tty";
 
 const isWindows = process.platform === "win32";
 // Windows on ARM runs x86-64 programs.
@@ -37,8 +38,13 @@ function runAsChild(binary, args) {
   const child = spawn(binary, args, { stdio: "inherit" });
   /** @type {NodeJS.Signals[]} */
   const signals = ["SIGINT", "SIGTERM", "SIGHUP"];
-  // On Windows the console tells the child itself, and `kill` would not let it end in good order.
-  for (const signal of signals) process.on(signal, () => isWindows || child.kill(signal));
+  const runsJobInTerminal = args.includes("run") && [0, 1, 2].some(isatty);
+  for (const signal of signals) {
+    // On Windows the console tells the child itself, and `kill` would not let it end in good order.
+    // A terminal tells a job of Ctrl-C too, and a second one makes many jobs skip their cleanup.
+    const hasItAlready = isWindows || (signal === "SIGINT" && runsJobInTerminal);
+    process.on(signal, () => hasItAlready || child.kill(signal));
+  }
   child.on("error", (error) => fail(`cannot start ${binary}: ${error.message}`, "Install it again."));
   child.on("exit", (code, signal) => {
     if (signal === null) process.exit(code);

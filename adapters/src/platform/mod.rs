@@ -7,6 +7,8 @@ mod unix;
 #[cfg(unix)]
 mod unix_files;
 #[cfg(unix)]
+mod unix_interrupts;
+#[cfg(unix)]
 mod unix_jobs;
 #[cfg(unix)]
 mod unix_processes;
@@ -37,7 +39,8 @@ use tokio::{
 };
 #[cfg(unix)]
 pub use {
-    unix::*, unix_files::*, unix_jobs::*, unix_processes::*, unix_sockets::*, unix_terminals::*,
+    unix::*, unix_files::*, unix_interrupts::die_if_ctrl_c_was_pressed, unix_jobs::*,
+    unix_processes::*, unix_sockets::*, unix_terminals::*,
 };
 #[cfg(windows)]
 pub use {

@@ -58,6 +58,7 @@ fn pollable(fd: BorrowedFd<'_>) -> io::Result<Pollable> {
 
 /// Resolves on Ctrl-C, SIGTERM or SIGHUP, from the moment of this call.
 pub fn asked_to_stop() -> impl Future<Output = ()> {
+    super::unix_interrupts::note_interrupts();
     let kinds = [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup()];
     let mut signals: Vec<_> = kinds.into_iter().filter_map(|kind| signal(kind).ok()).collect();
     std::future::poll_fn(move |context| {

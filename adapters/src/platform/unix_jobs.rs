@@ -1,18 +1,19 @@
 //! A child that stands where this process stands: it gets our signals, and its output keeps its order.
 
 use std::{
-    fs::File,
     io,
     os::{fd::OwnedFd, unix::process::ExitStatusExt},
     task::Poll,
 };
 
 use clawmcp_domain::owner::job::JobEnd;
-use rustix::process::{Pid, Signal, getpgrp, kill_process};
+use rustix::process::{Pid, Signal, kill_process};
 use tokio::{
     process::{Child, ChildStdout, Command},
     signal::unix::{self, SignalKind},
 };
+
+use super::{process_table::is_ignoring, unix_interrupts::KeySignals};
 
 const PASSED: [Signal; 6] =
     [Signal::INT, Signal::QUIT, Signal::TERM, Signal::HUP, Signal::USR1, Signal::USR2];
@@ -30,26 +31,30 @@ pub fn join_output_if_joined(command: &mut Command) -> Option<ChildStdout> {
     Some(reader)
 }
 
-pub struct PassedSignals(Vec<(Signal, unix::Signal)>);
+pub struct PassedSignals {
+    streams: Vec<(Signal, unix::Signal)>,
+    keys: KeySignals,
+}
 
 impl PassedSignals {
     /// From this call on, they no longer end this process.
     pub fn listen() -> Self {
+        // Under `nohup` the job must inherit the order to ignore a signal, which listening would undo.
+        let keys = KeySignals::watch(|signal| !is_ignoring(signal));
         let mut streams = Vec::new();
         for signal in PASSED {
-            // Under `nohup` the job must inherit the order to ignore it, which listening would undo.
-            if !super::process_table::is_ignoring(signal.as_raw())
+            if !is_ignoring(signal.as_raw())
                 && let Ok(stream) = unix::signal(SignalKind::from_raw(signal.as_raw()))
             {
                 streams.push((signal, stream));
             }
         }
-        Self(streams)
+        Self { streams, keys }
     }
 
     async fn next(&mut self) -> Signal {
         std::future::poll_fn(|context| {
-            for (signal, stream) in &mut self.0 {
+            for (signal, stream) in &mut self.streams {
                 if stream.poll_recv(context).is_ready() {
                     return Poll::Ready(*signal);
                 }
@@ -65,10 +70,8 @@ impl PassedSignals {
                 status = child.wait() => break status?,
                 signal = self.next() => signal,
             };
-            // A terminal sends these two to its whole foreground group, and a second Ctrl-C means more than the first.
-            let has_it_already =
-                [Signal::INT, Signal::QUIT].contains(&signal) && is_in_foreground();
-            if !has_it_already
+            // The job has had a Ctrl-C already, and a second one means more than the first.
+            if !self.keys.is_from_terminal(signal.as_raw())
                 && let Some(pid) = child.id().and_then(|id| Pid::from_raw(id.try_into().ok()?))
             {
                 let _ = kill_process(pid, signal);
@@ -79,9 +82,4 @@ impl PassedSignals {
             None => JobEnd::Exited(status.code().unwrap_or_default()),
         })
     }
-}
-
-fn is_in_foreground() -> bool {
-    File::open("/dev/tty")
-        .is_ok_and(|terminal| rustix::termios::tcgetpgrp(terminal) == Ok(getpgrp()))
 }

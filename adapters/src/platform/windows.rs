@@ -38,6 +38,9 @@ pub fn asked_to_stop() -> impl Future<Output = ()> {
     })
 }
 
+/// Windows's shells see Ctrl-C for themselves, whatever the command does.
+pub fn die_if_ctrl_c_was_pressed() {}
+
 /// A dead parent shows only as the end of stdin, and a closed stdout only at the next write.
 pub async fn abandoned() {
     std::future::pending().await

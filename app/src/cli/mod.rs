@@ -43,6 +43,9 @@ use crate::{
     wiring::{Wiring, process},
 };
 
+/// What a shell reports for a command that Ctrl-C ended.
+const INTERRUPTED: i32 = 130;
+
 enum Failure {
     Problem(Problem),
     /// The command has printed its whole answer, so `--json` must not print another.
@@ -119,15 +122,21 @@ pub fn run(args: Vec<OsString>, backends: Backends) -> ExitCode {
     });
     process::flush_log();
     match outcome {
-        Ok(()) => return ExitCode::SUCCESS,
+        Ok(()) => {
+            process::die_if_ctrl_c_was_pressed();
+            return ExitCode::SUCCESS;
+        }
         Err(Failure::Declined) => return ExitCode::FAILURE,
         Err(Failure::Wake(words)) => {
             output::note(&words);
             return ExitCode::from(2);
         }
+        Err(Failure::Interrupted | Failure::Exit(INTERRUPTED)) => {
+            process::die_if_ctrl_c_was_pressed();
+            std::process::exit(INTERRUPTED)
+        }
         // `ExitCode` holds a byte, and a code on Windows has 32 bits.
         Err(Failure::Exit(code)) => std::process::exit(code),
-        Err(Failure::Interrupted) => return ExitCode::from(130),
         Err(Failure::Problem(problem)) => output::report(wiring.adviser(), &problem, wants_json),
         Err(Failure::AfterOutput(problem)) => output::report(wiring.adviser(), &problem, false),
     }

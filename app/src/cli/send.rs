@@ -1,6 +1,11 @@
 //! `send` and `run`.
 
-use std::{ffi::OsString, io::IsTerminal, path::PathBuf, time::Instant};
+use std::{
+    ffi::OsString,
+    io::IsTerminal,
+    path::PathBuf,
+    time::{Duration, Instant},
+};
 
 use clap::Args;
 use clawmcp_domain::{
@@ -21,6 +26,9 @@ use crate::{
 };
 
 const STDIN: &str = "-";
+
+/// A signal to the whole process group can end the job before it is seen here, and must not cancel the report too.
+const SAME_SIGNAL: Duration = Duration::from_millis(100);
 
 #[derive(Args)]
 struct RecipientArgs {
@@ -137,19 +145,24 @@ pub async fn run(args: RunArgs, wiring: &Wiring) -> Result<(), Failure> {
         output::report(wiring.adviser(), &problem, false);
     }
     if end.exit_code() == 0 && args.on_failure {
-        return Ok(());
+        // The job may have taken a Ctrl-C as its own, so its code stands.
+        return Err(Failure::Exit(0));
     }
     let words = Vec::from_iter(args.command.iter().map(|word| word.to_string_lossy().into_owned()));
     let heading = end.heading(args.recipient.reach.owner.label.as_deref(), &words, duration);
     let lines = last_lines(&without_escapes(&String::from_utf8_lossy(&output.into_bytes())));
     let posts = Post::all_for(heading, LiteralText(lines), Vec::new());
+    let asked_to_stop = async {
+        tokio::time::sleep(SAME_SIGNAL).await;
+        process::asked_to_stop().await;
+    };
     tokio::select! {
         delivered = deliver(posts, args.recipient, wiring) => {
             if let Err(problem) = delivered {
                 output::warn_of(wiring.adviser(), &problem.context("the job's outcome was not sent"));
             }
         }
-        () = process::asked_to_stop() => {}
+        () = asked_to_stop => process::die_if_ctrl_c_was_pressed(),
     }
     Err(Failure::Exit(end.exit_code()))
 }

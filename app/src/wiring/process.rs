@@ -32,6 +32,10 @@ pub async fn asked_to_stop() {
     platform::asked_to_stop().await;
 }
 
+pub fn die_if_ctrl_c_was_pressed() {
+    platform::die_if_ctrl_c_was_pressed();
+}
+
 pub async fn stdout_closed() {
     platform::stdout_closed().await;
 }
