@@ -238,6 +238,21 @@ test("an operator's program can neither answer for the owner nor silence their c
   other.close();
 });
 
+test("a question from before the Gateway's restart is still answered without the agent", async () => {
+  await gateway.chat("hello once more");
+  const confirming = run("confirm", "After the restart?");
+  const id = questionId((await shown("After the restart?")).text);
+  await sleep(1000);
+  await gateway.stop();
+  await gateway.boot();
+  // The longest delay before a reconnect is 15 s.
+  await sleep(25_000);
+  await withoutTheAgent(async () => {
+    telegram.write(`yes ${id}`);
+    assert.equal((await confirming).code, 0);
+  });
+});
+
 test("undo gives back the config as it was, and the Gateway goes on", async () => {
   assert.match((await run("setup", "--undo", "--yes")).stdout, /remove the plugin[^]*Taken back/);
   assert.equal(fs.readFileSync(home.configFile, "utf8"), configBefore);

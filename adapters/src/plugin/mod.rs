@@ -12,7 +12,8 @@ use clawmcp_ports::driven::plugin_folder::PluginFolder;
 use crate::files;
 
 /// OpenClaw finds a plugin by its manifest, so that is written last and removed first.
-const SOURCE: [(&str, &str); 4] = [
+const SOURCE: [(&str, &str); 5] = [
+    ("seen.js", include_str!("source/seen.js")),
     ("offers.js", include_str!("source/offers.js")),
     ("index.js", include_str!("source/index.js")),
     ("package.json", include_str!("source/package.json")),

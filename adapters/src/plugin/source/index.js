@@ -3,6 +3,7 @@
 // It offers each message in a chat that has an open question to the clawmcp processes that asked there. They decide
 // whether it is the owner's answer. It has no method that puts a message in, so no client can forge one.
 import { Offers } from "./offers.js";
+import { SeenFile } from "./seen.js";
 
 /** The namespace of our buttons' values. */
 const BUTTONS = "clawmcp";
@@ -44,10 +45,14 @@ const COMMANDS = {
  * @property {string} name
  * @property {string} description
  * @property {(context: { channel: string, senderId?: string }) => Promise<{ text: string }>} handler
+ * @typedef {object} Runtime
+ * @property {{ current(): { commands?: { ownerAllowFrom?: unknown[] } } }} config
+ * @property {{ resolveStateDir(): string }} state
  * @typedef {object} Api
  * @property {(command: Command) => void} registerCommand
  * @property {string} registrationMode
- * @property {{ config: { current(): { commands?: { ownerAllowFrom?: unknown[] } } } }} runtime
+ * @property {Runtime} runtime
+ * @property {{ warn(text: string): void }} logger
  * @property {((name: "before_dispatch", hook: (event: Inbound, context: HookContext) => unknown) => void)
  *   & ((name: "message_received", hook: (event: Received) => void) => void)
  *   & ((name: "message_sent", hook: (event: Sent, context: HookContext) => void) => void)} on
@@ -68,7 +73,10 @@ function remember(list, item) {
 function register(api) {
   // OpenClaw also loads plugins only to describe them.
   if (api.registrationMode !== "full") return;
-  const offers = new Offers(() => (api.runtime.config.current().commands?.ownerAllowFrom ?? []).map(String));
+  const offers = new Offers(
+    () => (api.runtime.config.current().commands?.ownerAllowFrom ?? []).map(String),
+    new SeenFile(api.runtime.state.resolveStateDir(), (text) => api.logger.warn(text)),
+  );
   /** @type {string[]} The messages whose text only stands for a photo or a recording. */
   const withMedia = [];
   /** @type {string[]} The questions that a tap has answered. */

@@ -137,6 +137,11 @@ function readQuestion(given) {
   };
 }
 
+/** @param {Question} question */
+function stored({ id, channel, accountId, to, messageId }) {
+  return { id, channel, accountId, to, messageId };
+}
+
 export class Offers {
   /** @type {Map<string, Listener>} By connection. */
   #listeners = new Map();
@@ -149,10 +154,18 @@ export class Offers {
   /** @type {Map<string, (connection: string, text: string) => void>} By offer, the commands that wait for answers. */
   #commands = new Map();
   #owners;
+  #file;
 
-  /** @param {() => string[]} owners Gives commands.ownerAllowFrom. */
-  constructor(owners) {
+  /**
+   * @param {() => string[]} owners Gives commands.ownerAllowFrom.
+   * @param {import("./seen.js").SeenFile} file
+   */
+  constructor(owners, file) {
     this.#owners = owners;
+    this.#file = file;
+    for (const question of file.load().slice(-MAX_SEEN_QUESTIONS).map(readQuestion)) {
+      if (question) this.#seen.push({ ...question, isSeen: true });
+    }
   }
 
   /** @param {Chat} chat */
@@ -249,6 +262,7 @@ export class Offers {
     if (!question) return;
     Object.assign(question, { isSeen: true, isLast: true, messageId });
     this.#seen = [...this.#seen, question].slice(-MAX_SEEN_QUESTIONS);
+    this.#file.save(() => this.#seen.map(stored));
   }
 
   /**
