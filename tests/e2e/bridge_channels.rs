@@ -64,7 +64,7 @@ fn chats() -> Vec<(Value, Value)> {
             shaped("signal", "msteams", ["conversation:a:1", "msteams:29:x"], Some("29:x"), None),
             json!({}),
         ),
-        (shaped("signal", "unlisted", ["desk/7", "line-9"], Some("someone"), None), json!({})),
+        (shaped("signal", "unlisted", ["desk/7", "unlisted:user:x"], Some("x"), None), json!({})),
     ]
 }
 
@@ -192,7 +192,7 @@ async fn a_reply_is_refused_where_the_chat_is_not_certain_and_says_why() {
         (
             4,
             json!({"__openclaw": {"senderId": "7", "transport": {"conversationRef": "other"}}}),
-            "route may have moved on",
+            "nothing shows that its writer set",
         ),
         (4, json!({"role": "assistant"}), "the bot's lines"),
         (3, json!({}), "records no senders"),

@@ -50,8 +50,8 @@ pub const CHATS: [Chat; 21] = [
     chat(3, "discord", ["user:12", "12", "discord:12"], ["user:12", "discord:12", "direct"], GUESTS),
     chat(3, "msteams", ["conversation:a", "29:x", "msteams:29:x"], ["conversation:a", "msteams:channel:a", "channel"], OWNERS),
     chat(3, "msteams", ["conversation:b", "29:y", "msteams:29:y"], ["conversation:b", "msteams:channel:b", "channel"], GUESTS),
-    chat(3, "pager", ["desk/7", "p", "line-x"], ["DESK/7", "?", "group"], OWNERS),
-    chat(3, "pager", ["desk/8", "q", "line-y"], ["DESK/8", "?", "group"], GUESTS),
+    chat(3, "pager", ["desk/7", "p", "pager:user:p"], ["DESK/7", "?", "group"], OWNERS),
+    chat(3, "pager", ["desk/8", "q", "pager:user:q"], ["DESK/8", "?", "group"], GUESTS),
 ];
 
 /// The chats before this have a session each. The rest share one, and come in pairs.

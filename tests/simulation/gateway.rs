@@ -160,7 +160,7 @@ impl Gateway for Socket {
     }
 
     async fn linked_number(&self) -> Answer<Option<Route>> {
-        self.ask("linked_number", |_| None).await
+        self.ask("linked_number", |_| Some(Route::new("whatsapp", "+7"))).await
     }
 
     async fn owners(&self) -> Answer<Vec<ListedOwner>> {

@@ -208,7 +208,7 @@ impl Addressing<'_> {
                 "Try again when OpenClaw's agent has answered.",
             )),
             _ => Err(unknown(
-                "the session's route may have moved on before this bridge saw it",
+                "nothing shows that its writer set the session's route",
                 &format!("Wait for that person to write again, or {OWN_SESSIONS}"),
             )),
         }

@@ -3,22 +3,21 @@
 //! A stored message names its chat but not its address. A session's route has an address, but it is the last
 //! writer's, and a message that waited for a busy agent can be announced with a later writer's route. So a
 //! chat's address is certain at once only if the route's origin (the Gateway's record of who set it) names
-//! the message's sender, or the session is one person's. Otherwise it is presumed, and has a `Doubt`. It
-//! becomes certain once the agent has been idle, so that no message can still be waiting, and the transcript
-//! shows nothing else that could have set the route. A chat command sets it and is in no transcript, so a route
-//! that was seen long after its message must also be one of `OwnAddresses`.
+//! the message's sender, or the session is one person's. Timing alone shows nothing, since a chat command sets
+//! the route too and is in no transcript.
+//!
+//! Two kinds of address are presumed, and have a `Doubt`: that of a message with no sender, which must be one of
+//! `OwnAddresses`, and that of a sender who may have two rooms. Each becomes certain once the agent has been idle,
+//! so that no message can still be waiting, and the transcript shows nothing else that could have set the route.
 
 use super::{
     AccountId, Author, Channel, ChatRef, Message, NativeChatId, OwnAddresses, Person, Route,
-    RouteOrigin, SenderId, Session, SessionKey, SessionKind, Source,
+    SenderId, Session, SessionKey, SessionKind, Source,
 };
 use crate::{Millis, common::recent::Recent};
 
 const MAX_CHATS: usize = 10_000;
 const MAX_OWNERS_CHATS: usize = 256;
-/// On these channels a route's origin always names the sender, so a different name means another person.
-const CHANNELS_THAT_NAME_SENDERS: [&str; 7] =
-    ["discord", "imessage", "matrix", "signal", "slack", "telegram", "whatsapp"];
 /// On this channel one person can have two direct rooms, so the sender does not tell which room a route is
 /// for.
 const CHANNEL_WITH_SEVERAL_ROOMS: &str = "matrix";
@@ -88,8 +87,6 @@ struct Doubt {
     checked_until: Millis,
     /// The route was read from the session later, and did not come with the message's own event.
     is_from_history: bool,
-    /// The route was seen so long after the message that a chat command may have moved it.
-    is_seen_late: bool,
     idle_since: Option<Millis>,
 }
 
@@ -254,13 +251,12 @@ impl Chats {
         let is_named = session.key.is_one_persons()
             || key.sender.as_ref().is_some_and(|id| origin.names(&source.channel, id));
         let has_waited = stored_at > written_at.saturating_add(WAITED_MS);
-        let is_seen_late = !is_named && (has_waited || sighting != Sighting::OwnEvent);
         let is_believable = if is_named {
             session.key.is_one_persons() || origin.describes(&route)
         } else {
-            sighting != Sighting::Later
-                && (!is_seen_late || key.sender.is_none())
-                && !self.is_anothers(key, &route, origin)
+            key.sender.is_none()
+                && sighting != Sighting::Later
+                && !self.is_anothers(key, &route)
                 && key.can_be_at(&route, self.own_addresses.as_ref())
         };
         let may_be_other_room = &*source.channel == CHANNEL_WITH_SEVERAL_ROOMS
@@ -279,25 +275,19 @@ impl Chats {
                 seen_at: session.updated_at.unwrap_or_default().max(stored_at),
                 checked_until: stored_at,
                 is_from_history: sighting != Sighting::OwnEvent,
-                is_seen_late,
                 idle_since: None,
             }),
         })
     }
 
-    /// Whether the route seems to belong to another chat: its origin names another person, or another known
-    /// chat has it. Used only when the origin does not name this chat's sender.
-    fn is_anothers(&self, key: &ChatKey, route: &Route, origin: &RouteOrigin) -> bool {
-        let beside = || self.known.iter().filter(|(other, _)| other.is_beside(key));
-        let names_senders = CHANNELS_THAT_NAME_SENDERS.contains(&&*key.channel)
-            || beside().any(|(_, chat)| chat.is_named);
-        let names_someone = origin.describes(route) && origin.is_direct && origin.from.is_some();
-        (names_senders && names_someone && key.sender.is_some())
-            || beside().any(|(other, chat)| {
-                (chat.is_direct || other.chat != key.chat)
-                    && chat.route.is_same_chat(route)
-                    && chat.route.thread == route.thread
-            })
+    /// Whether another known chat has this route.
+    fn is_anothers(&self, key: &ChatKey, route: &Route) -> bool {
+        self.known.iter().any(|(other, chat)| {
+            other.is_beside(key)
+                && (chat.is_direct || other.chat != key.chat)
+                && chat.route.is_same_chat(route)
+                && chat.route.thread == route.thread
+        })
     }
 
     /// Learns addresses from a session and its latest messages, and checks the presumed ones again. `tail`
@@ -363,14 +353,14 @@ fn settle(
     if is_out_of_sight
         || tail.iter().any(may_have_set_route)
         || (doubt.is_from_history && has_moved)
-        || (doubt.is_seen_late && own.is_some_and(|own| !own.include(&chat.route)))
+        || (!chat.is_named && own.is_some_and(|own| !own.include(&chat.route)))
     {
         return false;
     }
     doubt.checked_until =
         tail.last().and_then(|last| last.recorded_at).unwrap_or(doubt.checked_until);
     doubt.idle_since = (!session.is_busy).then(|| doubt.idle_since.unwrap_or(now));
-    let is_checked = key.sender.is_some() || own.is_some();
+    let is_checked = chat.is_named || own.is_some();
     let is_settled =
         is_checked && doubt.idle_since.is_some_and(|since| now >= since + IDLE_NEEDED_MS);
     chat.doubt = (!is_settled).then_some(doubt);

@@ -5,6 +5,9 @@ use serde::Serialize;
 use super::{Address, Channel, NativeChatId, Route, SenderId, SessionKey, route::without_channel};
 use crate::Millis;
 
+/// Signal, Twitch, ClickClack and QQ each put one of these before a person's id, in a route's origin or in a message.
+const KINDS_OF_SENDER: [&str; 4] = ["uuid", "user", "dm", "c2c"];
+
 /// Who can write in a session. Only its key tells: a send can change its `chatType`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum SessionKind<'a> {
@@ -88,9 +91,15 @@ pub struct RouteOrigin {
 }
 
 impl RouteOrigin {
-    /// Both sides name a sender. Signal marks a hidden number with `uuid:` on one side only.
+    /// Whether both name the same person.
     pub(super) fn names(&self, channel: &Channel, sender: &SenderId) -> bool {
-        let bare = |id| without_channel(without_channel(id, channel), "uuid");
+        let bare = |id| {
+            let mut id = without_channel(id, channel);
+            for kind in KINDS_OF_SENDER {
+                id = without_channel(id, kind);
+            }
+            id
+        };
         self.channel.as_ref() == Some(channel)
             && self.from.as_deref().is_some_and(|from| bare(from) == bare(sender))
     }

@@ -14,6 +14,11 @@ use crate::{
 
 pub const SHARED: &str = "agent:main:main";
 
+pub fn only(channel: &str) -> BridgeOptions {
+    let scope = Scope { channels: vec![channel.into()], ..Scope::default() };
+    BridgeOptions { scope, ..BridgeOptions::default() }
+}
+
 pub fn approval(id: &str, session: &str) -> Approval {
     Approval {
         kind: ApprovalKind::Exec,
@@ -55,7 +60,7 @@ const fn peer(
     }
 }
 
-/// The owner and a guest on each of five channels. The last names nobody in a way that is known here.
+/// The owner and a guest on each of five channels. The last is made up, and respells its addresses.
 pub const PEERS: [Peer; 10] = [
     peer("telegram", ["telegram:1", "1", "telegram:1"], ("telegram:1", "telegram:1", true), true),
     peer("telegram", ["telegram:2", "2", "telegram:2"], ("telegram:2", "telegram:2", true), false),
@@ -75,8 +80,8 @@ pub const PEERS: [Peer; 10] = [
     peer("signal", ["+4", "+4", "signal:+4"], ("signal:+4", "signal:+4", true), false),
     peer("whatsapp", ["+5", "", "+5"], ("+5", "+5", true), true),
     peer("whatsapp", ["+6", "+6", "+6"], ("+6", "+6", true), false),
-    peer("pager", ["desk/7", "a", "line-x"], ("DESK/7", "?", false), true),
-    peer("pager", ["desk/8", "b", "line-y"], ("DESK/8", "?", false), false),
+    peer("pager", ["desk/7", "a", "pager:user:a"], ("DESK/7", "?", false), true),
+    peer("pager", ["desk/8", "b", "pager:user:b"], ("DESK/8", "?", false), false),
 ];
 
 pub struct World {
@@ -281,8 +286,11 @@ impl World {
                 Reply::Sessions(listing, unless(no, Page { items: vec![session], next: None }))
             }
             Request::Session(_) => Reply::Session(unless(no, Some(session))),
-            Request::History(..) => {
-                Reply::History(unless(no, Page { items: messages, next: None }))
+            Request::History(_, from, limit) => {
+                let end = messages.len().saturating_sub(from.skip);
+                let start = end.saturating_sub(limit);
+                let next = (start > 0).then_some(Position { skip: from.skip + limit, ..from });
+                Reply::History(unless(no, Page { items: messages[start..end].to_vec(), next }))
             }
             Request::WholeMessage(_, id) => Reply::WholeMessage(id, Ok(None)),
             Request::Inspection(key, _) => {
@@ -306,7 +314,8 @@ impl World {
                 self.kept_for = kept_for;
                 Reply::Done
             }
-            Request::Edit(Action { change: Change::Edit { text }, .. }) => {
+            Request::Edit(_, instead) if no => Reply::EditFailed(instead),
+            Request::Edit(Action { change: Change::Edit { text }, .. }, _) => {
                 self.edits.push(text);
                 Reply::Done
             }

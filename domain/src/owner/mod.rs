@@ -27,4 +27,4 @@ pub use question::{
     Always, Ending, Form, MAX_OPEN_QUESTIONS, MAX_QUESTION_LIFETIME_MS, Notice, Question, asker,
     question_id,
 };
-pub use wording::{Advice, Attachment, Layout, Shown, shown_name};
+pub use wording::{Advice, Attachment, Layout, Shown, closing_line, shown_name};

@@ -276,17 +276,7 @@ impl Question {
     /// What the message is changed to at the question's end. It tells what was answered, and never that something
     /// ran, which only the asker knows.
     pub fn closed_text(&self, id: &str, layout: Layout, ending: &Ending) -> String {
-        let mut end = match ending {
-            Ending::Answered(Response::No { reason: Some(reason) }) => {
-                format!("Answered: no, {}", phrase(reason, MAX_ECHOED_CHARS))
-            }
-            Ending::Answered(response) => {
-                format!("Answered: {}", phrase(response.words(), MAX_ECHOED_CHARS))
-            }
-            Ending::Withdrawn(why) => why.clone(),
-            Ending::TimedOut => "This question timed out.".into(),
-            Ending::Cancelled | Ending::NotAsked(_) => "This question was cancelled.".into(),
-        };
+        let mut end = outcome(ending);
         if let (Ending::Answered(Response::Always), Some(always)) = (ending, self.always()) {
             end.push_str(&format!(", which also {}", always.effect));
         }
@@ -342,6 +332,25 @@ impl Question {
         }
         text
     }
+}
+
+fn outcome(ending: &Ending) -> String {
+    match ending {
+        Ending::Answered(Response::No { reason: Some(reason) }) => {
+            format!("Answered: no, {}", phrase(reason, MAX_ECHOED_CHARS))
+        }
+        Ending::Answered(response) => {
+            format!("Answered: {}", phrase(response.words(), MAX_ECHOED_CHARS))
+        }
+        Ending::Withdrawn(why) => why.clone(),
+        Ending::TimedOut => "This question timed out.".into(),
+        Ending::Cancelled | Ending::NotAsked(_) => "This question was cancelled.".into(),
+    }
+}
+
+/// The message that tells of a question's end, where the question itself cannot be changed.
+pub fn closing_line(id: &str, ending: &Ending) -> String {
+    format!("About {id}: {}", outcome(ending))
 }
 
 /// A choice that is too long for its button has its label in front, since two may start alike.

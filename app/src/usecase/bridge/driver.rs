@@ -182,10 +182,13 @@ async fn ask(gateway: Arc<dyn Gateway>, request: Request, takes_commands: bool) 
             let _ = gateway.answer_command(&offer, &text).await;
             Reply::Done
         }
-        Request::Edit(action) => {
-            let _ = gateway.act(&action).await;
-            Reply::Done
-        }
+        Request::Edit(action, instead) => match gateway.act(&action).await {
+            Err(GatewayError::Refused(_) | GatewayError::Unsupported(_)) => {
+                Reply::EditFailed(instead)
+            }
+            // An edit with no answer may have worked.
+            _ => Reply::Done,
+        },
         Request::Approval(id) => {
             let update = gateway.approval(&id).await;
             Reply::Approval(id, update)

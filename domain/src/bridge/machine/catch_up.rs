@@ -9,8 +9,8 @@ use super::{
 use crate::{
     Millis, Problem,
     bridge::{
-        ConversationGap, GatewayError, Message, MessageEvent, Page, Position, Scope, Session,
-        SessionKey, SessionScan, chats::Chats, ledger::Ledger,
+        Author, ConversationGap, GatewayError, Message, MessageEvent, Page, Position, Scope,
+        Session, SessionKey, SessionScan, chats::Chats, ledger::Ledger,
     },
 };
 
@@ -47,6 +47,19 @@ pub(super) struct CatchUp {
 
 /// Fails only when the connection is lost. Any other shortfall is reported to the client.
 type Step = Result<Option<Request>, Problem>;
+
+/// Whether a missed line of the agent's has no person's message before it.
+fn lacks_turn(transcript: &[Message], missed: &[usize]) -> bool {
+    for (place, message) in transcript.iter().enumerate() {
+        if message.person().is_some() {
+            return false;
+        }
+        if message.author == Author::Agent && missed.binary_search(&place).is_ok() {
+            return true;
+        }
+    }
+    false
+}
 
 impl CatchUp {
     /// A reader that fell behind, and must get everything, may have done so in a single conversation.
@@ -135,6 +148,7 @@ impl CatchUp {
     pub fn read(
         &mut self,
         page: Outcome<Page<Message>>,
+        scope: &Scope,
         ledger: &Ledger,
         chats: &mut Chats,
         now: Millis,
@@ -153,7 +167,10 @@ impl CatchUp {
             Err(_) => return Ok(self.next_request()),
         };
         let missed = ledger.missed(&session.key, &transcript, self.since);
-        if let Some(from) = next.filter(|from| !missed.is_complete && from.skip < self.room()) {
+        // Under `--channel`, only the message that the agent answers tells whether its words are in scope.
+        let lacks_turn = scope.divides(&session.key) && lacks_turn(&transcript, &missed.places);
+        let needs_more = !missed.is_complete || lacks_turn;
+        if let Some(from) = next.filter(|from| needs_more && from.skip < self.room()) {
             let request = Request::History(session.key.clone(), from, MESSAGES_PER_PAGE);
             self.unread.push_front(session);
             self.transcript_end = transcript;
@@ -167,6 +184,11 @@ impl CatchUp {
             self.gaps.push(ConversationGap {
                 session: Some(session.key.clone()),
                 reason: reason.into(),
+            });
+        } else if lacks_turn && next.is_some() {
+            self.gaps.push(ConversationGap {
+                session: Some(session.key.clone()),
+                reason: "the agent answers a message further back than catch-up reads".into(),
             });
         }
         chats.study(&session, &transcript, now);

@@ -103,7 +103,8 @@ pub enum Request {
     /// Tells the plugin for which question, if any, to keep an offered message from OpenClaw's agent.
     Decide(OfferId, Option<RequestId>),
     AnswerCommand(OfferId, String),
-    Edit(Action),
+    /// With the message to send if the edit fails.
+    Edit(Action, Option<Box<Outgoing>>),
 }
 
 #[derive(Debug)]
@@ -120,6 +121,7 @@ pub enum Reply {
     /// What could not be read is left out.
     OwnAddresses(OwnAddresses),
     Offers(u64, Outcome<Vec<Offer>>),
+    EditFailed(Option<Box<Outgoing>>),
     /// Whether it worked changes nothing.
     Done,
 }

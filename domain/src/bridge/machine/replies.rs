@@ -27,7 +27,8 @@ impl Bridge {
             }
             Reply::Session(session) => step = catch_up.map(|c| c.described(session)),
             Reply::History(page) => {
-                step = catch_up.map(|c| c.read(page, &self.ledger, &mut self.chats, now.steady))
+                step =
+                    catch_up.map(|c| c.read(page, scope, &self.ledger, &mut self.chats, now.steady))
             }
             Reply::WholeMessage(_, Err(GatewayError::Lost(problem))) => return Err(problem),
             Reply::WholeMessage(id, whole) => self.intake.fetched(&id, whole.ok().flatten()),
@@ -52,6 +53,7 @@ impl Bridge {
                 self.questions.offered(serial, offers, self.connection.clocks(now))
             }
             Reply::Done => self.questions.upkeep_done(),
+            Reply::EditFailed(instead) => self.questions.edit_failed(instead),
             Reply::Approval(id, found) => {
                 if let Some(update) = self.approvals.looked_up(id, found, now.steady) {
                     self.update_approval(update, now);

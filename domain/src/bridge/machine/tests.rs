@@ -4,17 +4,12 @@ use serde_json::json;
 use super::*;
 use crate::bridge::{
     Approval, ApprovalUpdate, Behavior, Earlier, GatewayEvent, ListedOwner, Message, MessageEvent,
-    Push, Scope, TranscriptPage, TranscriptReader,
-    testing::{PEERS, SHARED, World, approval},
+    Push, Route, TranscriptPage, TranscriptReader,
+    testing::{PEERS, SHARED, World, approval, only},
 };
 
 fn world() -> World {
     World::connected(BridgeOptions::default())
-}
-
-fn only(channel: &str) -> BridgeOptions {
-    let scope = Scope { channels: vec![channel.into()], ..Scope::default() };
-    BridgeOptions { scope, ..BridgeOptions::default() }
 }
 
 fn open_ids(world: &World) -> Vec<String> {
@@ -62,7 +57,7 @@ fn on_every_channel_the_owner_gets_the_prompt_and_only_their_verdict_counts() {
 
 #[test]
 fn a_chat_is_learnt_from_history_while_its_writer_still_has_the_route() {
-    for peer in (0..PEERS.len()).filter(|peer| PEERS[*peer].channel != "pager") {
+    for peer in 0..PEERS.len() {
         let mut world = World::new(BridgeOptions::default());
         let earlier = world.say(peer ^ 1, "hi");
         let place = world.say(peer, "hi");
@@ -96,6 +91,7 @@ fn a_route_that_a_later_command_set_is_not_taken_for_the_last_writers() {
             world.pass(1);
             assert!(world.reply(place, "answer").is_err(), "{writer} {pause}");
             world.pass(60_000);
+            world.linked_number = Some(Route::new("whatsapp", "+5"));
             let place = world.say(writer, "again");
             world.reply(place, "answer").unwrap();
             assert_eq!(world.sent, [(writer, "answer".to_owned())]);
@@ -104,13 +100,23 @@ fn a_route_that_a_later_command_set_is_not_taken_for_the_last_writers() {
 }
 
 #[test]
-fn a_command_does_not_draw_the_reply_to_a_message_that_waited() {
+fn a_route_whose_origin_names_nobody_is_not_taken_for_the_writers() {
+    let mut world = world();
+    world.write(8, "hi");
+    world.command(9);
+    world.session.origin.from = Some("line-y".into());
+    let (_, place) = world.take_turn().unwrap();
+    assert!(world.reply(place, "answer").unwrap_err().cause().contains("not known for certain"));
+}
+
+#[test]
+fn a_command_does_not_draw_the_reply_to_a_message_that_was_not_stored_yet() {
     for writer in 0..PEERS.len() {
-        for is_number_known in [true, false] {
+        for (wait, is_number_known) in [(4_000, true), (4_000, false), (1, true), (1, false)] {
             let mut world = world();
             world.linked_number.take_if(|_| !is_number_known);
             world.write(writer, "hi");
-            world.pass(4_000);
+            world.pass(wait);
             world.command(writer ^ 1);
             let (_, place) = world.take_turn().unwrap();
             assert!(world.reply(place, "answer").is_err(), "{writer}");

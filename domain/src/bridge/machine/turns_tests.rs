@@ -1,15 +1,13 @@
 //! Under `--channel`, the agent's words are in scope exactly if the message that they follow is.
 
 use super::*;
-use crate::bridge::{GatewayEvent, Message, MessageEvent, Scope, testing::World};
+use crate::bridge::{
+    GatewayEvent, Message, MessageEvent,
+    testing::{World, only},
+};
 
 const ON_TELEGRAM: usize = 0;
 const ON_IMESSAGE: usize = 2;
-
-fn only_telegram() -> BridgeOptions {
-    let scope = Scope { channels: vec!["telegram".into()], ..Scope::default() };
-    BridgeOptions { scope, ..BridgeOptions::default() }
-}
 
 fn event_of(world: &World, message: Message) -> Input {
     let event = MessageEvent { session: world.session.clone(), message, payload: None };
@@ -23,7 +21,7 @@ fn texts(world: &mut World) -> Vec<String> {
 #[test]
 fn an_answer_to_a_message_from_before_the_start_goes_by_that_messages_channel() {
     for (peer, expected) in [(ON_TELEGRAM, vec!["one", "two"]), (ON_IMESSAGE, vec![])] {
-        let mut world = World::new(only_telegram());
+        let mut world = World::new(only("telegram"));
         world.say(peer, "early");
         world.now += 10;
         world.pass(1);
@@ -37,7 +35,7 @@ fn an_answer_to_a_message_from_before_the_start_goes_by_that_messages_channel() 
 
 #[test]
 fn a_late_event_does_not_join_a_later_turn() {
-    let mut world = World::connected(only_telegram());
+    let mut world = World::connected(only("telegram"));
     world.say(ON_IMESSAGE, "private");
     let late = event_of(&world, Message { id: Some("late".into()), ..world.messages()[1].clone() });
     world.cut();
@@ -49,7 +47,7 @@ fn a_late_event_does_not_join_a_later_turn() {
 
 #[test]
 fn a_message_with_a_time_far_ahead_does_not_hold_the_turn() {
-    let mut world = World::connected(only_telegram());
+    let mut world = World::connected(only("telegram"));
     world.say(ON_IMESSAGE, "private");
     let from_ahead = world.messages()[0].clone();
     let message = Message {
@@ -64,7 +62,7 @@ fn a_message_with_a_time_far_ahead_does_not_hold_the_turn() {
 
 #[test]
 fn after_a_gap_the_agent_is_not_taken_to_answer_the_last_writer_who_was_seen() {
-    let mut world = World::connected(only_telegram());
+    let mut world = World::connected(only("telegram"));
     world.say(ON_TELEGRAM, "hi");
     world.cut();
     world.say(ON_IMESSAGE, "private");
@@ -77,7 +75,7 @@ fn after_a_gap_the_agent_is_not_taken_to_answer_the_last_writer_who_was_seen() {
 
 #[test]
 fn a_repeat_of_words_that_history_could_not_place_does_not_join_a_later_turn() {
-    let mut world = World::new(only_telegram());
+    let mut world = World::new(only("telegram"));
     world.say(ON_IMESSAGE, "private");
     world.now += 10;
     world.pass(1);
@@ -88,4 +86,22 @@ fn a_repeat_of_words_that_history_could_not_place_does_not_join_a_later_turn() {
     world.say(ON_TELEGRAM, "hi");
     world.give(repeat);
     assert_eq!(texts(&mut world), ["hi", "re: hi"]);
+}
+
+#[test]
+fn history_is_read_back_to_the_start_of_a_long_turn_and_a_longer_one_is_a_gap() {
+    for (lines, expected, gaps) in [(250, vec!["done"], 0), (1_200, vec![], 1)] {
+        let mut world = World::new(only("telegram"));
+        world.say(ON_TELEGRAM, "early");
+        for _ in 0..lines {
+            world.go_on("");
+        }
+        world.now += 10;
+        world.pass(1);
+        let event = world.go_on("done").unwrap();
+        world.give(event);
+        assert_eq!(texts(&mut world), expected);
+        let events = world.events();
+        assert_eq!(events.iter().filter(|event| event["type"] == "conversation_gap").count(), gaps);
+    }
 }

@@ -20,7 +20,10 @@ use self::{
 use super::{Effect, Now, Outcome, Request};
 use crate::{
     Millis, Problem,
-    bridge::{Addressing, Behavior, Heard, Offer, OfferId, Outgoing, Push, RequestId, SessionKey},
+    bridge::{
+        Addressing, Behavior, Heard, IdempotencyKey, Offer, OfferId, Outgoing, Push, RequestId,
+        SessionKey,
+    },
     common::recent::Recent,
     owner::{Ending, MAX_OPEN_QUESTIONS, Question},
 };
@@ -58,6 +61,8 @@ pub(super) struct Questions {
     is_reading_records: bool,
     /// Questions that ended while their message was on its way.
     ended_unsent: Vec<(OpenQuestion, Ending)>,
+    /// The messages that stand in for failed edits, until they have been sent.
+    closing_lines: Vec<IdempotencyKey>,
     plugin: PluginLink,
     /// When OpenClaw last raised an approval of its own.
     last_prompt_at: Option<Millis>,
@@ -135,7 +140,8 @@ impl Questions {
 
     /// Whether every ended question shows its outcome in its chat, and the plugin has every decision.
     pub fn is_tidy(&self) -> bool {
-        self.upkeep.is_empty() && self.upkeep_running == 0 && self.ended_unsent.is_empty()
+        let is_sending = !self.ended_unsent.is_empty() || !self.closing_lines.is_empty();
+        self.upkeep.is_empty() && self.upkeep_running == 0 && !is_sending
     }
 
     pub fn upkeep_done(&mut self) {

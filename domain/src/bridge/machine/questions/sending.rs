@@ -2,7 +2,7 @@
 
 use super::{
     Clocks, Questions,
-    open::{Asked, OpenQuestion, Stage},
+    open::{Asked, Asker, OpenQuestion, Stage},
 };
 use crate::{
     Millis, Problem,
@@ -10,7 +10,7 @@ use crate::{
         Action, Change, Destination, IdempotencyKey, Outgoing, OutgoingFile, Receipt, Request,
         SendFailure, Target, TargetAuthor, Visible,
     },
-    owner::{Attachment, Ending, Shown},
+    owner::{Attachment, Ending, Shown, closing_line},
 };
 
 /// A tap on these reaches the plugin, or else the transcript. Others may accept buttons and show none.
@@ -78,14 +78,13 @@ impl OpenQuestion {
         }
     }
 
-    /// The edit that shows the outcome in the question's message, and takes its buttons away. A channel with no
-    /// edits refuses it harmlessly.
+    /// The edit that shows the outcome in the question's message, and takes its buttons away.
     pub fn closing_edit(&self, ending: &Ending) -> Option<Request> {
         if self.question.is_notice() && !matches!(ending, Ending::Withdrawn(_)) {
             return None;
         }
         let asked = self.asked.as_ref()?;
-        Some(Request::Edit(Action {
+        let edit = Action {
             target: Target {
                 chat: asked.to.clone(),
                 id: asked.message_id.clone()?,
@@ -95,7 +94,20 @@ impl OpenQuestion {
                 text: self.question.closed_text(&self.id, asked.layout, ending),
             },
             key: IdempotencyKey::new(format!("{}-end", asked.keys.last()?)),
-        }))
+        };
+        Some(Request::Edit(edit, self.closing_line(ending).map(Box::new)))
+    }
+
+    /// What a channel with no edits is sent, so that the owner does not answer in vain. Claude Code's prompts get
+    /// none, since most of those were answered in its terminal long before they end here.
+    fn closing_line(&self, ending: &Ending) -> Option<Outgoing> {
+        let is_answered = matches!(ending, Ending::Answered(_));
+        if is_answered || self.asker == Asker::Channel || self.question.is_notice() {
+            return None;
+        }
+        let asked = self.asked.as_ref()?;
+        let key = IdempotencyKey::new(format!("{}-closed", asked.keys.last()?));
+        Some(Outgoing::new(asked.to.clone(), closing_line(&self.id, ending), key))
     }
 }
 
@@ -134,6 +146,14 @@ impl Questions {
         }
     }
 
+    pub fn edit_failed(&mut self, instead: Option<Box<Outgoing>>) {
+        self.upkeep_done();
+        if let Some(line) = instead {
+            self.closing_lines.push(line.key.clone());
+            self.to_send.push(*line);
+        }
+    }
+
     /// Takes the outcome of a send, and says whether it was a question's.
     pub fn sent(
         &mut self,
@@ -141,6 +161,7 @@ impl Questions {
         outcome: &Result<Receipt, SendFailure>,
         at: Clocks,
     ) -> bool {
+        self.closing_lines.retain(|line| line != key);
         let is_sending =
             |open: &OpenQuestion| open.asked.as_ref().is_some_and(|asked| asked.is_sending(key));
         if let Some(index) = self.ended_unsent.iter().position(|(ended, _)| is_sending(ended)) {

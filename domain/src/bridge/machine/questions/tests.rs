@@ -450,3 +450,20 @@ proptest! {
         prop_assert!(world.sent.iter().all(|(peer, _)| PEERS[*peer].is_owner));
     }
 }
+
+#[test]
+fn where_a_question_cannot_be_edited_its_end_is_said_unless_the_owner_ended_it() {
+    for is_answered in [false, true] {
+        let mut world = world();
+        world.refuses = |request| matches!(request, Request::Edit(..));
+        let id = ask(&mut world, "Which?");
+        if is_answered {
+            world.say(0, &format!("{id} main"));
+        }
+        world.pass(3 * MINUTE);
+        let after = Vec::from_iter(world.sent[1..].iter().map(|(_, text)| text.clone()));
+        let expected = format!("About {id}: This question timed out.");
+        assert_eq!(after, if is_answered { vec![] } else { vec![expected] });
+        assert!(world.bridge.is_tidy());
+    }
+}
