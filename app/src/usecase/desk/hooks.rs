@@ -4,8 +4,9 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use clawmcp_domain::owner::{
+    Question,
     desk::{AnswerPath, HookId, HookReply, HookReport, NewPrompt, SessionEvent, SessionInfo},
-    hook::{HookClient, HookEvent, HookTask},
+    hook::{HookClient, HookEvent},
 };
 use clawmcp_ports::driving::desk::{HookDesk, HookEnd};
 use serde_json::json;
@@ -49,18 +50,11 @@ impl DeskService {
     fn take_prompt(&self, id: &str, hook: HookId, report: HookReport) {
         let input = report.input;
         let mut state = self.state();
-        let questions = match input.task(&state.desk.name_of(id), report.lifetime, report.target) {
-            Ok(HookTask::Permission(question)) => vec![question],
-            Ok(HookTask::Questions(questions)) => {
-                questions.into_iter().map(|(_, question)| question).collect()
-            }
-            // The terminal can still ask what cannot be read here.
-            _ => Vec::new(),
-        };
+        let questions =
+            input.for_the_phone(&state.desk.name_of(id), report.lifetime, report.target);
         let is_followed = state.sessions.get(id).is_some_and(|session| session.is_followed);
         let has_other_way = is_followed && input.is_announced_by_codex();
-        let path = if input.client() == HookClient::Gemini || has_other_way || questions.is_empty()
-        {
+        let path = if has_other_way || questions.iter().any(Question::is_notice) {
             AnswerPath::DeskOnly
         } else if input.hides_its_prompt() {
             AnswerPath::HidingHook(hook)

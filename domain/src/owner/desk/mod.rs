@@ -103,7 +103,7 @@ impl Desk {
                 }
             }
             Input::Away(away) => match away.away_since {
-                Some(since) => self.presence.leave(since),
+                Some(since) => self.leave(since),
                 None => self.presence.come_back(now),
             },
             Input::Ended(id, ending) => self.question_ended(&id, ending, now, &mut effects),
@@ -140,8 +140,17 @@ impl Desk {
         }
     }
 
+    /// Moving to another window counts as a key, so a turn that seemed to have been read may be news after all.
+    fn leave(&mut self, since: Millis) {
+        self.presence.leave(since);
+        for turn in self.sessions.values_mut().filter_map(|session| session.last_turn.as_mut()) {
+            turn.is_news = turn.notice.is_none();
+        }
+    }
+
     fn take_reach(&mut self, outage: Option<Problem>) {
         if self.outage.is_some() && outage.is_none() {
+            self.refusal = None;
             for session in self.sessions.values_mut() {
                 session.is_warned = false;
             }

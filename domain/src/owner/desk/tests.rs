@@ -267,3 +267,26 @@ fn an_outage_is_mentioned_once_in_each_terminal_and_what_was_not_sent_is_sent_la
     assert_eq!(room.give(Input::Ended(id, Ending::NotAsked(down))), []);
     asked(room.after(RETRY_MS));
 }
+
+#[test]
+fn a_question_that_an_outage_kept_back_leaves_no_warning_once_the_gateway_is_back() {
+    let mut room = Room::new();
+    let down = Problem::new("it is down", "");
+    room.give(Input::Gateway(Err(down.clone())));
+    room.leave();
+    let (id, _) = asked(room.tell("a", finished()));
+    room.give(Input::Ended(id, Ending::NotAsked(down)));
+    room.give(Input::Gateway(Ok(())));
+    assert_eq!(room.desk.take_warning("a"), None);
+}
+
+#[test]
+fn away_sends_a_turn_that_seemed_to_have_been_read_and_sends_it_once() {
+    let mut room = Room::new();
+    room.tell("a", finished());
+    room.tell("a", SessionEvent::KeyPressed(room.now + 1));
+    room.after(10);
+    asked(room.leave());
+    room.after(10);
+    assert_eq!(room.leave(), []);
+}

@@ -13,7 +13,8 @@ pub(super) use suggestions::MAX_EFFECT_LENGTH;
 
 use self::suggestions::Suggestion;
 use super::{
-    Choices, Form, Preview, Question, Response, TargetFile, ToolCall, asker, preview::masked,
+    Choices, Form, Notice, Preview, Question, Response, TargetFile, ToolCall, asker,
+    preview::masked, shown_name,
 };
 use crate::{Millis, Problem};
 
@@ -201,6 +202,26 @@ impl HookInput {
                 Ok(HookTask::Finished { heading: end.heading(asker), words: end.words })
             }
             _ => Ok(HookTask::Nothing),
+        }
+    }
+
+    /// What the phone gets for a prompt. What cannot be asked there is a notice, since the terminal still asks it.
+    pub fn for_the_phone(
+        &self,
+        asker: &str,
+        lifetime: Millis,
+        target: TargetFile,
+    ) -> Vec<Question> {
+        match self.task(asker, lifetime, target) {
+            Ok(HookTask::Permission(question)) => vec![question],
+            Ok(HookTask::Questions(questions)) if !questions.is_empty() => {
+                questions.into_iter().map(|(_, question)| question).collect()
+            }
+            _ => {
+                let heading =
+                    format!("{} has a question that cannot be shown here.", shown_name(asker));
+                vec![Question::notice(&heading, "", Notice::WaitsAtDesk)]
+            }
         }
     }
 

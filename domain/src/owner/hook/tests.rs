@@ -74,3 +74,15 @@ fn a_plan_is_allowed_with_its_input_and_a_no_gives_the_model_its_reason() {
     let denied = decided(&input, Response::No { reason: Some("use pnpm".into()) });
     assert_eq!(denied["message"], "The user denied this from their chat, and said: use pnpm");
 }
+
+#[test]
+fn a_question_that_cannot_go_to_the_phone_becomes_a_notice_that_it_waits() {
+    let secret = json!([{"question": "Which?", "options": [{"label": "TOKEN=abcdef123456"}]}]);
+    for questions in [secret, json!("of another shape"), json!([])] {
+        let input = json!({"hook_event_name": "PermissionRequest", "tool_name": QUESTION_TOOL, "tool_input": {"questions": questions}});
+        let input = HookInput::parse(HookClient::Claude, &input.to_string()).unwrap();
+        let shown = input.for_the_phone("me", 1_000, TargetFile::Absent);
+        let text = shown[0].text("abcde", shown[0].layout());
+        assert!(text.contains("waits at the desk") && !text.contains("abcdef"), "{text}");
+    }
+}
