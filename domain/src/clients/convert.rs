@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 
 use super::{Importer, Source, references::escape};
 use crate::{
+    common::masking::{is_secret_name, is_token},
     openclaw::config::{Os, Reference, Variables, is_variable_name, merge},
     registry::{
         HttpKind, current_name,
@@ -11,6 +12,10 @@ use crate::{
         modernize, transport_name,
     },
 };
+
+/// Codex's keys for what it takes from its own environment.
+const PASSED_VARIABLES: &str = "env_vars";
+const VARIABLE_HEADERS: &str = "env_http_headers";
 
 pub(super) struct Converter<'a> {
     pub importer: &'a Importer,
@@ -46,11 +51,18 @@ pub(super) fn field_named(key: &str) -> Option<(&'static Field, Unit)> {
 impl Converter<'_> {
     pub fn entry(&mut self, theirs: &Value) -> Value {
         let mut ours = json!({});
-        for (key, value) in
-            theirs.as_object().into_iter().flatten().filter(|(_, value)| !value.is_null())
-        {
+        let mut pairs = Vec::from_iter(theirs.as_object().into_iter().flatten());
+        pairs.retain(|(_, value)| !value.is_null());
+        // What these mean depends on the fixed values that the entry also has.
+        pairs.sort_by_key(|(key, _)| [PASSED_VARIABLES, VARIABLE_HEADERS].contains(&key.as_str()));
+        for (key, value) in pairs {
             let value = self.expanded(value);
-            match self.particular(key, &value).or_else(|| self.field(key, &value)) {
+            let fields = match key.as_str() {
+                PASSED_VARIABLES => self.passed_on(&value, &ours["env"]),
+                VARIABLE_HEADERS => self.variable_headers(&value, &ours["headers"]),
+                _ => self.particular(key, &value).or_else(|| self.field(key, &value)),
+            };
+            match fields {
                 Some(fields) => merge(&mut ours, fields),
                 None => self.notes.push(format!("{key} is not carried over")),
             }
@@ -148,32 +160,54 @@ impl Converter<'_> {
             "type" | "transport" => json!({"transport": transport_name(value.as_str()?)?}),
             "httpUrl" => json!({"url": value, "transport": "streamable-http"}),
             "oauth" if value.is_object() => self.oauth(value),
-            "env_http_headers" => {
-                let mut headers = json!({});
-                for (header, variable) in value.as_object()? {
-                    if let Some(reference) = self.optional(variable.as_str()?) {
-                        headers[header] = reference.into();
-                    }
-                }
-                json!({"headers": headers})
-            }
             "bearer_token_env_var" | "bearerTokenEnv" => {
                 let token = self.reference(&format!("env:{}", value.as_str()?));
                 json!({"headers": {"Authorization": format!("Bearer {token}")}})
             }
-            "env_vars" => json!({"env": self.passed_on(value.as_array()?)}),
             _ => return None,
         })
     }
 
-    fn passed_on(&mut self, items: &[Value]) -> Value {
+    /// A value in `env` wins over the same name here.
+    fn passed_on(&mut self, items: &Value, fixed: &Value) -> Option<Value> {
         let mut env = json!({});
-        for name in items.iter().filter_map(|item| item.get("name").unwrap_or(item).as_str()) {
-            if let Some(reference) = self.optional(name) {
+        for name in
+            items.as_array()?.iter().filter_map(|item| item.get("name").unwrap_or(item).as_str())
+        {
+            if fixed.get(name).is_none()
+                && let Some(reference) = self.optional(name)
+            {
                 env[name] = reference.into();
             }
         }
-        env
+        Some(json!({"env": env}))
+    }
+
+    /// A fixed header of the same name is sent while the variable is unset.
+    fn variable_headers(&mut self, variables: &Value, fixed: &Value) -> Option<Value> {
+        let mut headers = json!({});
+        for (header, variable) in variables.as_object()? {
+            let name = variable.as_str()?;
+            let Some(optional) = self.optional(name) else { continue };
+            let mut pairs = fixed.as_object().into_iter().flatten();
+            let Some((header, value)) = pairs.find(|(own, _)| own.eq_ignore_ascii_case(header))
+            else {
+                headers[header] = optional.into();
+                continue;
+            };
+            // A secret inside a reference could not be moved to the keyring.
+            let can_be_default = |text: &&str| {
+                !text.contains(['$', '{', '}']) && !is_secret_name(header) && !is_token(text)
+            };
+            let default = value.as_str().filter(can_be_default);
+            if default.is_some() {
+                headers[header] = Reference { name, default }.to_string().into();
+            } else {
+                self.notes
+                    .push(format!("{header} keeps its fixed value, and is not taken from {name}"));
+            }
+        }
+        Some(json!({"headers": headers}))
     }
 
     /// Codex passes on such a variable only if it is set.

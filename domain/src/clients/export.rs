@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value, json};
 
-use super::{Client, table::References};
+use super::{Client, Invocation, Verb, table::References};
 use crate::{
     common::text::non_blank,
     mcp::tool::ToolFilter,
@@ -141,8 +141,14 @@ impl Exporter {
             Kind::AgentIds.accepts(agents)
                 && agents.as_array().is_some_and(|ids| ids.iter().any(is_wanted))
         };
+        let is_own_hub =
+            Invocation::of_entry(entry, &self.launcher.program).is_some_and(|started| {
+                started.verb == Verb::Hub && started.globals == self.launcher.global_args
+            });
         if !Registry::is_enabled(entry) {
             Some("it is disabled")
+        } else if is_own_hub {
+            Some("it is the hub, which would offer the other servers a second time")
         } else if non_blank(&entry["command"]).or(non_blank(&entry["url"])).is_none() {
             Some("it has neither a command nor a url")
         } else if self.client.dialect.is_limited_by_agents

@@ -407,3 +407,25 @@ fn a_project_that_codex_trusts_changes_only_the_keys_that_it_has() {
         json!({"command": "mine", "args": ["b"], "env": {"A": "1", "B": "2"}, "cwd": "/p"})
     );
 }
+
+#[test]
+fn codexs_fixed_values_survive_beside_the_same_names_from_its_environment() {
+    let stdio = json!({"command": "c", "env_vars": ["K", "L"], "env": {"K": "literal"}});
+    let web = json!({"url": "https://a", "env_http_headers": {"x-team": "TEAM", "Authorization": "AUTH"}, "http_headers": {"X-Team": "red", "Authorization": "hush"}});
+    let found = import(CODEX, &[json!({"mcp_servers": {"stdio": stdio, "web": web}})]);
+    assert_eq!(found[0].entry["env"], json!({"K": "literal", "L": "${L:-}"}));
+    assert_eq!(
+        found[1].entry["headers"],
+        json!({"X-Team": "${TEAM:-red}", "Authorization": "hush"})
+    );
+}
+
+#[test]
+fn the_agents_entry_for_the_hub_is_not_exported_and_another_profiles_is() {
+    for (args, is_exported) in
+        [(json!(["hub", "--shared"]), false), (json!(["--profile", "work", "hub"]), true)]
+    {
+        let (document, _) = export(CLAUDE, &json!({"command": "/bin/clawmcp", "args": args}), None);
+        assert_eq!(document["mcpServers"].get("s").is_some(), is_exported);
+    }
+}
