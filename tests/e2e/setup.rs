@@ -192,7 +192,12 @@ async fn each_failure_of_the_checklist_has_its_command() {
     gateway.world().refusal = None;
     assert_has(
         check().await,
-        &["ok      Device paired", "failed  Owner known", "config set commands.ownerAllowFrom"],
+        &[
+            " at ws://127.0.0.1:",
+            "ok      Device paired",
+            "failed  Owner known",
+            "config set commands.ownerAllowFrom",
+        ],
     );
     gateway.say(OWNER, "hello");
     for (entry, words) in [

@@ -85,11 +85,11 @@ impl Checklist {
     ) -> Vec<Check> {
         let profile = entries.wanted.profile.as_deref();
         let mut checks = match &bridge {
-            Ok(bridge) => Check::of_gateway(
-                &bridge.address().unwrap_or_default(),
-                &reach(bridge).await,
-                profile,
-            ),
+            Ok(bridge) => {
+                // The address is known only once a connection has been tried.
+                let reach = reach(bridge).await;
+                Check::of_gateway(&bridge.address().unwrap_or_default(), &reach, profile)
+            }
             Err(problem) => Check::of_gateway("", &Err(problem.clone()), profile),
         };
         let greeting = bridge.ok().and_then(|bridge| bridge.state().connection.greeting().cloned());
