@@ -22,7 +22,10 @@ pub(crate) async fn resolve(source: &SecretSource) -> Result<Secret, Problem> {
         SecretSource::File(path) => read_file(path),
         SecretSource::JsonFile { path, pointer } => read_json_file(path, pointer),
         SecretSource::Exec(provider) => run_provider(provider).await,
-        SecretSource::Store { database, name } => read_store(database, name),
+        SecretSource::Store { database, name } => {
+            let (database, name) = (database.clone(), name.clone());
+            files::off_thread(move || read_store(&database, &name)).await
+        }
     }
 }
 

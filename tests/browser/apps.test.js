@@ -122,7 +122,7 @@ test("after a restart its address rebuilds a view, read-only until the tool runs
   assert.deepEqual(
     stored.map((text) => Object.keys(JSON.parse(text))),
     [
-      ["version", "digest"],
+      ["version", "digest", "probedAt"],
       ["version", "accepted", "changed"],
     ],
   );

@@ -98,6 +98,26 @@ everywhere("probes outlive other actions, say their age, and count as the shell 
   await sees(page, "Not probed");
 });
 
+test("a form keeps a kind of login that is not known here", async (t) => {
+  const entry = { url: "https://a.test/mcp", auth: "future" };
+  const { page, servers, openServer } = await openPage(t, withServers({ web: entry }));
+  await openServer("web");
+  await type(field(page, "Headers"), "X-Team: red");
+  await press(page, "Save");
+  await sees(page, "Saved the settings of web.");
+  assert.deepEqual(servers().web, { ...entry, headers: { "X-Team": "red" } });
+});
+
+test("a server stops being broken when its missing variable is set elsewhere", async (t) => {
+  const { page, home } = await openPage(
+    t,
+    withServers({ keyed: { command: "true", env: { A: "${MY_KEY}" } } }),
+  );
+  assert.equal((await cards(page)).at(-1), "1");
+  fs.writeFileSync(`${home.state}/.env`, "MY_KEY=hush\n");
+  await eventually(async () => (await cards(page)).at(-1) === "0");
+});
+
 test("40 probed servers take less than 4,000 pixels", async (t) => {
   const servers = Object.fromEntries(Array.from({ length: 40 }, (_, n) => [`server-${n}`, toolServer()]));
   const { page } = await openPage(t, withServers(servers));
@@ -187,11 +207,13 @@ everywhere("an HTTPS server's certificate is explained, and its settings mend th
 });
 
 everywhere(
-  "a renamed server keeps its secret, comments, grants and unsaved input, until that is undone",
+  "a renamed server keeps its secret, comments, grants, mark and unsaved input, until that is undone",
   async (open) => {
     const text = `{mcp: {servers: {\n  // Mine\n  notes: {command: "true", env: {API_TOKEN: "${SECRET}"}}, // Keep\n  taken: {command: "true"},\n}}}`;
-    const { page, file, shell, openServer } = await open(text);
+    const { page, home, file, row, shell, openServer } = await open(text);
     await shell("hub", "token", "add", "laptop", "--server", "notes");
+    await shell("hub", "share", "notes");
+    const shared = () => JSON.parse(fs.readFileSync(`${home.state}/clawmcp/hub/settings.json`)).shared;
     await openServer("notes");
     await type(field(page, "Working folder"), "/unsaved");
     await type(field(page, "New name"), "taken");
@@ -202,11 +224,20 @@ everywhere(
     await sees(page, "Renamed notes to diary.");
     assert.equal(file(), text.replace("notes", "diary"));
     assert.match((await shell("hub", "token", "list")).stdout, /servers: diary/);
+    assert.deepEqual(shared(), ["diary"]);
     assert.equal(await field(page, "Working folder").inputValue(), "/unsaved");
     await isAccessible(page);
     await press(page, "Undo");
     await page.getByRole("heading", { name: "notes" }).waitFor();
     assert.equal(file(), text);
+
+    await press(page, "Remove this server");
+    await sees(page, "Removed notes.");
+    assert.deepEqual(shared() ?? [], []);
+    await press(page, "Undo");
+    await row("notes").waitFor();
+    assert.deepEqual(shared(), ["notes"]);
+    assert.match((await shell("hub", "token", "list")).stdout, /servers: notes/);
   },
 );
 

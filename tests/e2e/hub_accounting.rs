@@ -117,6 +117,18 @@ async fn a_grant_does_not_pass_to_a_later_server_of_the_same_name() {
 }
 
 #[tokio::test]
+async fn a_later_server_of_the_same_name_is_not_shared_between_folders() {
+    let home = home();
+    for name in ["a", "b"] {
+        home.run(&["hub", "share", name]).await.success();
+    }
+    home.run(&["unset", "a"]).await.success();
+    home.run(&["set", "a", r#"{"command": "another"}"#]).await.success();
+    let settings: Value = home.read(".openclaw/clawmcp/hub/settings.json").parse().unwrap();
+    assert_eq!(settings["shared"], json!(["b"]));
+}
+
+#[tokio::test]
 async fn a_token_is_kept_hashed_has_only_its_own_sessions_and_ends_with_all_that_it_has_open() {
     let home = home();
     let (_hub, address) = HttpClient::listener(&home, &["hub"]).await;

@@ -142,3 +142,16 @@ async fn a_remembered_list_never_hides_a_tool_for_good() {
     home.run(&["reload"]).await.success();
     assert!(listed(&home, &[]).await.contains(&json!("a__newest")));
 }
+
+#[tokio::test]
+async fn a_probe_after_a_rollback_outdates_the_remembered_list() {
+    let home = Home::new();
+    let server = server_with(&home, "a", json!([tool("old")]));
+    home.write_config(json!({"mcp": {"servers": {"a": server}}}));
+    home.run(&["probe"]).await.success();
+    server_with(&home, "a", json!([tool("new")]));
+    assert!(listed(&home, &[]).await.contains(&json!("a__new")));
+    server_with(&home, "a", json!([tool("old")]));
+    home.run(&["probe"]).await.success();
+    assert!(listed(&home, &[]).await.contains(&json!("a__old")));
+}

@@ -1,7 +1,7 @@
 //! A new `mcp` section, a config and two files that it may include, with `|` between them.
 #![no_main]
 
-use std::{fs, sync::LazyLock};
+use std::{fs, sync::LazyLock, time::UNIX_EPOCH};
 
 use clawmcp_adapters::{
     config::{ConfigFile, parse_json5},
@@ -21,6 +21,8 @@ async fn edit(new: Value, texts: [&str; 3]) {
     let paths = FILES.map(|name| home.path().join(name));
     for (path, text) in paths.iter().zip(texts) {
         fs::write(path, text).unwrap();
+        // An edit of a file that has just changed would sleep first.
+        fs::File::options().write(true).open(path).unwrap().set_modified(UNIX_EPOCH).unwrap();
     }
     let process = Variables::from_iter([("OPENCLAW_STATE_DIR", home.path().display().to_string())]);
     let locations =

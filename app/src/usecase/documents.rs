@@ -77,9 +77,6 @@ impl Documents {
     }
 
     pub fn note_probed_tools(&self, server: &str, tools: &ProbedTools) -> Result<(), Problem> {
-        if self.probed_tools(server).as_ref() == Some(tools) {
-            return Ok(());
-        }
         self.0.cache(&format!("probed/{}.json", digest(server)), &stored::to_text(tools))
     }
 

@@ -59,7 +59,7 @@ pub struct RawLists {
     pub is_a_hub: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub instructions: Option<String>,
-    /// What the latest probe had seen when these were fetched.
+    /// The id of the probe that was the latest when these were fetched.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub probed: Option<String>,
     #[serde(default)]
@@ -68,31 +68,36 @@ pub struct RawLists {
 
 /// A digest of the tools that a server's latest probe saw.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub struct ProbedTools {
-    pub digest: String,
+    digest: String,
+    #[serde(default)]
+    probed_at: Millis,
 }
 
 impl Stored for ProbedTools {
     const VERSION: u64 = 1;
 }
 
+fn digest_of(listing: &Listing) -> String {
+    let definitions: Value = listing.own_tools().map(|tool| tool.definition.clone()).collect();
+    digest(&definitions.to_string())
+}
+
 impl ProbedTools {
-    pub fn of(listing: &Listing) -> Self {
-        Self {
-            digest: digest(
-                &listing
-                    .own_tools()
-                    .map(|tool| tool.definition.clone())
-                    .collect::<Value>()
-                    .to_string(),
-            ),
-        }
+    pub fn of(listing: &Listing, probed_at: Millis) -> Self {
+        Self { digest: digest_of(listing), probed_at }
+    }
+
+    /// Tells this probe from an earlier one that saw the same tools, as before an upgrade that was rolled back.
+    pub fn id(&self) -> String {
+        format!("{}@{}", self.digest, self.probed_at)
     }
 
     /// Whether the probe came after these lists, and saw other tools.
     pub fn outdates(&self, lists: &RawLists, server: &Server) -> bool {
-        lists.probed.as_ref() != Some(&self.digest)
-            && Self::of(&ServerLists::new(lists, server).listing) != *self
+        lists.probed != Some(self.id())
+            && digest_of(&ServerLists::new(lists, server).listing) != self.digest
     }
 }
 

@@ -5,13 +5,13 @@ mod call_record;
 mod catalog;
 mod client;
 mod confirm;
+mod grant;
 mod instructions;
 mod listen_guard;
 mod lists;
 mod outbox;
 mod owner_form;
 mod placement;
-mod policy;
 mod prefixes;
 mod relay;
 mod request;
@@ -22,19 +22,19 @@ mod views;
 
 use std::{collections::BTreeSet, time::Duration};
 
-use crate::common::stored::Stored;
+use crate::{common::stored::Stored, registry::Renamed};
 
 pub use call_record::{CallRecord, Outcome};
 pub use catalog::{Catalog, STATUS_TOOL, ToolRoute};
 pub use client::{Build, ClientProfile, Origin, SessionOptions, Sharing};
 pub use confirm::ConfirmRule;
+pub use grant::Grant;
 pub use instructions::{Instructions, MAX_INSTRUCTION_BYTES};
 pub use listen_guard::{ListenGuard, Principal};
 pub use lists::{ListKind, ProbedTools, RawLists, ServerLists};
 pub use outbox::Outbox;
 pub use owner_form::{Field, OwnerForm, Reading};
 pub use placement::{Mark, Placement, Seat, folder_as_roots};
-pub use policy::Grant;
 pub use prefixes::Prefixes;
 pub use relay::{Relay, ShutdownReason};
 pub use request::{LogLevel, Reference, Request};
@@ -85,6 +85,17 @@ impl HubSettings {
         }
     }
 
+    /// Keeps each mark with its own server, through one change of the registry. `vacated` is as for `Tokens::follow`.
+    /// `per-client` stays with its name, since it cannot harm another server, and its loss could.
+    pub fn follow(&mut self, vacated: &[&str], renames: &[Renamed]) {
+        let before = self.clone();
+        self.shared.retain(|server| !vacated.contains(&server.as_str()));
+        for Renamed { from, to } in renames {
+            self.set_mark(from, Mark::None);
+            self.set_mark(to, before.mark_of(from));
+        }
+    }
+
     pub fn marked(&self, mark: Mark) -> Vec<String> {
         self.per_client
             .union(&self.shared)
@@ -108,12 +119,19 @@ impl Stored for HubSettings {
     const VERSION: u64 = 1;
 }
 
-/// How long a server may be idle, from the `mcp` section. Zero means for ever.
-pub fn idle_limit(section: &Value) -> Option<Duration> {
-    let configured = section["sessionIdleTtlMs"].as_f64().filter(|ms| *ms >= 0.0);
-    Some(
-        configured
-            .map_or(DEFAULT_IDLE_LIMIT, |ms| Duration::from_millis(ms.ceil().min(1e12) as u64)),
-    )
-    .filter(|limit| !limit.is_zero())
+/// When a server that nobody calls is stopped.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct IdleLimit {
+    pub after: Duration,
+    /// It stays while a client that has called it is connected, since it may hold that client's state.
+    pub waits_for_callers: bool,
+}
+
+/// From the `mcp` section. A limit that the user set holds for every server, and zero means none.
+pub fn idle_limit(section: &Value) -> Option<IdleLimit> {
+    let Some(ms) = section["sessionIdleTtlMs"].as_f64().filter(|ms| *ms >= 0.0) else {
+        return Some(IdleLimit { after: DEFAULT_IDLE_LIMIT, waits_for_callers: true });
+    };
+    let after = Duration::from_millis(ms.ceil().min(1e12) as u64);
+    if after.is_zero() { None } else { Some(IdleLimit { after, waits_for_callers: false }) }
 }

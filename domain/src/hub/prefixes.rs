@@ -1,5 +1,5 @@
 //! Which server each prefix belongs to. Clients remember approvals by a tool's name, so a prefix is
-//! never given to a second server, whatever becomes of the first.
+//! never given to a server of another name, whatever becomes of the first.
 
 use std::collections::{BTreeMap, BTreeSet};
 

@@ -32,11 +32,10 @@ impl Registry {
         let shown = masked_section(&self.section);
         let faults = |section: &Value| schema::section_faults(&json!({"mcp": section}));
         let known = faults(&shown);
-        let added: Vec<_> = faults(edited)
-            .iter()
-            .filter(|fault| !known.contains(fault) || fault.path == "mcp.servers")
-            .map(ToString::to_string)
-            .collect();
+        let mut added = faults(edited);
+        added.retain(|fault| !known.contains(fault) || fault.path == "mcp.servers");
+        let mut warnings = self.excuse_newer_keys(&mut added);
+        let added = Vec::from_iter(added.iter().map(ToString::to_string));
         let Some(fields) = edited.as_object().filter(|_| added.is_empty()) else {
             let cause = if added.is_empty() {
                 "the text is not an object".into()
@@ -61,7 +60,6 @@ impl Registry {
             };
         }
         self.section = section;
-        let mut warnings = Vec::new();
         for (name, entry) in edited["servers"].as_object().into_iter().flatten() {
             if shown["servers"].get(name) != Some(entry) {
                 let noted = self.edit(name, &Edit::Set(entry.clone()));
@@ -111,6 +109,16 @@ mod tests {
         let entry =
             json!({"command": "x", "args": ["--token", secret], "env": {"API_KEY": secret}});
         registry(json!({"servers": {"a": entry, "old": {"type": "http", "url": "http://h/"}}}))
+    }
+
+    #[test]
+    fn an_unknown_key_of_the_section_is_taken_only_from_a_newer_openclaw() {
+        let edited = json!({"servers": {}, "future": 1});
+        let mut registry = registry(json!({"servers": {}}));
+        assert!(registry.replace_section(&edited).is_err());
+        registry.written_by = crate::openclaw::Release::parse("2099.1.1");
+        assert!(registry.replace_section(&edited).unwrap()[0].contains("does not know"));
+        assert_eq!(registry.section, edited);
     }
 
     #[test]

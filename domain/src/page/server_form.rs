@@ -164,9 +164,12 @@ impl ServerForm {
             let saved = value_at(&self.0, field.path);
             let typed = typed_items(field, form.text(field.path));
             let shown = typed_items(field, &self.text(field));
+            // A newer OpenClaw may have more choices.
+            let is_faulty = !matches!(field.kind, Kind::Choice(_))
+                && saved.is_some_and(|saved| !field.kind.accepts(saved));
             if Some(field.transports) == other && (kind != self.transports() || saved.is_none()) {
                 changes.clear(saved.is_some(), &[field.path]);
-            } else if typed != shown || saved.is_some_and(|saved| !field.kind.accepts(saved)) {
+            } else if typed != shown || is_faulty {
                 let in_field = |problem: Problem| problem.in_field(field.path);
                 changes
                     .clear(typed.is_empty(), &[field.path])
@@ -280,6 +283,14 @@ mod tests {
                 "{problem}"
             );
         }
+    }
+
+    #[test]
+    fn a_choice_that_is_not_known_here_stays_while_it_is_not_touched() {
+        let entry = json!({"url": "http://h", "transport": "future"});
+        let mut expected = entry.clone();
+        expected["requestTimeoutMs"] = 1_000.into();
+        assert_eq!(saved(entry, &[("requestTimeoutMs", "1")]), Ok(expected));
     }
 
     #[test]

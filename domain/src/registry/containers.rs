@@ -13,23 +13,32 @@ const ENGINES: [&str; 4] = ["docker", "podman", "nerdctl", "container"];
 /// Every server inherits these.
 const INHERITED: [&str; 6] = ["HOME", "LOGNAME", "PATH", "SHELL", "TERM", "USER"];
 
+/// What a word has after `--env` or `-e`. Short flags that take no value may come before the `e`, as in `-ie`.
+fn after_env_flag(word: &str) -> Option<&str> {
+    if word == "--env" {
+        return Some("");
+    }
+    if let Some(value) = word.strip_prefix("--env=") {
+        return Some(value);
+    }
+    let value =
+        word.strip_prefix('-')?.trim_start_matches(['i', 't', 'd', 'q', 'P']).strip_prefix('e')?;
+    Some(value.strip_prefix('=').unwrap_or(value))
+}
+
 /// The names that the entry's arguments pass to a container, and that its `env` lacks.
 pub(super) fn unprovided_variables(entry: &Value) -> Vec<String> {
     let args = entry["args"].as_array().into_iter().flatten();
     let words = [&entry["command"]].into_iter().chain(args).filter_map(Value::as_str);
-    if !words.clone().any(|word| word == "-e" || word.starts_with("--env")) {
+    if !words.clone().any(|word| after_env_flag(word).is_some()) {
         return Vec::new();
     }
     let words = words.skip_while(|word| !ENGINES.contains(&&*program_name(word)));
     let mut names = Vec::new();
-    let mut before = "";
+    let mut is_awaited = false;
     for word in words {
-        let name = if ["-e", "--env"].contains(&before) {
-            Some(word)
-        } else {
-            word.strip_prefix("--env=")
-        };
-        before = word;
+        let name = if is_awaited { Some(word) } else { after_env_flag(word) };
+        is_awaited = !is_awaited && name == Some("");
         if let Some(name) = name
             && is_variable_name(name)
             && !INHERITED.contains(&name)
@@ -69,6 +78,10 @@ mod tests {
         assert_eq!(
             names("docker run -e A --env B --env=C -e D=1 -e OWN -e TERM image"),
             ["A", "B", "C"]
+        );
+        assert_eq!(
+            names("docker run -eA -e=B -ie C -iteD --env-file E -eF=1 image"),
+            ["A", "B", "C", "D"]
         );
         assert_eq!(names("cmd /c podman.exe run -e A image"), ["A"]);
         assert_eq!(names("node -e A"), [""; 0]);

@@ -2,7 +2,10 @@
 
 use serde_json::{Map, Value};
 
-use super::{Registry, RegistryError};
+use super::{
+    Registry, RegistryError,
+    fields::{self, Kind},
+};
 use crate::Problem;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -55,6 +58,22 @@ pub fn renamed_entries(old: &Map<String, Value>, new: &Map<String, Value>) -> Ve
     renames
 }
 
+impl Renamed {
+    /// With other variables, headers or credentials, the same program may be another account.
+    pub fn keeps_account(&self, before: &Registry, after: &Registry) -> bool {
+        let (Some(old), Some(new)) = (before.entry(&self.from), after.entry(&self.to)) else {
+            return false;
+        };
+        let says_nothing_of_it = |key: &str| {
+            key == "toolFilter"
+                || fields::find(key).is_some_and(|field| matches!(field.kind, Kind::Milliseconds))
+                || ["enabled", "supportsParallelToolCalls"].contains(&key)
+        };
+        let mut keys = [old, new].into_iter().filter_map(Value::as_object).flat_map(Map::keys);
+        keys.all(|key| says_nothing_of_it(key) || old[key] == new[key])
+    }
+}
+
 impl Registry {
     /// The entry keeps its place, which decides the prefix of its tools.
     pub fn rename(&mut self, from: &str, to: &str) -> Result<(), Problem> {
@@ -76,6 +95,22 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+
+    #[test]
+    fn a_new_timeout_is_the_same_account_and_a_new_variable_is_not() {
+        let with = |name: &str, entry| Registry {
+            section: json!({"servers": {name: entry}}),
+            ..Registry::default()
+        };
+        let before = with("a", json!({"command": "c"}));
+        let renamed = Renamed { from: "a".into(), to: "b".into() };
+        for (entry, is_same) in [
+            (json!({"command": "c", "requestTimeoutMs": 5}), true),
+            (json!({"command": "c", "env": {"USER_ID": "2"}}), false),
+        ] {
+            assert_eq!(renamed.keeps_account(&before, &with("b", entry)), is_same);
+        }
+    }
 
     #[test]
     fn another_package_of_the_same_runner_is_no_rename() {

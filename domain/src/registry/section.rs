@@ -145,6 +145,17 @@ impl Registry {
         self.written_by.is_some_and(Release::is_newer_than_known)
     }
 
+    /// Takes out the faults that may be none to a newer OpenClaw, and gives a warning for each.
+    pub(crate) fn excuse_newer_keys(&self, faults: &mut Vec<Fault>) -> Vec<String> {
+        let mut warnings = Vec::new();
+        if self.is_from_newer_openclaw() {
+            for fault in faults.extract_if(.., |fault| fault.is_unknown_key()) {
+                warnings.push(format!("clawmcp does not know {}. `openclaw config validate` says whether OpenClaw does.", fault.path));
+            }
+        }
+        warnings
+    }
+
     /// The entry as it is saved, and what that changes in it. OpenClaw passes a container only what `env` has.
     pub(crate) fn completed(&self, entry: &Value) -> (Value, Vec<String>) {
         let (mut entry, mut notes) = modernize(entry);
@@ -261,12 +272,7 @@ impl Registry {
         faults.retain(|fault| {
             !known.contains(fault) || value_at(entry, &fault.path) != value_at(saved, &fault.path)
         });
-        let mut warnings = Vec::new();
-        if self.is_from_newer_openclaw() {
-            for fault in faults.extract_if(.., |fault| fault.is_unknown_key()) {
-                warnings.push(format!("clawmcp does not know {}. `openclaw config validate` says whether OpenClaw does.", fault.path));
-            }
-        }
+        let mut warnings = self.excuse_newer_keys(&mut faults);
         faults.extend(
             holds_key(entry, "$include").then(|| Fault {
                 path: "$include".into(),

@@ -35,8 +35,13 @@ fn control(field: &Field, Control { label, hint, .. }: Control, entry: &ServerFo
         ("transport", false) => "Not set, which means sse",
         _ => "Not set",
     };
+    // A tick could not keep any other saved value, such as one from a newer OpenClaw.
+    let tick = match field.kind {
+        Kind::Choice([only]) if text.is_empty() || text == *only => Some(only),
+        _ => None,
+    };
     html! {
-        @if let Kind::Choice([only]) = field.kind {
+        @if let Some(only) = tick {
             label.tick { input type="checkbox" name=(name) value=(only) checked[text == *only]; (label) }
         } @else {
             label {

@@ -117,6 +117,7 @@ impl Session {
         let supervisor = &member.supervisor;
         let server = supervisor.launch.server.as_ref().map_err(Clone::clone)?;
         let _in_use = supervisor.in_use();
+        self.client.note_use_of(&server.name);
         supervisor.upstream().await.map_err(not_sent)?;
         let tool = if let Outgoing::Call(tool, _) = &outgoing { Some(*tool) } else { None };
         let turn =
@@ -162,10 +163,12 @@ impl Session {
             }
         };
         // Once the server reports progress or asks a question, only the connection's own timeout applies, which each
-        // progress report resets.
+        // progress report resets. A question may belong to any call in flight.
+        let earlier_questions = supervisor.callers.questions_asked();
         let silent = async {
             sleep(server.request_timeout).await;
-            if watched.is_alive.load(Ordering::Relaxed) {
+            let has_asked = supervisor.callers.questions_asked() > earlier_questions;
+            if has_asked || watched.is_alive.load(Ordering::Relaxed) {
                 std::future::pending().await
             }
         };

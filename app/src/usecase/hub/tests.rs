@@ -36,6 +36,7 @@ struct Machine {
     /// How often the config has been edited. Each edit gives the server another argument.
     edits: AtomicU64,
     wall_clock: Millis,
+    is_parallel: bool,
 }
 
 struct Process {
@@ -129,6 +130,9 @@ impl Upstream for Process {
     }
 }
 
+/// The name of a client that takes five minutes to answer.
+const SLOW: &str = "slow";
+
 /// A client that answers every question with its own name.
 struct Named(&'static str);
 
@@ -137,6 +141,9 @@ impl Caller for Named {
     fn progress(&self, _: Value) {}
 
     async fn ask(&self, _: &str, _: Value) -> Result<Value, RpcError> {
+        if self.0 == SLOW {
+            sleep(Duration::from_secs(300)).await;
+        }
         Ok(self.0.into())
     }
 }
@@ -157,7 +164,7 @@ async fn hub(machine: &Arc<Machine>, documents: &Documents, confirmer: MockConfi
     let edited = machine.clone();
     config.expect_load().returning(move |_| {
         let args = [edited.edits.load(Ordering::Relaxed).to_string()];
-        Ok(json!({"mcp": {"servers": {"s": {"command": "c", "args": args}}}}))
+        Ok(json!({"mcp": {"servers": {"s": {"command": "c", "args": args, "supportsParallelToolCalls": edited.is_parallel}}}}))
     });
     host.expect_variables().returning(|_| Default::default());
     host.expect_folder_uri().return_const(Some("file:///here".to_owned()));
@@ -218,8 +225,8 @@ async fn two_clients() -> (Arc<Machine>, Client, Client) {
 }
 
 #[tokio::test(start_paused = true)]
-async fn remembered_tools_are_listed_at_once_and_their_server_starts_on_a_call_and_stops_when_idle()
-{
+async fn remembered_tools_are_listed_at_once_and_their_server_starts_on_a_call_and_stops_when_its_caller_has_left()
+ {
     let machine = Arc::default();
     let documents = in_memory();
     let first = Client::of(&*hub(&machine, &documents, MockConfirmer::new()).await, "a").await;
@@ -234,12 +241,27 @@ async fn remembered_tools_are_listed_at_once_and_their_server_starts_on_a_call_a
         ((tools, 0), 0)
     );
     second.call("read", json!({})).await;
-    for (seconds, state) in [(599, "ready"), (2, "idle")] {
+    let bystander = Client::of(&hub, "b").await;
+    let state_after = async |seconds| {
         sleep(Duration::from_secs(seconds)).await;
-        assert_eq!(hub.status().servers[0].server.state.name(), state);
-    }
+        hub.status().servers[0].server.state.name()
+    };
+    assert_eq!(state_after(3_600).await, "ready");
     second.call("read", json!({})).await;
+    drop(second);
+    assert_eq!([state_after(599).await, state_after(2).await], ["ready", "idle"]);
+    bystander.call("read", json!({})).await;
     assert_eq!(locked(&machine.starts).len(), 2);
+}
+
+#[tokio::test(start_paused = true)]
+async fn neither_of_two_parallel_calls_times_out_while_their_questions_are_open() {
+    let machine = Arc::new(Machine { is_parallel: true, ..Machine::default() });
+    let hub = hub(&machine, &in_memory(), MockConfirmer::new()).await;
+    let client = Client::of(&hub, SLOW).await;
+    let asking = || client.call("write", json!({"ms": 10, "ask": "sampling/createMessage"}));
+    let (first, second) = tokio::join!(asking(), asking());
+    assert_eq!([&first.0["asked"], &second.0["asked"]], [SLOW, SLOW]);
 }
 
 #[tokio::test(start_paused = true)]

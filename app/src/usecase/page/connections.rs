@@ -5,7 +5,7 @@ use std::{
     time::Duration,
 };
 
-use clawmcp_domain::{Problem, registry::Server};
+use clawmcp_domain::{Problem, hub::IdleLimit, registry::Server};
 use clawmcp_ports::{driven::upstream::Upstream, driving::tool_runner::ConnectionState};
 use futures_util::future::join_all;
 use serde_json::Value;
@@ -18,7 +18,8 @@ use crate::usecase::{
     uninterrupted,
 };
 
-const IDLE_LIMIT: Duration = Duration::from_secs(600);
+const IDLE_LIMIT: IdleLimit =
+    IdleLimit { after: Duration::from_secs(600), waits_for_callers: false };
 /// The oldest makes room, and ends once its runs have.
 const MAX_CONNECTIONS: usize = 16;
 const BETWEEN_CHECKS: Duration = Duration::from_secs(5);

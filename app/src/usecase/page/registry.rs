@@ -193,6 +193,7 @@ impl RegistryAdmin for Settings {
         let registry = self.saved.load().await?;
         let mut state = format!("{} {:?}", self.probes.changes(), self.history.list());
         for (name, entry) in registry.entries() {
+            state += &registry.variables.missing_from(entry).join(" ");
             if entry["auth"] == "oauth"
                 && let Ok(server) = registry.resolve(name)
             {

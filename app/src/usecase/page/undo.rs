@@ -5,8 +5,8 @@ use std::sync::{Arc, Mutex};
 use clawmcp_domain::{
     Problem,
     common::recent::Recent,
-    hub::{Token, Tokens},
-    registry::{Registry, Renamed, renames, secrets::Move},
+    hub::{HubSettings, Mark, Token, Tokens},
+    registry::{Registry, Renamed, secrets::Move},
 };
 use clawmcp_ports::{
     driven::system::System,
@@ -46,6 +46,8 @@ struct Belongings {
     server: String,
     login: Option<LoginCopy>,
     granted_to: Vec<Token>,
+    /// Nothing, if the server has stayed.
+    mark: Option<Mark>,
 }
 
 impl History {
@@ -120,20 +122,21 @@ impl History {
     }
 
     async fn lost_by(&self, before: &Registry, after: &Registry) -> Vec<Belongings> {
-        let renames = renames(&before.section, &after.section);
         let mut lost = Vec::new();
         for (name, entry) in before.entries() {
             let is_kept = after.entry(name).is_some_and(|new| {
                 ["url", "auth", "command"].iter().all(|key| new[key] == entry[key])
             });
-            if is_kept || renames.iter().any(|renamed| renamed.from == name) {
+            if is_kept {
                 continue;
             }
+            let mark = self.documents.settings().load().unwrap_or_default().mark_of(name);
             // A login or tokens that cannot be read must not keep a broken server from being removed.
             lost.push(Belongings {
                 server: name.to_owned(),
                 login: self.login_of(name).await.unwrap_or_default(),
                 granted_to: self.documents.tokens().load().unwrap_or_default().granted(name),
+                mark: after.entry(name).is_none().then_some(mark),
             });
         }
         lost
@@ -176,24 +179,16 @@ impl History {
         let undo =
             |registry: &mut Registry| registry.undo(&step.section_before, &step.section_after);
         let mut warnings = self.writer.transact(undo).await?.warnings;
-        for Belongings { server, login, granted_to } in &step.lost {
-            if let Some(login) = login
-                && let Err(problem) = self.put_login_back(server, login).await
-            {
-                warnings.push(
-                    problem.context(format!("the login of {server} was not put back")).to_string(),
-                );
-            }
-            let restore = |tokens: &mut Tokens| {
-                tokens.restore(server, granted_to);
-                Ok(())
-            };
-            if let Err(problem) = self.documents.tokens().change(restore).await {
-                warnings.push(
-                    problem
-                        .context(format!("the hub's tokens did not get {server} back"))
-                        .to_string(),
-                );
+        for lost in &step.lost {
+            for (what, outcome) in [
+                ("login", self.put_login_back(lost).await),
+                ("grants", self.put_grants_back(lost).await),
+                ("mark", self.put_mark_back(lost).await),
+            ] {
+                if let Err(problem) = outcome {
+                    let context = format!("{} did not get its {what} back", lost.server);
+                    warnings.push(problem.context(context).to_string());
+                }
             }
         }
         Ok(Changed::Undone(Undoable { warnings, ..step.shown.clone() }))
@@ -204,10 +199,28 @@ impl History {
     }
 
     /// A login that was made since stays.
-    async fn put_login_back(&self, name: &str, login: &LoginCopy) -> Result<(), Problem> {
-        if self.login_of(name).await?.is_some() {
+    async fn put_login_back(&self, lost: &Belongings) -> Result<(), Problem> {
+        let Some(login) = &lost.login else { return Ok(()) };
+        if self.login_of(&lost.server).await?.is_some() {
             return Ok(());
         }
-        self.logins.restore(&self.saved.server(name).await?, login).await
+        self.logins.restore(&self.saved.server(&lost.server).await?, login).await
+    }
+
+    async fn put_grants_back(&self, lost: &Belongings) -> Result<(), Problem> {
+        let restore = |tokens: &mut Tokens| {
+            tokens.restore(&lost.server, &lost.granted_to);
+            Ok(())
+        };
+        self.documents.tokens().change(restore).await
+    }
+
+    async fn put_mark_back(&self, lost: &Belongings) -> Result<(), Problem> {
+        let Some(mark) = lost.mark else { return Ok(()) };
+        let restore = |settings: &mut HubSettings| {
+            settings.set_mark(&lost.server, mark);
+            Ok(())
+        };
+        self.documents.settings().change(restore).await
     }
 }

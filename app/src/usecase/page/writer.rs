@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use clawmcp_domain::{
     Problem,
-    hub::{HubSettings, Mark, SeenTools},
+    hub::SeenTools,
     registry::{Registry, Renamed, Server, renames},
 };
 
@@ -84,26 +84,13 @@ impl Writer {
         self.probes.rename(from, to);
         self.tools.rename(from, to);
         let mut warnings = Vec::new();
-        for outcome in [self.move_mark(from, to).await, self.copy_seen_tools(from, to).await] {
-            if let Err(problem) = outcome {
-                warnings
-                    .push(problem.context(format!("the hub still knows it as {from}")).to_string());
-            }
+        if let Err(problem) = self.copy_seen_tools(from, to).await {
+            warnings.push(problem.context(format!("the hub still knows it as {from}")).to_string());
         }
         warnings.push(format!(
             "A tool's full name starts with its server's name. Any rule in OpenClaw, a client or a token that names the tools of {from} needs the new name."
         ));
         warnings
-    }
-
-    async fn move_mark(&self, from: &str, to: &str) -> Result<(), Problem> {
-        let move_mark = |settings: &mut HubSettings| {
-            let mark = settings.mark_of(from);
-            settings.set_mark(from, Mark::None);
-            settings.set_mark(to, mark);
-            Ok(())
-        };
-        self.documents.settings().change(move_mark).await
     }
 
     async fn copy_seen_tools(&self, from: &str, to: &str) -> Result<(), Problem> {

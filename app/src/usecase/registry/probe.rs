@@ -9,7 +9,10 @@ use clawmcp_domain::{
     mcp::tool::{Listing, ToolNamer, server_prefixes},
     registry::{HttpKind, ProbeSummary, Registry, Server},
 };
-use clawmcp_ports::driven::upstream::{Access, Connector, Upstream, UpstreamError};
+use clawmcp_ports::driven::{
+    system::System,
+    upstream::{Access, Connector, Upstream, UpstreamError},
+};
 use serde_json::json;
 
 use super::{RegistryPorts, listing::list_tools};
@@ -20,6 +23,7 @@ pub struct Prober {
     connector: Arc<dyn Connector>,
     logins: Arc<Logins>,
     documents: Documents,
+    system: Arc<dyn System>,
 }
 
 /// What one server's probe found.
@@ -49,6 +53,7 @@ impl Prober {
             connector: ports.connector.clone(),
             logins: ports.logins.clone(),
             documents: ports.documents.clone(),
+            system: ports.system.clone(),
         }
     }
 
@@ -72,7 +77,8 @@ impl Prober {
         let listing = list_tools(server, &*upstream).await;
         upstream.close().await;
         let listing = listing?;
-        let noted = self.documents.note_probed_tools(&server.name, &ProbedTools::of(&listing));
+        let probed = ProbedTools::of(&listing, self.system.now());
+        let noted = self.documents.note_probed_tools(&server.name, &probed);
         if let Err(problem) = noted.and(self.observe_tools(server, &listing).await) {
             tracing::warn!("{problem}");
         }

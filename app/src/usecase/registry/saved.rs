@@ -5,7 +5,7 @@ use std::{sync::Arc, time::Duration};
 use clawmcp_domain::{
     Problem, ProblemKind,
     clients::{Imported, Merged},
-    hub::Tokens,
+    hub::{HubSettings, Tokens},
     openclaw::{Release, config::Variables},
     registry::{Edit, Registry, RegistryError, Renamed, Server, renames},
 };
@@ -160,7 +160,7 @@ impl SavedServers {
             }
             let mut warnings = self.clear_orphaned_logins(&before, &after).await;
             warnings.extend(self.new_placeholders(&before, &after).await);
-            warnings.extend(self.move_grants(&before, &after).await);
+            warnings.extend(self.follow_names(&before, &after).await);
             return Ok(Transacted { outcome, warnings });
         }
         Err(RegistryError::KeptChanging { location: self.location() }.into())
@@ -236,26 +236,44 @@ impl SavedServers {
                     names.push(server.name.trim());
                 }
             }
-            saved.warnings.extend(self.update_grants(&names, &[]).await);
+            saved.warnings.extend(self.tell_hub(&names, &[], &[]).await);
         }
         Ok(saved)
     }
 
-    /// Gives a warning if it fails.
-    async fn update_grants(&self, vacated: &[&str], renames: &[Renamed]) -> Option<String> {
+    /// Keeps the hub's grants and marks with their own servers, and gives a warning for each that fails.
+    async fn tell_hub(
+        &self,
+        vacated: &[&str],
+        renames: &[Renamed],
+        of_same_account: &[Renamed],
+    ) -> Vec<String> {
         if vacated.is_empty() {
-            return None;
+            return Vec::new();
         }
-        let follow = |tokens: &mut Tokens| {
-            tokens.follow(vacated, renames);
+        let move_grants = |tokens: &mut Tokens| {
+            tokens.follow(vacated, of_same_account);
             Ok(())
         };
-        let problem = self.documents.tokens().change(follow).await.err()?;
-        Some(problem.context("the hub's tokens were not brought up to date").to_string())
+        let move_marks = |settings: &mut HubSettings| {
+            settings.follow(vacated, renames);
+            Ok(())
+        };
+        let mut warnings = Vec::new();
+        for (what, outcome) in [
+            ("tokens", self.documents.tokens().change(move_grants).await),
+            ("marks", self.documents.settings().change(move_marks).await),
+        ] {
+            if let Err(problem) = outcome {
+                let context = format!("the hub's {what} were not brought up to date");
+                warnings.push(problem.context(context).to_string());
+            }
+        }
+        warnings
     }
 
     /// A new name counts too, since its earlier server may have been removed by hand.
-    async fn move_grants(&self, before: &Registry, after: &Registry) -> Option<String> {
+    async fn follow_names(&self, before: &Registry, after: &Registry) -> Vec<String> {
         let mut vacated = Vec::new();
         for (one, other) in [(before, after), (after, before)] {
             for (name, _) in one.entries() {
@@ -264,10 +282,10 @@ impl SavedServers {
                 }
             }
         }
-        // With other variables or headers, the same program may be another account.
-        let mut renames = renames(&before.section, &after.section);
-        renames.retain(|renamed| before.entry(&renamed.from) == after.entry(&renamed.to));
-        self.update_grants(&vacated, &renames).await
+        let renames = renames(&before.section, &after.section);
+        let mut of_same_account = renames.clone();
+        of_same_account.retain(|renamed| renamed.keeps_account(before, after));
+        self.tell_hub(&vacated, &renames, &of_same_account).await
     }
 
     /// A login is for one entry and one URL, so it is cleared when either goes.

@@ -3,7 +3,10 @@
 
 use std::{
     collections::HashMap,
-    sync::{Arc, Mutex},
+    sync::{
+        Arc, Mutex,
+        atomic::{AtomicU64, Ordering},
+    },
     time::Duration,
 };
 
@@ -27,6 +30,7 @@ pub struct Call {
 pub struct Callers {
     in_flight: Mutex<Vec<Call>>,
     one_has_ended: Notify,
+    questions_asked: AtomicU64,
     /// The clients that gave up on a request, and until when the server may still be working on it.
     abandoned: Mutex<HashMap<u64, Instant>>,
     /// The client that each URL elicitation went to, by its id as JSON.
@@ -90,6 +94,14 @@ impl Callers {
             }
         }
         Some(latest.clone())
+    }
+
+    pub fn note_question(&self) {
+        self.questions_asked.fetch_add(1, Ordering::Relaxed);
+    }
+
+    pub fn questions_asked(&self) -> u64 {
+        self.questions_asked.load(Ordering::Relaxed)
     }
 
     pub fn note_elicitation(&self, id: &Value, client: u64) {

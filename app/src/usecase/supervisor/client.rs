@@ -28,6 +28,8 @@ pub struct Client {
     /// Each is with the URI that the client subscribed by.
     pub subscriptions: Mutex<HashMap<Subscription, String>>,
     pub log_level: Mutex<Option<LogLevel>>,
+    /// The servers that it has sent a request to, by name.
+    used: Mutex<BTreeSet<String>>,
 }
 
 impl Client {
@@ -44,6 +46,7 @@ impl Client {
             seen_lists: Mutex::new(seen_lists),
             subscriptions: Mutex::default(),
             log_level: Mutex::default(),
+            used: Mutex::default(),
         }
     }
 
@@ -51,6 +54,16 @@ impl Client {
         if let Some(peer) = &self.peer {
             peer.notified(method, params);
         }
+    }
+
+    pub fn note_use_of(&self, server: &str) {
+        if !self.has_used(server) {
+            locked(&self.used).insert(server.to_owned());
+        }
+    }
+
+    pub fn has_used(&self, server: &str) -> bool {
+        locked(&self.used).contains(server)
     }
 
     pub fn mark_seen(&self, kind: ListKind) {

@@ -5,13 +5,14 @@ use std::{sync::Arc, time::Duration};
 use clawmcp_domain::{
     Problem,
     common::backoff::Backoff,
+    hub::IdleLimit,
     hub::{ListKind, RawLists},
     registry::Server,
 };
 use clawmcp_ports::driven::upstream::{Access, Upstream};
 use futures_util::future::join_all;
 use serde_json::{Value, json};
-use tokio::time::{Instant, sleep_until, timeout};
+use tokio::time::{Instant, timeout, timeout_at};
 
 use super::{
     listener::ServerListener,
@@ -199,15 +200,20 @@ impl Lifecycle {
                 let state = changes.borrow_and_update();
                 (state.idle_limit, state.last_used, state.requests)
             };
-            let is_busy = requests > 0 || !self.supervisor.subscribed().is_empty();
-            match limit {
-                Some(limit) if is_busy => drop(timeout(limit, changes.changed()).await),
-                Some(limit) if last_used.elapsed() >= limit => return,
-                Some(limit) => tokio::select! {
-                    () = sleep_until(last_used + limit) => {}
-                    _ = changes.changed() => {}
-                },
-                None => drop(changes.changed().await),
+            let Some(IdleLimit { after, waits_for_callers }) = limit else {
+                drop(changes.changed().await);
+                continue;
+            };
+            let name = &self.supervisor.launch.name;
+            let has_caller = self.supervisor.clients().iter().any(|client| client.has_used(name));
+            if requests > 0 || !self.supervisor.subscribed().is_empty() {
+                drop(timeout(after, changes.changed()).await);
+            } else if last_used.elapsed() < after {
+                drop(timeout_at(last_used + after, changes.changed()).await);
+            } else if waits_for_callers && has_caller {
+                drop(timeout(after, changes.changed()).await);
+            } else {
+                return;
             }
         }
     }

@@ -65,6 +65,7 @@ impl Listener for ServerListener {
         if let Some(id) = params.get("elicitationId") {
             supervisor.callers.note_elicitation(id, client.id);
         }
+        supervisor.callers.note_question();
         // An open question must not keep a client that has gone among the server's.
         drop(client);
         match (call, peer) {

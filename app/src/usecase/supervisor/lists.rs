@@ -55,7 +55,7 @@ impl ListKeeper {
     pub async fn first(&self, upstream: &dyn Upstream) -> Result<RawLists, Problem> {
         let tools = raw_tools(upstream).await?;
         let mut raw = self.supervisor.state.borrow().raw.started(&upstream.info(), tools);
-        raw.probed = self.documents.probed_tools(&self.server.name).map(|probed| probed.digest);
+        raw.probed = self.documents.probed_tools(&self.server.name).map(|probed| probed.id());
         raw.fetched_at = self.system.now();
         Ok(raw)
     }

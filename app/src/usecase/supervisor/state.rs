@@ -9,7 +9,10 @@ use std::{
 use clawmcp_domain::{
     Problem, ProblemKind,
     common::text::command_for,
-    hub::{ListKind, LogLevel, RawLists, ServerFaults, ServerLists, ServerState, SupervisedServer},
+    hub::{
+        IdleLimit, ListKind, LogLevel, RawLists, ServerFaults, ServerLists, ServerState,
+        SupervisedServer,
+    },
     mcp::tool::ListedTool,
     registry::{Registry, Server, Transport},
 };
@@ -66,7 +69,7 @@ pub(super) struct State {
     pub is_wanted: bool,
     pub requests: usize,
     pub last_used: Instant,
-    pub idle_limit: Option<Duration>,
+    pub idle_limit: Option<IdleLimit>,
     is_replaced: bool,
     has_been_used: bool,
     /// The calls that have timed out since the last answer.
@@ -217,7 +220,7 @@ impl Supervisor {
         });
     }
 
-    pub fn set_idle_limit(&self, limit: Option<Duration>) {
+    pub fn set_idle_limit(&self, limit: Option<IdleLimit>) {
         self.state
             .send_if_modified(|state| std::mem::replace(&mut state.idle_limit, limit) != limit);
     }

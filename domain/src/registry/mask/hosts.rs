@@ -6,10 +6,23 @@ use serde_json::Value;
 
 use crate::{Problem, ProblemKind, openclaw::config::Variables};
 
-/// A variable or a flag whose name ends so holds a host, even with no scheme before it.
-const HOST_ENDINGS: [&str; 11] = [
-    "host", "hostname", "domain", "endpoint", "url", "uri", "server", "address", "addr", "_base",
+/// A variable or a flag whose name ends so, or in the plural, holds a host even with no scheme before it.
+const HOST_ENDINGS: [&str; 15] = [
+    "host",
+    "hostname",
+    "domain",
+    "endpoint",
+    "url",
+    "uri",
+    "server",
+    "address",
+    "addr",
+    "_base",
     "-base",
+    "site",
+    "instance",
+    "broker",
+    "addresses",
 ];
 
 pub fn check_same_hosts(
@@ -17,7 +30,8 @@ pub fn check_same_hosts(
     saved: &Value,
     variables: &Variables,
 ) -> Result<(), Problem> {
-    if hosts(entry, variables).is_subset(&hosts(saved, variables)) {
+    // With a host taken away, a program falls back to its own, such as the public service.
+    if hosts(entry, variables) == hosts(saved, variables) {
         return Ok(());
     }
     let cause = "its address has changed, and a saved secret is not sent to a new one";
@@ -35,21 +49,37 @@ pub fn hosts(entry: &Value, variables: &Variables) -> BTreeSet<String> {
     });
     let env = entry["env"].as_object().into_iter().flatten();
     let named = env.filter_map(|(name, value)| Some((name.as_str(), value.as_str()?)));
-    let host_in = |(name, text): (&str, &str)| {
-        let name = name.to_lowercase();
+    let mut hosts = BTreeSet::new();
+    for (name, text) in flags.chain(named).chain(entry["url"].as_str().map(|url| ("url", url))) {
         let text = variables.expand(text).text.to_lowercase();
-        // PGHOST is a host, and GHOST_API_KEY is none.
-        let is_for_a_host = name == "-h" || HOST_ENDINGS.iter().any(|word| name.ends_with(word));
-        let (before, rest) = text.split_once("://").or(is_for_a_host.then_some(("", &text)))?;
-        let scheme = before.rsplit(|each: char| !each.is_ascii_alphanumeric()).next()?;
-        let host = rest.split(['/', '\\', '?', '#', ' ']).next()?.rsplit('@').next()?;
-        Some(format!("{scheme}://{host}"))
-    };
-    flags
-        .chain(named)
-        .chain(entry["url"].as_str().map(|url| ("url", url)))
-        .filter_map(host_in)
-        .collect()
+        let is_for_a_host = names_a_host(&name.to_lowercase());
+        // In a URL, a comma may also be part of the path.
+        let is_list = !text.contains("://") || text.matches("://").count() > 1;
+        for item in text.split(|each| is_list && each == ',') {
+            hosts.extend(host_in(item.trim(), is_for_a_host));
+        }
+    }
+    hosts
+}
+
+/// PGHOST is a host, and GHOST_API_KEY is none.
+fn names_a_host(name: &str) -> bool {
+    let singular = name.strip_suffix('s').unwrap_or(name);
+    name == "-h" || HOST_ENDINGS.iter().any(|word| name.ends_with(word) || singular.ends_with(word))
+}
+
+fn is_host_and_port(text: &str) -> bool {
+    let Some((host, port)) = text.rsplit_once(':') else { return false };
+    let is_name = host.chars().all(|each| each.is_ascii_alphanumeric() || ".-".contains(each));
+    is_name && host.contains('.') && port.parse::<u16>().is_ok()
+}
+
+fn host_in(text: &str, is_for_a_host: bool) -> Option<String> {
+    let is_bare_host = is_for_a_host || is_host_and_port(text);
+    let (before, rest) = text.split_once("://").or(is_bare_host.then_some(("", text)))?;
+    let scheme = before.rsplit(|each: char| !each.is_ascii_alphanumeric()).next()?;
+    let host = rest.split(['/', '\\', '?', '#', ' ']).next()?.rsplit('@').next()?;
+    Some(format!("{scheme}://{host}"))
 }
 
 #[cfg(test)]
@@ -97,6 +127,41 @@ mod tests {
                 .map(|host| registry.edit("s", &Edit::Set(entry(host, "***"))).is_ok());
             assert_eq!(saves, [false, true]);
         }
+    }
+
+    #[test]
+    fn a_host_counts_in_a_list_under_a_plural_and_by_its_port() {
+        for (name, old, new) in [
+            ("ES_HOSTS", "a,b", "a,c"),
+            ("JIRA_SITE", "a.test", "b.test"),
+            ("TARGET", "a.test:9200", "b.test:9200"),
+            ("NODES", "https://a.test,https://b.test", "https://a.test,https://c.test"),
+        ] {
+            let entry = |host, key| json!({"command": "x", "env": {name: host, "PASSWORD": key}});
+            let mut registry = registry(json!({"s": entry(old, "hush")}));
+            let saves =
+                [new, old].map(|host| registry.edit("s", &Edit::Set(entry(host, "***"))).is_ok());
+            assert_eq!(saves, [false, true], "{name}");
+        }
+    }
+
+    #[test]
+    fn masks_that_look_alike_do_not_change_places() {
+        let entry = |[a, b]: [&str; 2], [x, y]: [&str; 2]| json!({"command": "x", "args": [a, "--token", x, b, "--token", y]});
+        let hosts = ["https://a.test", "https://b.test"];
+        let saved = entry(hosts, ["one", "two"]);
+        let mut registry = registry(json!({"s": saved}));
+        assert!(registry.edit("s", &Edit::Set(entry([hosts[1], hosts[0]], ["***"; 2]))).is_err());
+        registry.edit("s", &Edit::Set(entry(hosts, ["***"; 2]))).unwrap();
+        assert_eq!(registry.entry("s"), Some(&saved));
+    }
+
+    #[test]
+    fn a_host_that_is_taken_away_is_a_change_too() {
+        let saved =
+            json!({"command": "x", "env": {"GIT_URL": "https://a.test", "GIT_TOKEN": "hush"}});
+        let without = json!({"command": "x", "env": {"GIT_TOKEN": "***"}});
+        assert!(registry(json!({"s": saved})).edit("s", &Edit::Set(without)).is_err());
     }
 
     #[test]

@@ -50,7 +50,19 @@ fn walk(given: &Value, saved: &Value, shown: &Value, path: &str) -> Result<Value
                 let matches = |at: &usize| {
                     (shown[*at] == *item || item == OPENCLAW_MASK) && (!is_bare || same_flag(*at))
                 };
-                let found = unused.iter().position(matches).map(|position| unused.remove(position));
+                let mut position = unused.iter().position(matches);
+                // Of several secrets that look alike, only an unchanged start of the list tells which is meant.
+                if holds_mask(item)
+                    && let Some(first) = position.map(|position| unused[position])
+                {
+                    let is_in_place = first == index && (0..index).all(|at| items[at] == shown[at]);
+                    if !is_in_place
+                        && unused.iter().any(|at| matches(at) && saved[*at] != saved[first])
+                    {
+                        position = None;
+                    }
+                }
+                let found = position.map(|position| unused.remove(position));
                 let at = found.or((!holds_mask(item)).then_some(index));
                 let [saved, shown] =
                     [saved, shown].map(|list| at.map_or(&Value::Null, |at| &list[at]));
