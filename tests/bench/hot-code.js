@@ -1,4 +1,4 @@
-// Prints the symbols of the functions that the bridge runs, those of its start first. `.ci/binary` orders them so.
+// Prints the symbols of the functions that the bridge and then the hub run, in the order for `.ci/binary`.
 import { once } from "node:events";
 import fs from "node:fs";
 import path from "node:path";
@@ -40,6 +40,11 @@ await record(["serve"], async (client) => {
   await client.call("messages_read", { session_key: SESSION_KEY });
   await client.call("events_wait", { after_cursor: 1199 });
   await client.call("messages_send", { session_key: SESSION_KEY, text: "hello" });
+});
+home.writeConfig({ mcp: { servers: { chats: { command: CLAWMCP, args: ["serve", "--demo"] } } } });
+await record(["hub"], async (client) => {
+  while ((await client.request("tools/list", {})).tools.length < 2) await sleep(200);
+  await client.call("chats__conversations_list");
 });
 
 process.stdout.write(`${[...names].join("\n")}\n`, () => process.exit());
