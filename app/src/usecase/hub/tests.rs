@@ -225,8 +225,7 @@ async fn two_clients() -> (Arc<Machine>, Client, Client) {
 }
 
 #[tokio::test(start_paused = true)]
-async fn remembered_tools_are_listed_at_once_and_their_server_starts_on_a_call_and_stops_when_its_caller_has_left()
- {
+async fn a_remembered_server_starts_on_a_call_and_stops_when_its_caller_has_left() {
     let machine = Arc::default();
     let documents = in_memory();
     let first = Client::of(&*hub(&machine, &documents, MockConfirmer::new()).await, "a").await;
@@ -395,6 +394,25 @@ async fn after_an_edit_a_running_call_finishes_and_a_waiting_one_goes_to_the_new
         let starts = locked(&machine.starts);
         assert_eq!((starts[1] - starts[0]).as_secs(), restarted_at);
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_long_call_can_ask_and_finish_after_an_edit_while_the_new_server_takes_others() {
+    let machine = Arc::<Machine>::default();
+    let hub = hub(&machine, &in_memory(), MockConfirmer::new()).await;
+    let [slow, other] = [Client::of(&hub, SLOW).await, Client::of(&hub, "b").await];
+    let long = slow.call("write", json!({"ms": 9_000, "ask": "sampling/createMessage"}));
+    let after_an_edit = async {
+        sleep(Duration::from_secs(1)).await;
+        machine.edits.fetch_add(1, Ordering::Relaxed);
+        hub.refresh(Trigger::Edit).await.unwrap();
+        other.call("write", json!({})).await
+    };
+    let (long, next) = tokio::join!(biased; long, after_an_edit);
+    assert_eq!((&long.0["asked"], long.1), (&json!(SLOW), 309_000));
+    assert_eq!((next.0.get("isError"), next.1), (None, 60_000));
+    sleep(Duration::from_secs(1)).await;
+    assert_eq!(hub.shared.pool.all().iter().filter(|copy| !copy.has_stopped()).count(), 1);
 }
 
 #[tokio::test(start_paused = true)]

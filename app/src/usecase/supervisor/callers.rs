@@ -96,16 +96,15 @@ impl Callers {
         Some(latest.clone())
     }
 
-    pub fn note_question(&self) {
+    pub fn note_question(&self, client: u64, params: &Value) {
         self.questions_asked.fetch_add(1, Ordering::Relaxed);
+        if let Some(id) = params.get("elicitationId") {
+            locked(&self.elicitations).insert(id.to_string(), client);
+        }
     }
 
     pub fn questions_asked(&self) -> u64 {
         self.questions_asked.load(Ordering::Relaxed)
-    }
-
-    pub fn note_elicitation(&self, id: &Value, client: u64) {
-        locked(&self.elicitations).insert(id.to_string(), client);
     }
 
     pub fn client_asked(&self, elicitation: &Value) -> Option<u64> {

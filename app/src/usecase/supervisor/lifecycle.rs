@@ -85,10 +85,10 @@ async fn supervise(
     copies: Vec<Arc<Supervisor>>,
     user: User,
 ) {
-    // The old process must end first, since both may need the same port or file.
+    // The old process should end first, since both may need the same port or file.
     for old in copies {
         if old.is_stopping() {
-            old.until_stopped().await;
+            old.has_made_way.wait().await;
         }
     }
     let run = async {
@@ -109,11 +109,21 @@ async fn supervise(
     if let (Some(upstream), Ok(server)) = (running, &supervisor.launch.server) {
         tokio::select! {
             _ = supervisor.cut_short.wait() => {}
-            _ = timeout(server.request_timeout, supervisor.callers.until_none()) => {}
+            () = finish_calls(&supervisor, server) => {}
         }
         upstream.close().await;
     }
+    let _ = supervisor.has_made_way.set(());
     let _ = supervisor.stopped.set(());
+}
+
+/// Each call has its own bounds. One that reports progress, or has a question open, outlasts the request timeout,
+/// and must not keep the next copy from starting all that while.
+async fn finish_calls(supervisor: &Supervisor, server: &Server) {
+    if timeout(server.request_timeout, supervisor.callers.until_none()).await.is_err() {
+        let _ = supervisor.has_made_way.set(());
+        supervisor.callers.until_none().await;
+    }
 }
 
 impl Lifecycle {

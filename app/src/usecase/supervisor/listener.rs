@@ -54,24 +54,24 @@ impl Listener for ServerListener {
         if method == "roots/list" && supervisor.launch.owner.is_none() {
             return Err(refusal_as_shared(&supervisor, "so it gets no client's roots"));
         }
-        let call = supervisor.callers.only_call();
-        let Some(client) = client_meant(&supervisor, call.as_ref().map(|call| call.client)) else {
+        // The call is asked even if an edit has moved its client to another copy.
+        if let Some(call) = supervisor.callers.only_call() {
+            supervisor.callers.note_question(call.client, &params);
+            return call.caller.ask(method, params).await;
+        }
+        let Some(client) = client_meant(&supervisor, None) else {
             return Err(refusal_as_shared(
                 &supervisor,
                 "and the hub cannot tell whom it is asking",
             ));
         };
         let peer = client.peer.clone().filter(|_| client.profile.can_be_asked(method));
-        if let Some(id) = params.get("elicitationId") {
-            supervisor.callers.note_elicitation(id, client.id);
-        }
-        supervisor.callers.note_question();
+        supervisor.callers.note_question(client.id, &params);
         // An open question must not keep a client that has gone among the server's.
         drop(client);
-        match (call, peer) {
-            (Some(call), _) => call.caller.ask(method, params).await,
-            (None, Some(peer)) => peer.requested(method, params).await,
-            (None, None) => Err(refusal(format!("the hub's client does not offer {method}"))),
+        match peer {
+            Some(peer) => peer.requested(method, params).await,
+            None => Err(refusal(format!("the hub's client does not offer {method}"))),
         }
     }
 }

@@ -90,6 +90,8 @@ pub struct Supervisor {
     pub(super) stopping: SetOnce<()>,
     /// Those that are running are not waited for.
     pub(super) cut_short: SetOnce<()>,
+    /// The copy that replaces it may start.
+    pub(super) has_made_way: SetOnce<()>,
     pub(super) stopped: SetOnce<()>,
     /// Read-only tool calls take the read lock, so different clients' can overlap. Other tool calls take the
     /// write lock. It is not used for a server that allows parallel calls.
@@ -152,6 +154,7 @@ impl Supervisor {
             client_moved_in: Notify::new(),
             stopping: SetOnce::new(),
             cut_short: SetOnce::new(),
+            has_made_way: SetOnce::new(),
             stopped: SetOnce::new(),
             turns: RwLock::default(),
             callers: Callers::default(),
