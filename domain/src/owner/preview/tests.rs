@@ -42,6 +42,15 @@ fn a_description_follows_the_command_on_one_line_and_other_arguments_are_listed(
 }
 
 #[test]
+fn an_edit_mentions_replace_all_unless_it_is_false() {
+    for (value, is_shown) in [(json!(false), false), (json!(true), true), (json!("false"), true)] {
+        let edit =
+            json!({"file_path": "/a", "old_string": "x", "new_string": "y", "replace_all": value});
+        assert_eq!(shown("Edit", edit).contains("replace_all"), is_shown);
+    }
+}
+
+#[test]
 fn an_edit_is_a_diff_a_new_file_says_so_and_a_plan_is_markdown() {
     let edit = json!({"file_path": "/a.env", "old_string": "A=1\nTOKEN=old", "new_string": "A=1\nTOKEN=new"});
     assert!(

@@ -68,6 +68,8 @@ impl Preview {
                 {
                     preview.add_path("Edit:", &path);
                     preview.add_diff(&old, &new);
+                    // Claude Code sends this default with every edit.
+                    arguments.0.retain(|name, value| name != "replace_all" || *value != false);
                 }
             }
             "Write" => {
