@@ -101,6 +101,8 @@ pub enum ServerState {
     Failing,
     Failed,
     Skipped,
+    /// It has been replaced or removed, and runs until its calls have ended.
+    Finishing,
     /// A hub of a later version may have more states.
     #[default]
     #[serde(other)]
@@ -117,6 +119,7 @@ impl ServerState {
             Self::Failing => "failing",
             Self::Failed => "failed",
             Self::Skipped => "skipped",
+            Self::Finishing => "finishing",
             Self::Unknown => "unknown",
         }
     }

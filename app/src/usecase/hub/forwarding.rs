@@ -151,7 +151,7 @@ impl Session {
             Answerer::Ask(&*watched)
         };
         let in_flight =
-            supervisor.callers.begin(self.client.id, watched.clone(), server.request_timeout);
+            supervisor.callers.begin(&self.client, watched.clone(), server.request_timeout);
         let sending = async {
             match outgoing {
                 Outgoing::Call(tool, params) => {

@@ -301,9 +301,10 @@ impl ToolHub for Hub {
             let folder = session.options.origin.as_ref().map(|origin| origin.folder.clone());
             status.clients.push(ClientStatus { name: session.client.profile.name.clone(), folder });
         }
-        for supervisor in
-            self.shared.pool.all().iter().filter(|supervisor| !supervisor.is_stopping())
-        {
+        for supervisor in self.shared.pool.all() {
+            if supervisor.is_stopping() && !supervisor.is_finishing() {
+                continue;
+            }
             status.servers.push(ServerInUse {
                 server: supervisor.status(|tool| tool.utility.is_none()),
                 clients: supervisor.clients().iter().filter(|client| client.peer.is_some()).count(),

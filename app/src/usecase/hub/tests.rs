@@ -26,7 +26,7 @@ use serde_json::{Value, json};
 use super::*;
 use crate::usecase::{documents::tests::in_memory, logins::tests::At, registry::RegistryPorts};
 
-/// Starts servers that have the tools `read` and `write`. Each sleeps for `ms`, and may then `ask` or `crash`.
+/// Starts servers that have the tools `read` and `write`. Each sleeps for `ms`, and may then `open` a page, `ask` or `crash`.
 #[derive(Default)]
 struct Machine {
     starts: Mutex<Vec<Instant>>,
@@ -108,6 +108,10 @@ impl Upstream for Process {
         if arguments["crash"] == true {
             self.close().await;
             return Err(crashed().into());
+        }
+        if let Some(page) = arguments.get("open") {
+            self.listener.requested("elicitation/create", page.clone()).await.unwrap();
+            self.listener.notified("notifications/elicitation/complete", page.clone());
         }
         let asked = match arguments["ask"].as_str() {
             Some(method) => {
@@ -406,13 +410,50 @@ async fn a_long_call_can_ask_and_finish_after_an_edit_while_the_new_server_takes
         sleep(Duration::from_secs(1)).await;
         machine.edits.fetch_add(1, Ordering::Relaxed);
         hub.refresh(Trigger::Edit).await.unwrap();
-        other.call("write", json!({})).await
+        let next = other.call("write", json!({})).await;
+        let status = hub.status();
+        let states = Vec::from_iter(status.servers.iter().map(|copy| copy.server.state.name()));
+        assert_eq!((states, status.running_calls()), (vec!["finishing", "ready"], 1));
+        next
     };
     let (long, next) = tokio::join!(biased; long, after_an_edit);
     assert_eq!((&long.0["asked"], long.1), (&json!(SLOW), 309_000));
     assert_eq!((next.0.get("isError"), next.1), (None, 60_000));
     sleep(Duration::from_secs(1)).await;
     assert_eq!(hub.shared.pool.all().iter().filter(|copy| !copy.has_stopped()).count(), 1);
+}
+
+/// A client that notes what it is told.
+#[derive(Default)]
+struct Told(Mutex<Vec<String>>);
+
+#[async_trait]
+impl Listener for Told {
+    fn notified(&self, method: &str, _: Value) {
+        locked(&self.0).push(method.to_owned());
+    }
+
+    async fn requested(&self, _: &str, _: Value) -> Result<Value, RpcError> {
+        Ok(json!({}))
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_end_of_a_url_elicitation_reaches_its_client_after_an_edit() {
+    let machine = Arc::<Machine>::default();
+    let hub = hub(&machine, &in_memory(), MockConfirmer::new()).await;
+    let told = Arc::<Told>::default();
+    let capabilities = json!({"elicitation": {"url": {}}});
+    let profile = ClientProfile { capabilities, ..ClientProfile::default() };
+    let client = Client("a", hub.open(profile, SessionOptions::default(), told.clone()).await);
+    let edit = async {
+        sleep(Duration::from_secs(1)).await;
+        machine.edits.fetch_add(1, Ordering::Relaxed);
+        hub.refresh(Trigger::Edit).await.unwrap();
+    };
+    let page = json!({"mode": "url", "elicitationId": "1"});
+    tokio::join!(biased; client.call("write", json!({"ms": 9_000, "open": page})), edit);
+    assert_eq!(*locked(&told.0), ["notifications/elicitation/complete"]);
 }
 
 #[tokio::test(start_paused = true)]

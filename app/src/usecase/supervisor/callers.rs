@@ -4,7 +4,7 @@
 use std::{
     collections::HashMap,
     sync::{
-        Arc, Mutex,
+        Arc, Mutex, Weak,
         atomic::{AtomicU64, Ordering},
     },
     time::Duration,
@@ -15,6 +15,7 @@ use clawmcp_ports::driving::hub::Caller;
 use serde_json::Value;
 use tokio::{sync::Notify, time::Instant};
 
+use super::client::Client;
 use crate::usecase::locked;
 
 const MAX_REMEMBERED_ELICITATIONS: usize = 256;
@@ -22,7 +23,8 @@ const MAX_REMEMBERED_ELICITATIONS: usize = 256;
 /// A request that the server has been sent.
 #[derive(Clone)]
 pub struct Call {
-    pub client: u64,
+    client_id: u64,
+    pub client: Weak<Client>,
     pub caller: Arc<dyn Caller>,
 }
 
@@ -34,7 +36,7 @@ pub struct Callers {
     /// The clients that gave up on a request, and until when the server may still be working on it.
     abandoned: Mutex<HashMap<u64, Instant>>,
     /// The client that each URL elicitation went to, by its id as JSON.
-    elicitations: Mutex<Recent<String, u64, MAX_REMEMBERED_ELICITATIONS>>,
+    elicitations: Mutex<Recent<String, Weak<Client>, MAX_REMEMBERED_ELICITATIONS>>,
 }
 
 /// Marks a request as in flight until it is dropped.
@@ -59,14 +61,19 @@ impl Drop for InFlight<'_> {
         if let Some(lingers) = self.lingers {
             let mut abandoned = locked(&self.callers.abandoned);
             abandoned.retain(|_, until| *until > Instant::now());
-            abandoned.insert(self.call.client, Instant::now() + lingers);
+            abandoned.insert(self.call.client_id, Instant::now() + lingers);
         }
     }
 }
 
 impl Callers {
-    pub fn begin(&self, client: u64, caller: Arc<dyn Caller>, lingers: Duration) -> InFlight<'_> {
-        let call = Call { client, caller };
+    pub fn begin(
+        &self,
+        client: &Arc<Client>,
+        caller: Arc<dyn Caller>,
+        lingers: Duration,
+    ) -> InFlight<'_> {
+        let call = Call { client_id: client.id, client: Arc::downgrade(client), caller };
         locked(&self.in_flight).push(call.clone());
         InFlight { callers: self, call, lingers: Some(lingers) }
     }
@@ -85,18 +92,18 @@ impl Callers {
     pub fn only_call(&self) -> Option<Call> {
         let in_flight = locked(&self.in_flight);
         let latest = in_flight.last()?;
-        if in_flight.iter().any(|call| call.client != latest.client) {
+        if in_flight.iter().any(|call| call.client_id != latest.client_id) {
             return None;
         }
         for (client, until) in &*locked(&self.abandoned) {
-            if *client != latest.client && *until > Instant::now() {
+            if *client != latest.client_id && *until > Instant::now() {
                 return None;
             }
         }
         Some(latest.clone())
     }
 
-    pub fn note_question(&self, client: u64, params: &Value) {
+    pub fn note_question(&self, client: Weak<Client>, params: &Value) {
         self.questions_asked.fetch_add(1, Ordering::Relaxed);
         if let Some(id) = params.get("elicitationId") {
             locked(&self.elicitations).insert(id.to_string(), client);
@@ -107,7 +114,7 @@ impl Callers {
         self.questions_asked.load(Ordering::Relaxed)
     }
 
-    pub fn client_asked(&self, elicitation: &Value) -> Option<u64> {
-        locked(&self.elicitations).get(&elicitation.to_string()).copied()
+    pub fn client_asked(&self, elicitation: &Value) -> Option<Arc<Client>> {
+        locked(&self.elicitations).get(&elicitation.to_string())?.upgrade()
     }
 }

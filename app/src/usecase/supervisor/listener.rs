@@ -28,7 +28,7 @@ impl Listener for ServerListener {
             "notifications/message" if params.is_object() => pass_on_log(&supervisor, params),
             "notifications/elicitation/complete" => {
                 let asked = supervisor.callers.client_asked(&params["elicitationId"]);
-                if let Some(client) = client_meant(&supervisor, asked) {
+                if let Some(client) = asked.or_else(|| sole_client(&supervisor)) {
                     client.tell(method, params);
                 }
             }
@@ -59,14 +59,14 @@ impl Listener for ServerListener {
             supervisor.callers.note_question(call.client, &params);
             return call.caller.ask(method, params).await;
         }
-        let Some(client) = client_meant(&supervisor, None) else {
+        let Some(client) = sole_client(&supervisor) else {
             return Err(refusal_as_shared(
                 &supervisor,
                 "and the hub cannot tell whom it is asking",
             ));
         };
         let peer = client.peer.clone().filter(|_| client.profile.can_be_asked(method));
-        supervisor.callers.note_question(client.id, &params);
+        supervisor.callers.note_question(Arc::downgrade(&client), &params);
         // An open question must not keep a client that has gone among the server's.
         drop(client);
         match peer {
@@ -77,8 +77,8 @@ impl Listener for ServerListener {
 }
 
 /// A server that one client has to itself can mean only that one.
-fn client_meant(supervisor: &Supervisor, likely: Option<u64>) -> Option<Arc<Client>> {
-    let id = supervisor.launch.owner.or(likely)?;
+fn sole_client(supervisor: &Supervisor) -> Option<Arc<Client>> {
+    let id = supervisor.launch.owner?;
     supervisor.clients().into_iter().find(|client| client.id == id)
 }
 

@@ -268,6 +268,10 @@ impl Supervisor {
         self.stopping.initialized()
     }
 
+    pub fn is_finishing(&self) -> bool {
+        self.is_stopping() && self.callers.count() > 0
+    }
+
     pub fn has_stopped(&self) -> bool {
         self.stopped.initialized()
     }
@@ -368,6 +372,7 @@ impl Supervisor {
     pub fn status(&self, is_counted: impl Fn(&ListedTool) -> bool) -> SupervisedServer {
         let current = self.state.borrow();
         let (state, problem) = match &current.phase {
+            _ if self.is_finishing() => (ServerState::Finishing, None),
             Phase::Starting => (ServerState::Starting, None),
             Phase::Ready(_) if current.timeouts >= MAX_TIMEOUTS => {
                 (ServerState::Failing, Some(self.not_answering()))
