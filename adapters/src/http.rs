@@ -2,8 +2,8 @@
 
 use std::error::Error;
 
-use clawmcp_domain::{Problem, ProblemKind, registry::TlsSettings};
-use reqwest::{Client, Response, redirect::Policy};
+use clawmcp_domain::{Problem, ProblemKind, registry::HttpLaunch};
+use reqwest::{Client, NoProxy, Proxy, Response, redirect::Policy};
 
 use crate::tls;
 
@@ -26,8 +26,18 @@ pub fn builder(tls: rustls::ClientConfig) -> reqwest::ClientBuilder {
     builder.tls_backend_preconfigured(tls).redirect(same_origin).referer(false)
 }
 
-pub fn client_for(settings: &TlsSettings) -> Result<Client, Problem> {
-    builder(tls::server_config(settings)?).build().map_err(explain)
+/// For a server and for its authorization server.
+pub fn builder_for(launch: &HttpLaunch) -> Result<reqwest::ClientBuilder, Problem> {
+    let mut builder = builder(tls::server_config(&launch.tls)?);
+    let Some(proxies) = &launch.proxies else { return Ok(builder) };
+    let http = proxies.http.as_ref().map(|url| Proxy::http(url.expose()));
+    let https = proxies.https.as_ref().map(|url| Proxy::https(url.expose()));
+    builder = builder.no_proxy();
+    // A value that is no URL is ignored, as it is in this process's own variables.
+    for proxy in http.into_iter().chain(https).flatten() {
+        builder = builder.proxy(proxy.no_proxy(NoProxy::from_string(&proxies.exceptions)));
+    }
+    Ok(builder)
 }
 
 /// Names the origin and the root cause. The rest of a URL may hold a secret.

@@ -10,7 +10,7 @@ use clawmcp_domain::{
     hub::Origin,
     openclaw::{
         Release,
-        config::{LOCATION_VARIABLES, Locations, Profile, Variables},
+        config::{LOCATION_VARIABLES, Locations, Profile, Proxies, Variables},
     },
     registry::{ConnectError, Server, StdioLaunch, Transport},
 };
@@ -173,6 +173,10 @@ impl Host for Environment {
             Transport::Http(http) => {
                 absolute(&mut http.tls.client_cert);
                 absolute(&mut http.tls.client_key);
+                // The background hub's own proxies are those of whichever client started it.
+                if self.folder.is_some() {
+                    http.proxies = Proxies::of(&self.process);
+                }
                 return String::new();
             }
         };

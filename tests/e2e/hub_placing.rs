@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use crate::{
     hub::{config, ends, pid_of, server_with, started, tool, tool_names},
     hub_shared::{FRONT, front},
-    support::{Client, Home, assert_has, eventually},
+    support::{Client, Home, WebServer, assert_has, eventually},
 };
 
 async fn answer(client: &mut Client, method: &str, result: Value) {
@@ -213,5 +213,22 @@ async fn a_client_whose_roots_change_takes_its_subscriptions_to_a_copy_that_is_r
     answer(&mut moving, "roots/list", json!({"roots": [{"uri": "file:///one"}]})).await;
     eventually(async || (subscriptions() > before).then_some(())).await;
     assert_eq!(pid_of(&mut moving, "a").await, wanted);
+    home.run(&["hub", "stop"]).await.success();
+}
+
+#[tokio::test]
+async fn a_client_has_its_own_proxy_and_exceptions_whoever_started_the_hub() {
+    let [near, proxy] = [WebServer::start().await, WebServer::start().await];
+    let entry = |origin: &str| json!({"url": format!("{origin}/mcp"), "type": "http"});
+    let servers = json!({"far": entry("http://behind.invalid"), "near": entry(&near.origin)});
+    let mut home = Home::with_config(json!({"mcp": {"servers": servers}}));
+    let mut without = Client::start(&home, &[&FRONT[..], &["--server", "near"]].concat()).await;
+    tool_names(&mut without).await;
+    home.set("http_proxy", &proxy.origin);
+    home.set("NO_PROXY", "127.0.0.1");
+    let mut client = front(&home).await;
+    let names = json!(tool_names(&mut client).await).to_string();
+    assert_has(names, &["far__", "near__"]);
+    assert!(proxy.site().seen.iter().all(|request| request.1["host"] == "behind.invalid"));
     home.run(&["hub", "stop"]).await.success();
 }

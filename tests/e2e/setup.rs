@@ -5,7 +5,9 @@ use std::collections::BTreeMap;
 use serde_json::{Value, json};
 use tokio::io::AsyncWriteExt;
 
-use crate::support::{FakeGateway, Home, OWNER, Output, TOKEN, assert_has, binary, example};
+use crate::support::{
+    FakeGateway, Home, OWNER, Output, TOKEN, WebServer, assert_has, binary, eventually, example,
+};
 
 const CODEX: &str = "# mine\r\nmodel = 'm'\r\n\r\n[mcp_servers.chat]\r\ncommand = 'openclaw' # old\r\nargs = [\r\n  'mcp', 'serve', '--brief',\r\n]\r\n";
 const CURSOR: &str =
@@ -116,6 +118,41 @@ async fn every_client_gets_the_bridge_once_and_undo_gives_back_every_byte() {
 
     home.run(&["setup", "--undo", "--yes"]).await.success();
     assert!(files(&home) == before && !home.path(".openclaw/clawmcp/setup.json").exists());
+}
+
+#[tokio::test]
+async fn the_hub_that_the_checklist_leaves_running_uses_the_proxy() {
+    let gateway = FakeGateway::start().await;
+    for client in ["claude", "codex"] {
+        let proxy = WebServer::start().await;
+        let mut home = home_of(&gateway);
+        home.set("http_proxy", &proxy.origin);
+        home.run(&["set", "s", r#"{"url": "http://behind.invalid/mcp", "type": "http"}"#])
+            .await
+            .success();
+        home.run(&["setup", "--yes", "--hub", "--client", client]).await.success();
+        let host = eventually(async || Some(proxy.site().seen.first()?.1["host"].clone())).await;
+        assert_eq!(host, "behind.invalid");
+        home.run(&["hub", "stop"]).await.success();
+    }
+}
+
+#[tokio::test]
+async fn codexs_entries_name_the_network_variables_that_are_set() {
+    let gateway = FakeGateway::start().await;
+    let mut home = home_of(&gateway);
+    home.run(&["setup", "--yes", "--client", "codex"]).await.success();
+    home.set("HTTPS_PROXY", "http://me:MARKER@proxy.invalid");
+    let said = home.run(&["setup", "--yes", "--hub", "--client", "codex"]).await.success();
+    assert_has(said, &["give openclaw the settings that it lacks"]);
+    home.run(&["hub", "stop"]).await.success();
+    let exported = home.run(&["export", "codex", "--hub"]).await.success();
+    for text in [exported, home.read(".codex/config.toml")] {
+        let document: Value = toml::from_str(&text).unwrap();
+        let names = document["mcp_servers"]["clawmcp"]["env_vars"].as_array().unwrap();
+        assert!(names.contains(&json!("HTTPS_PROXY")) && !names.contains(&json!("ALL_PROXY")));
+        assert!(!text.contains("MARKER"));
+    }
 }
 
 #[tokio::test]

@@ -32,8 +32,7 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
             }
         }
         assert!(registry.entries().all(|(_, entry)| registry.faults(entry).is_empty()));
-        let launcher =
-            Launcher { program: "clawmcp".into(), global_args: vec![], location_variables: vec![] };
+        let launcher = Launcher { program: "clawmcp".into(), ..Launcher::default() };
         let exporter = Exporter { client, launcher, reveal: false, agent: None };
         let _ = render(client, &exporter.document(exporter.servers(&registry).0));
     }

@@ -10,7 +10,7 @@ import { startKeyring } from "./support/keyring.js";
 import { eventually } from "./support/net.js";
 import { BEHIND_THE_LOGIN, oauthServer } from "./support/oauth-server.js";
 import { CLAWMCP, OPENCLAW, homeIn } from "./support/programs.js";
-import { MEMORY } from "./support/servers.js";
+import { MEMORY, everythingBehindAProxy } from "./support/servers.js";
 import { OWNER } from "./support/telegram.js";
 
 const servers = {
@@ -51,6 +51,17 @@ test("the agent calls a tool whose login is in the keyring, from two chats, and 
   assert.equal(fs.readFileSync(path.join(shell.dir, "starts"), "utf8"), "\n");
   assert.equal((await clawmcp("hub", "log")).match(/docs t {2}ok/g).length, 2);
   assert.doesNotMatch(await clawmcp("doctor"), /warning/);
+});
+
+test("the hub that the agent started takes a shell's call through that shell's proxy", async () => {
+  const { entry, variables } = await everythingBehindAProxy();
+  const proxied = homeIn(shell.dir);
+  Object.assign(proxied.env, variables);
+  await clawmcp("set", "far", JSON.stringify(entry));
+  const { stdout, stderr } = await proxied.run(CLAWMCP, "call", "far", "get-env");
+  assert.match(stdout, /PORT/, stderr);
+  assert.match(await clawmcp("hub", "status"), /far +ready/);
+  await clawmcp("unset", "far");
 });
 
 test("a held call runs when the owner says yes in their chat", async () => {

@@ -9,7 +9,7 @@ import { ElicitRequestSchema, ListRootsRequestSchema } from "@modelcontextprotoc
 import { McpClient } from "./support/client.js";
 import { eventually, sleep } from "./support/net.js";
 import { CLAWMCP, peerProgram, pythonProgram, scratchHome } from "./support/programs.js";
-import { EVERYTHING, MEMORY } from "./support/servers.js";
+import { EVERYTHING, MEMORY, everythingBehindAProxy } from "./support/servers.js";
 import { Desk } from "./support/terminal.js";
 
 const FILESYSTEM = peerProgram("mcp-server-filesystem");
@@ -173,4 +173,36 @@ test("Claude Code shows an older server's form, and the call outlasts its timeou
   await sleep(6000);
   await ui.press("Escape");
   await eventually(() => /User cancelled the elicitation/.test(ui.lastRequest()));
+});
+
+test("Claude Code's long call finishes although its server is edited meanwhile", async (context) => {
+  const { home, entries } = homeFor("hub");
+  const everything = { command: EVERYTHING, requestTimeoutMs: 3000 };
+  home.writeConfig({ mcp: { servers: { everything } } });
+  const desk = await Desk.start(home);
+  const ui = await desk.open(context, "claude", "one", ...REAL_CLIENTS.claude.configure(home, entries));
+  const name = "mcp__clawmcp__everything__trigger-long-running-operation";
+  await ui.turn({ name, input: { duration: 15, steps: 15 } }, "it has ended");
+  await sleep(2000);
+  await home.run(CLAWMCP, "set", "everything", JSON.stringify({ ...everything, env: { EDITED: "yes" } }));
+  await ui.shows(/it has ended/);
+  assert.match(ui.lastRequest(), /Long running operation completed/);
+  await ui.turn({ name: "mcp__clawmcp__everything__get-env", input: {} }, "it is new");
+  await ui.shows(/it is new/);
+  assert.match(ui.lastRequest(), /EDITED/);
+});
+
+test("the hub that Codex starts reaches a server through the proxy", async (context) => {
+  const { home } = homeFor("hub");
+  const { entry, variables } = await everythingBehindAProxy();
+  home.writeConfig({ mcp: { servers: { far: entry } } });
+  Object.assign(home.env, variables);
+  const desk = await Desk.start(home);
+  const { stdout } = await home.run(CLAWMCP, "export", "codex", "--hub");
+  const approval = 'default_tools_approval_mode = "approve"';
+  fs.appendFileSync(path.join(home.dir, ".codex/config.toml"), `\n${stdout}${approval}\n`);
+  const ui = await desk.open(context, "codex", "one");
+  await ui.turn(REAL_CLIENTS.codex.step(["clawmcp", "far__get-sum"], { a: 2, b: 3 }), "it has ended");
+  await ui.shows(/it has ended/);
+  assert.match(ui.lastRequest(), /sum of 2 and 3/);
 });

@@ -43,7 +43,11 @@ impl<'a> Requests<'a> {
     fn new(launch: &'a HttpLaunch) -> Result<Self, Problem> {
         let mut server = launch.parsed_url()?;
         let _ = (server.set_username(""), server.set_password(None));
-        Ok(Self { launch, server, client: http::client_for(&launch.tls)? })
+        Ok(Self {
+            launch,
+            server,
+            client: http::builder_for(launch)?.build().map_err(http::explain)?,
+        })
     }
 
     /// The configured headers go to the server's own origin alone.

@@ -22,6 +22,8 @@ pub struct Launcher {
     pub global_args: Vec<String>,
     /// Variables that say where the config is. Clients strip the environment.
     pub location_variables: Vec<String>,
+    /// The variables for proxies and certificates that are set.
+    pub network_variables: Vec<String>,
 }
 
 pub struct Exporter {
@@ -81,6 +83,12 @@ impl Exporter {
             };
         }
         if dialect.references == References::ByName {
+            // Only here does a variable that is unset later stay unset. An empty one would break TLS.
+            for name in &self.launcher.network_variables {
+                if !needed.contains(name) {
+                    names.push(name);
+                }
+            }
             entry["env_vars"] = json!(names);
         }
         if let Some(key) = dialect.required_key

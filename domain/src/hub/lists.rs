@@ -164,7 +164,10 @@ impl RawLists {
                 json!([launch.command, args, exposed(&launch.env), launch.cwd])
             }
             Transport::Http(http) => {
-                let settings = format!("{:?} {:?} {:?}", http.kind, http.tls, http.oauth);
+                let mut settings = format!("{:?} {:?} {:?}", http.kind, http.tls, http.oauth);
+                if http.proxies.is_some() {
+                    settings.push_str(" through a proxy");
+                }
                 json!([http.url.expose(), exposed(&http.headers), settings])
             }
         };

@@ -15,7 +15,7 @@ use crate::{
     Problem, Secret,
     common::text::non_blank,
     mcp::tool::ToolFilter,
-    openclaw::config::{Reference, Variables, is_blocked_variable},
+    openclaw::config::{Proxies, Reference, Variables, is_blocked_variable},
     registry::RegistryError,
 };
 
@@ -79,6 +79,8 @@ pub struct HttpLaunch {
     pub headers: Vec<(String, Secret)>,
     pub tls: TlsSettings,
     pub oauth: Option<OAuthSettings>,
+    /// Those of the client that it is for, in place of this process's own.
+    pub proxies: Option<Proxies>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -317,7 +319,7 @@ fn http(url: String, entry: &Value) -> Result<HttpLaunch, Problem> {
         client_cert: text(&entry["clientCert"]),
         client_key: text(&entry["clientKey"]),
     };
-    Ok(HttpLaunch { url: Secret::new(url), kind, headers, tls, oauth })
+    Ok(HttpLaunch { url: Secret::new(url), kind, headers, tls, oauth, proxies: None })
 }
 
 #[cfg(test)]

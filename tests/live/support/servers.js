@@ -1,6 +1,7 @@
 // The official reference servers, and a TLS front that demands a client certificate.
 import { execFileSync, spawn } from "node:child_process";
 import fs from "node:fs";
+import http from "node:http";
 import net from "node:net";
 import path from "node:path";
 import tls from "node:tls";
@@ -24,6 +25,23 @@ export async function everythingOverHttp(mode) {
   process.on("exit", () => child.kill());
   await eventually(() => accepts(port));
   return port;
+}
+
+/** An entry for server-everything, and the variables of the proxy that is the only way to it. */
+export async function everythingBehindAProxy() {
+  const port = await everythingOverHttp("streamableHttp");
+  const proxy = http.createServer((request, response) => {
+    const { method, headers } = request;
+    const onward = http.request({ host: "127.0.0.1", port, path: "/mcp", method, headers }, (answer) => {
+      response.writeHead(answer.statusCode, answer.headers).flushHeaders();
+      answer.pipe(response);
+    });
+    request.pipe(onward.on("error", () => response.destroy()));
+  });
+  return {
+    entry: { url: "http://behind.invalid/mcp", transport: "streamable-http" },
+    variables: { HTTP_PROXY: `http://127.0.0.1:${await listening(proxy)}`, NO_PROXY: "127.0.0.1,localhost" },
+  };
 }
 
 /** Puts TLS before `port`, with a new private authority. Gives the new port, and `file(name)`. */

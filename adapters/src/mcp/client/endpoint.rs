@@ -18,7 +18,7 @@ use reqwest::{
 use url::Url;
 
 use super::outbound::Outbound;
-use crate::{http, tls};
+use crate::http;
 
 const MAX_ERROR_BYTES: usize = 1 << 20;
 
@@ -66,10 +66,7 @@ impl Endpoint {
             name: name.to_owned(),
             url,
             // A load balancer keeps a session on one machine by its cookie.
-            client: http::builder(tls::server_config(&launch.tls)?)
-                .cookie_store(true)
-                .build()
-                .map_err(http::explain)?,
+            client: http::builder_for(launch)?.cookie_store(true).build().map_err(http::explain)?,
             headers,
             tokens,
         })

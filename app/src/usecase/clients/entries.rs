@@ -5,7 +5,7 @@ use std::sync::Arc;
 use clawmcp_domain::{
     Problem,
     clients::setup::{self, Wanted},
-    openclaw::gateway::ConnectionFlags,
+    openclaw::{config::network_variables, gateway::ConnectionFlags},
 };
 use clawmcp_ports::driven::{config_store::ConfigStore, gateway::Dialer, own_program::OwnProgram};
 
@@ -74,6 +74,7 @@ impl EntryReader {
             profile: process.profile.clone(),
             locations: process.location_variables.clone(),
             gateway_variables: setup::gateway_variables(&config["gateway"], &process.variables),
+            network_variables: network_variables(&process.variables),
             connection: choice.connection_flags,
             has_hooks: choice.has_hooks,
             ..Wanted::new(process.os, self.program.lasting_path())

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use clawmcp_domain::{
     Problem,
     clients::{Client, Exporter, Launcher},
+    openclaw::config::network_variables,
 };
 use clawmcp_ports::driven::{client_lists::ClientLists, own_program::OwnProgram};
 use serde_json::Map;
@@ -55,6 +56,7 @@ impl Export {
             program: self.program.lasting_path(),
             global_args,
             location_variables: names.collect(),
+            network_variables: network_variables(&self.process.variables),
         }
     }
 

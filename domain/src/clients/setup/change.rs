@@ -235,6 +235,11 @@ impl Change {
             Self::Entry { path, before: None, after } => {
                 format!("add {}: {}", entry_name(path), command_line(after))
             }
+            Self::Entry { path, before: Some(before), after }
+                if before["command"] == after["command"] && before["args"] == after["args"] =>
+            {
+                format!("give {} the settings that it lacks", entry_name(path))
+            }
             Self::Entry { path, before: Some(before), after } => format!(
                 "replace {}: {}\n  with {}",
                 entry_name(path),

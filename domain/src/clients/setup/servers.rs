@@ -4,10 +4,10 @@ use serde_json::{Value, json};
 
 use super::{Change, Wanted, misshapen};
 use crate::{
-    Problem,
+    Problem, Secret,
     clients::{Client, Importer, Invocation, Source, Verb},
-    openclaw::config::Variables,
-    registry::{Registry, Server},
+    openclaw::config::{Variables, is_network_variable, network_variables},
+    registry::{Registry, Server, StdioLaunch, Transport},
 };
 
 /// An entry that starts OpenClaw's bridge, ours, or our hub.
@@ -104,9 +104,30 @@ impl OwnEntry {
             }
         }
         entry["env"] = env.into();
-        Registry::is_enabled(&entry)
-            .then(|| Server::resolve(&self.name, &entry, process))
-            .transpose()
+        if !Registry::is_enabled(&entry) {
+            return Ok(None);
+        }
+        let mut server = Server::resolve(&self.name, &entry, process)?;
+        if let Transport::Stdio(launch) = &mut server.transport {
+            launch
+                .env
+                .retain(|(name, value)| !is_network_variable(name) || !value.expose().is_empty());
+            // A background hub that this launch starts goes on to serve every client.
+            if client.dialect.passes_environment || self.invocation.verb == Verb::Hub {
+                add_network_variables(launch, process);
+            }
+        }
+        Ok(Some(server))
+    }
+}
+
+fn add_network_variables(launch: &mut StdioLaunch, process: &Variables) {
+    for name in network_variables(process) {
+        if let Some(value) = process.get(&name)
+            && !launch.env.iter().any(|(own, _)| *own == name)
+        {
+            launch.env.push((name, Secret::new(value)));
+        }
     }
 }
 

@@ -27,6 +27,7 @@ pub struct Wanted {
     pub locations: Vec<(String, String)>,
     /// Variables that may hold a secret. They are passed on by name, and never written down.
     pub gateway_variables: Vec<String>,
+    pub network_variables: Vec<String>,
     /// `Some` if the hub is wanted, with the variables that its servers refer to.
     pub hub_variables: Option<Vec<String>>,
     pub has_hooks: bool,
@@ -82,6 +83,7 @@ impl Wanted {
             withheld: Vec::new(),
             locations: Vec::new(),
             gateway_variables: Vec::new(),
+            network_variables: Vec::new(),
             hub_variables: None,
             has_hooks: false,
         }
@@ -122,7 +124,11 @@ impl Wanted {
     }
 
     pub(super) fn new_entry(&self, client: Client, invocation: &Invocation) -> Value {
-        let launcher = Launcher { program: self.program.clone(), ..Launcher::default() };
+        let launcher = Launcher {
+            program: self.program.clone(),
+            network_variables: self.network_variables.clone(),
+            ..Launcher::default()
+        };
         let exporter = Exporter { client, launcher, reveal: false, agent: None };
         let needed = match invocation.verb {
             Verb::Hub => self.hub_variables.as_deref().unwrap_or_default(),
